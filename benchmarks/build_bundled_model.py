@@ -27,6 +27,8 @@ COLUMNS = ["thread_id", "post_id", "position", "parent_id", "author", "created_a
 MIN_COMMENTS = 4
 # So that no one site sets the model's habits.
 MOST_POSTS = {"slatestarcodex": 54_000, "hn_pruned": 50_000, "vbulletin_4forums": 25_000}
+# The small blogs are the most like users' sites, so each thread of theirs is shown in several altered ways.
+VARIED_POSTS, MOST_VARIETY = 12_000, 4
 LONG_AND_CAPPED, CAP = "slatestarcodex", 5
 
 
@@ -46,6 +48,7 @@ def read_lessons(folder: Path, scale: float = 1) -> dict[str, list[Lesson]]:
         if name in NOT_FOR_TRAINING:
             continue
         batch = read_split(corpus, "train")
+        is_small_blog = name not in MOST_POSTS and not name.startswith("discourse")
         whole = Lesson(
             Threads.flat(batch),
             labels(batch),
@@ -53,6 +56,8 @@ def read_lessons(folder: Path, scale: float = 1) -> dict[str, list[Lesson]]:
             omits_root_links=name.startswith("discourse"),
             is_pruned=name.endswith("pruned"),
         )
+        if is_small_blog:
+            whole = replace(whole, variety=min((VARIED_POSTS / len(whole.parents)) ** 0.5, MOST_VARIETY))
         most_posts = MOST_POSTS.get(name, 15_000) * scale
         lessons[name] = [sampled(whole, most_posts, random)]
         if name == LONG_AND_CAPPED:

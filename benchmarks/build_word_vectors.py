@@ -35,7 +35,7 @@ def lone_word_vectors(encoder: Encoder) -> tuple[Keys, Values]:
     pieces = sorted((number, word) for word, number in encoder.tokenizer.get_vocab().items())
     words = [word for _, word in pieces if word.isascii() and word.isalnum()]
     keys, firsts = np.unique(Vocabulary(words).stem_keys, return_index=True)
-    vectors = unit(np.stack([encoder.encode(words[first])[0] for first in firsts]))
+    vectors = unit(np.stack([encoder.encode(words[first]).states.mean(axis=0) for first in firsts]))
     return keys, vectors - vectors.mean(axis=0)
 
 
@@ -50,7 +50,7 @@ def read_examples(folder: Path, keys: Keys, encoder: Encoder) -> tuple[csr_array
         words = weighted_counts(wording, Place.OWN, look_up(keys, wording.vocabulary.stem_keys), len(keys))
         short = np.flatnonzero(np.diff(words.indptr) <= MOST_WORDS)
         counts.append(words[short])
-        targets += [encoder.encode(texts[row])[0] for row in short]
+        targets += [encoder.encode(texts[row]).states.mean(axis=0) for row in short]
     words = vstack(counts).tocsr()
     words.sum_duplicates()
     return diags_array(1 / np.sqrt(words.multiply(words).sum(axis=1) + 0.1)) @ words, unit(np.stack(targets))

@@ -17,9 +17,10 @@ from numpy.typing import NDArray
 from replytree.errors import ModelError, UsageError
 from replytree.files import replacing
 from replytree.model.method import Method, make_method
+from replytree.model.migrations import migrated
 from replytree.model.threads import Threads
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUNDLED_PATH = Path(__file__).with_name("bundled.model")
 MAX_UNPACKED_BYTES = 2**31
 
@@ -32,6 +33,8 @@ class Model:
     trained_on: NDArray[np.uint64] = field(default_factory=lambda: np.zeros(0, np.uint64))
     # Counts and settings for people to read; never text from the training data.
     facts: dict[str, Any] = field(default_factory=dict)
+    # A migration changes a model's digest, but stored predictions and recipes know it by the first one.
+    first_identities: dict[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Model({self.identity}, {self.facts})"
@@ -50,8 +53,10 @@ class Model:
             if card["format_version"] > FORMAT_VERSION:
                 raise ModelError(f"{path} was made by a newer replytree; upgrade to open it")
             trained_on = arrays.pop("trained_on")
-            method = make_method(card["method"], **card["params"]).load_arrays(arrays)
-            return cls(method, trained_on, card["facts"])
+            method = make_method(card["method"], **card["params"])
+            method.load_arrays(migrated(card["method"], card["format_version"], arrays))
+            identity = card.get("identity") or _identity(card["method"], card["params"], arrays)
+            return cls(method, trained_on, card["facts"], {_identity_of(method): identity})
         except (
             zipfile.BadZipFile,
             zlib.error,
@@ -66,6 +71,7 @@ class Model:
     def save(self, path: str | Path) -> None:
         card = {
             "format_version": FORMAT_VERSION,
+            "identity": self._present_identity(),
             "method": self.method.name,
             "params": self.method.get_params(),
             "facts": self.facts,
@@ -78,10 +84,11 @@ class Model:
     @cached_property
     def identity(self) -> str:
         """The method's name and a digest of what it learned; predictions record this."""
-        digest = hashlib.sha256(json.dumps(self.method.get_params(), sort_keys=True).encode())
-        for _, array in sorted(self.method.to_arrays().items()):
-            digest.update(array.tobytes())
-        return f"{self.method.name}-{digest.hexdigest()[:12]}"
+        return self._present_identity()
+
+    def _present_identity(self) -> str:
+        digest = _identity_of(self.method)
+        return self.first_identities.get(digest, digest)
 
     def has_seen(self, threads: Threads) -> NDArray[np.bool_]:
         """For each thread, whether the model was trained on it."""
@@ -95,6 +102,17 @@ def fingerprints(threads: Threads) -> NDArray[np.uint64]:
     parts = (threads.title.take(roots), threads.text.take(first_comments))
     openings = zip(*(pc.utf8_slice_codeunits(part, 0, 400).to_pylist() for part in parts), strict=True)
     return np.frombuffer(b"".join(map(_digest, openings)), "<u8")
+
+
+def _identity_of(method: Method) -> str:
+    return _identity(method.name, method.get_params(), method.to_arrays())
+
+
+def _identity(name: str, params: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> str:
+    digest = hashlib.sha256(json.dumps(params, sort_keys=True).encode())
+    for _, array in sorted(arrays.items()):
+        digest.update(array.tobytes())
+    return f"{name}-{digest.hexdigest()[:12]}"
 
 
 def _digest(texts: Iterable[str]) -> bytes:

@@ -21,6 +21,7 @@ from replytree.model.threads import Rows
 Keys = NDArray[np.uint32]
 Mask = NDArray[np.bool_]
 
+QUOTE_HEADER_END = " wrote:"
 MARKS = '.?!,:@"()'
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _SAME_LETTERS = str.maketrans(
@@ -163,13 +164,13 @@ def _read_quote_marks(lines: pa.Array) -> tuple[pa.Array, NDArray[np.int8]]:
     is_quote = pc.starts_with(lines, ">")
     quotes = lines.filter(is_quote)
     is_nested = pc.match_substring_regex(quotes, "^> ?>").to_numpy(zero_copy_only=False)
-    is_header = pc.ends_with(quotes, " wrote:").to_numpy(zero_copy_only=False)
+    is_header = pc.ends_with(quotes, QUOTE_HEADER_END).to_numpy(zero_copy_only=False)
     is_header &= pc.utf8_length(quotes).to_numpy() < 90
     parts = np.zeros(len(lines), np.int8)
     parts[is_quote.to_numpy(zero_copy_only=False)] = np.select(
         [is_nested, is_header], [Part.NESTED_QUOTE, Part.QUOTED_NAME], Part.QUOTE
     )
-    quotes = pc.if_else(is_header, pc.utf8_slice_codeunits(quotes, 0, -len(" wrote:")), quotes)
+    quotes = pc.if_else(is_header, pc.utf8_slice_codeunits(quotes, 0, -len(QUOTE_HEADER_END)), quotes)
     return pc.replace_with_mask(lines, is_quote, quotes), parts
 
 

@@ -1,5 +1,6 @@
 """Array types, and the small operations that the features share."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -11,21 +12,27 @@ from replytree.model.threads import Rows
 Values = NDArray[np.float32]
 # Features by name. Each broadcasts to comments by candidates.
 Features = dict[str, NDArray[Any]]
-# Names of the features that exist only with a sentence encoder begin with this.
-ENCODER = "encoder"
+# Numbers from -32 to 32 in two bytes. NumPy converts these several times faster than `float16`.
+Fixed = NDArray[np.int16]
+_FIXED_UNIT = np.float32(1024)
 _SLAB_ROWS = 3000
 
 
-def in_order(features: Features) -> list[str]:
-    """The encoder's come last, where a network can grow to take them."""
-    return sorted(features, key=lambda name: name.startswith(ENCODER))
+def to_fixed(values: NDArray[Any]) -> Fixed:
+    return np.asarray(np.rint(values * _FIXED_UNIT).clip(-(2**15), 2**15 - 1), np.int16)
 
 
-def stack(features: Features, shape: tuple[int, ...]) -> Values:
+def from_fixed(fixed: Fixed) -> Values:
+    values = fixed.astype(np.float32)
+    values *= 1 / _FIXED_UNIT
+    return values
+
+
+def stack(features: Collection[NDArray[Any]], shape: tuple[int, ...]) -> Values:
     """The features along a last axis."""
     stacked = np.empty((len(features), *shape), np.float32)
-    for plane, name in zip(stacked, in_order(features), strict=True):
-        plane[...] = features[name]
+    for plane, values in zip(stacked, features, strict=True):
+        plane[...] = values
     return np.moveaxis(stacked, 0, -1)
 
 

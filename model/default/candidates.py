@@ -1,4 +1,4 @@
-"""The first cut: a few cheap features of every recent post, and of far ones that are quoted or named."""
+"""The first cut: a few cheap features of every recent or early post, and of any that is quoted or named."""
 
 from collections.abc import Iterator
 from functools import reduce
@@ -11,12 +11,15 @@ from scipy.sparse import csr_array
 from replytree.model.branches import Branches
 from replytree.model.default.arrays import Features, Values, best_columns, squash, stack
 from replytree.model.default.beliefs import IMPOSSIBLE, Beliefs
+from replytree.model.default.layout import chosen
 from replytree.model.default.network import Picker
 from replytree.model.default.reading import Reading, elapsed
 from replytree.model.text import Mask
 from replytree.model.threads import Rows, Threads
 
 WINDOW = 768
+# Where a site sorts by votes, the earliest comments stay on top and are answered to the end.
+EARLIEST = 32
 _BLOCK_ROWS = 96
 _STRONG_SIGNAL = 0.3
 
@@ -35,7 +38,8 @@ def pick(reading: Reading, picker: Picker, count: int) -> Beliefs:
     candidates = np.repeat(reading.threads.root_of_row[:, None], count, axis=1)
     log_chances = np.full(candidates.shape, IMPOSSIBLE)
     for rows, columns, allowed, features in blocks(reading):
-        scores = np.where(allowed, picker.score_pairs(stack(features, allowed.shape)), IMPOSSIBLE)
+        pairs = stack(chosen(features, picker.layout.pair), allowed.shape)
+        scores = np.where(allowed, picker.score_pairs(pairs), IMPOSSIBLE)
         scores -= scores.max(axis=1, keepdims=True)
         scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True, dtype=np.float64))
         best = best_columns(scores, count)
@@ -101,7 +105,8 @@ def _columns(reading: Reading, signals: dict[str, csr_array], rows: Rows) -> Row
     quoted, named = (_strong_columns(signals[name], rows) for name in ("quote", "named"))
     has_spoken = (named >= 0) & (named < rows)
     latest_of_named = speakers.latest_before(named[has_spoken], rows[has_spoken])
-    far = np.concatenate([[root], threads.known[rows], threads.within[rows], quoted, latest_of_named])
+    earliest = root + np.arange(EARLIEST)
+    far = np.concatenate([earliest, threads.known[rows], threads.within[rows], quoted, latest_of_named])
     return np.union1d(near, far[(far >= root) & (far < edge)])
 
 
@@ -135,6 +140,7 @@ def _features(reading: Reading, signals: dict[str, csr_array], rows: Rows, colum
         "named": dense("named", rows, speaker),
         "names me": dense("naming", speakers.of_row[rows], columns),
         "its length": traits["length"][columns],
+        "its position": traits["position"][columns],
         "its turn": traits["turn"][columns],
         "its later turns": traits["later turns"][columns],
         "turn": traits["turn"][child],

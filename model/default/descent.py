@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from replytree.model.default.arrays import Values
 from replytree.model.default.beliefs import is_possible
-from replytree.model.default.network import Inputs, Picker, Ranker, Weights
+from replytree.model.default.network import Inputs, Packed, Picker, Ranker, Weights
 from replytree.model.threads import Rows
 
 # The input layers that are standardised, and the bias of each.
@@ -22,7 +22,7 @@ _CUE_DECAY = 6
 class Examples(NamedTuple):
     """Comments with the column of their true parent, and how much each counts: 0 to leave it out."""
 
-    inputs: Inputs
+    inputs: Packed
     answers: Rows
     importance: Values
 
@@ -41,7 +41,6 @@ def descend(
     network: Picker | Ranker, examples: Examples, schedule: Schedule, random: np.random.Generator
 ) -> None:
     """Train the network in place."""
-    _fit_input_layer(network.weights, examples.inputs.pairs.shape[2])
     rows = np.flatnonzero(examples.importance)
     if not len(rows):
         return
@@ -51,19 +50,13 @@ def descend(
     batches = np.array_split(order, -(-len(order) // schedule.batch_size))
     for step, batch in enumerate(batches):
         inputs = examples.inputs.take(batch)
-        inputs.cues[...] *= random.integers(0, 2, inputs.cues.shape, np.uint8) * np.uint8(2)
+        inputs.cues[...] *= random.integers(0, 2, inputs.cues.shape[1]).astype(np.float32) * 2
         targets = np.zeros_like(inputs.prior)
         targets[np.arange(len(batch)), examples.answers[batch]] = examples.importance[batch] / len(batch)
         network.weights = scales.raw(adam.weights)
         rising, falling = (step + 1) / len(batches) / _WARM_UP, 1 - step / len(batches)
         adam.step(scales.gradients(network.gradients(inputs, targets)), schedule.rate * min(rising, falling))
     network.weights = scales.raw(adam.weights)
-
-
-def _fit_input_layer(weights: Weights, feature_count: int) -> None:
-    """An encoder's features come last. They start with no weight, and go when the encoder does."""
-    kept = weights["pair"][:feature_count]
-    weights["pair"] = np.pad(kept, ((0, feature_count - len(kept)), (0, 0)))
 
 
 class _Scales:

@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,14 +11,18 @@ from replytree.errors import ModelError
 
 NETWORK_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 # A long post is read at both ends, which is where it refers to its parent and where replies pick it up.
-HEAD_PIECES, TAIL_PIECES = 96, 32
-OPENING_PIECES = 24
+HEAD_PIECES, TAIL_PIECES = 192, 64
 _CHARACTERS_PER_PIECE = 8
 
 
-class Encoder:
-    """Turns a text into three vectors: of the whole, of its opening and of its ending."""
+class Encoding(NamedTuple):
+    """The number of each word piece that was read, and its vector in this context."""
 
+    pieces: NDArray[np.int64]
+    states: NDArray[np.float32]
+
+
+class Encoder:
     def __init__(self, name: str) -> None:
         try:
             import onnxruntime
@@ -34,7 +39,7 @@ class Encoder:
             raise ModelError(f"the encoder {name} cannot be loaded: {error}") from error
         self.input_names = [entry.name for entry in self.session.get_inputs()]
 
-    def encode(self, text: str) -> NDArray[np.float32]:
+    def encode(self, text: str) -> Encoding:
         """One text at a time: a quantised network's output would depend on the rest of a batch."""
         reach = HEAD_PIECES * _CHARACTERS_PER_PIECE
         ends = text if len(text) < 2 * reach else text[:reach] + text[-reach:]
@@ -42,8 +47,7 @@ class Encoder:
         ids = np.array([pieces[:HEAD_PIECES] + pieces[HEAD_PIECES:][-TAIL_PIECES:]])
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         states = self.session.run(None, {name: inputs[name] for name in self.input_names})[0][0]
-        views = (states, states[:OPENING_PIECES], states[-TAIL_PIECES:])
-        return np.stack([view.mean(axis=0) for view in views])
+        return Encoding(ids[0], states)
 
 
 load_encoder = cache(Encoder)

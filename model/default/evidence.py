@@ -6,18 +6,32 @@ from replytree.model.default.arrays import Features, cosines, sample, squash
 from replytree.model.default.reading import Reading, elapsed
 from replytree.model.threads import Rows
 
+# Features whose worth depends on what the other candidates have.
+_CONTESTED = ("words", "quote", "phrases", "name", "static: whole and whole")
+_HABITS_OF_PARENT = ("author answered", "author links", "author to root")
+
 
 def pair_evidence(reading: Reading, candidates: Rows) -> Features:
     features = _wording(reading, candidates) | _turns(reading, candidates) | _meaning(reading, candidates)
-    return features | {f"its {name}": trait[candidates] for name, trait in reading.traits.items()}
+    for name in _CONTESTED:
+        features[f"{name} behind the best"] = np.tanh(
+            8 * (features[name].max(axis=1)[:, None] - features[name])
+        )
+    habits = {name: habit for name, habit in reading.habits.items() if name in _HABITS_OF_PARENT}
+    return features | {f"its {name}": trait[candidates] for name, trait in (reading.traits | habits).items()}
 
 
 def reply_evidence(reading: Reading) -> Features:
-    threads = reading.threads
-    return reading.traits | {
-        "capped": threads.within >= 0,
-        "thread size": squash(threads.sizes)[threads.thread_of_row],
-    }
+    threads, whole = reading.threads, reading.meanings["static"].whole
+    return (
+        reading.traits
+        | reading.habits
+        | {
+            "capped": threads.within >= 0,
+            "thread size": squash(threads.sizes)[threads.thread_of_row],
+            "like the root": np.einsum("pd,pd->p", whole, whole[threads.root_of_row]),
+        }
+    )
 
 
 def _wording(reading: Reading, candidates: Rows) -> Features:
@@ -47,14 +61,14 @@ def _meaning(reading: Reading, candidates: Rows) -> Features:
         found = cosines(mine | neighbours, "whole", whole, candidates)
         found |= cosines(mine, "opening", opening, candidates) | cosines(mine, "ending", ending, candidates)
         features |= {f"{space}: {name}": cosine for name, cosine in found.items()}
-    return features
+    return features | reading.pieces.matches(candidates) if reading.pieces else features
 
 
 def _turns(reading: Reading, candidates: Rows) -> Features:
     threads, speakers, minutes = reading.threads, reading.speakers, reading.minutes
     child = np.arange(len(candidates))[:, None]
     previous, distance = speakers.previous[child], child - candidates
-    gap = minutes[child] - minutes[candidates]
+    gap, successor = minutes[child] - minutes[candidates], np.minimum(candidates + 1, child)
     since = speakers.posts_before(speakers.of_row[candidates], child) - speakers.turn[candidates] - 1
     own_since = speakers.turn[child] - speakers.posts_before(speakers.of_row[child], candidates + 1)
     return {
@@ -73,6 +87,9 @@ def _turns(reading: Reading, candidates: Rows) -> Features:
         ),
         "gap against its age": np.fmax(gap, 0) / (np.fmax(minutes[child], 0) + 1),
         "previous": distance == 1,
+        "last but one": distance == 2,
+        "latest for": elapsed(minutes[successor] - minutes[candidates]),
+        "overtaken for": elapsed(minutes[child] - minutes[successor]),
         "haste": np.exp(-np.fmax(gap, 0) / 4),
         "too soon to write": np.exp(-np.fmax(gap, 0) / reading.typing_minutes[child]),
         "same speaker": speakers.of_row[child] == speakers.of_row[candidates],

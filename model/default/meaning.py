@@ -1,5 +1,6 @@
 """What each post is about, as vectors whose dot products are cosines."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.sparse import csr_array
 from replytree.model.default.arrays import Values, look_up, unit
 from replytree.model.default.encoder import load_encoder
 from replytree.model.default.lexicon import word_table
+from replytree.model.default.pieces import Pieces
 from replytree.model.default.postings import Place
 from replytree.model.default.wording import CONTENT_RARITY, Wording, titled_texts
 from replytree.model.threads import Rows, Threads
@@ -15,6 +17,8 @@ from replytree.quotes import QUOTE_BLOCK
 
 # A thread's common subject is taken out of its posts; less so where few posts define it.
 _CENTRING_POSTS = 10
+_OPENING_PIECES, _ENDING_PIECES = 24, 32
+_ENCODED_AT_ONCE = 500
 
 
 class Meaning(NamedTuple):
@@ -41,10 +45,21 @@ def weighted_counts(wording: Wording, place: Place, entries: Rows, entry_count: 
     return csr_array((weight[used.word], entries[used.word], used.starts), (used.text_count, entry_count))
 
 
-def encoded_meaning(threads: Threads, encoder_name: str) -> Meaning:
-    encoder = load_encoder(encoder_name)
-    views = np.stack([encoder.encode(text) for text in own_texts(threads)], axis=1)
-    return Meaning(*(_centred(view, threads) for view in views))
+def encoded_meaning(threads: Threads, encoder_name: str) -> tuple[Meaning, Pieces]:
+    encoder, texts = load_encoder(encoder_name), own_texts(threads)
+    views, pieces = [], Pieces.empty(len(texts))
+    for start, stop in pairwise(threads.starts.tolist()):
+        # A long thread's states would not fit in memory, so words are weighed within runs of its posts.
+        for rows in np.array_split(np.arange(start, stop), -(-(stop - start) // _ENCODED_AT_ONCE)):
+            encodings = [encoder.encode(texts[row]) for row in rows]
+            pieces.fill(rows, encodings)
+            views += [_views(encoding.states) for encoding in encodings]
+    return Meaning(*(_centred(view, threads) for view in np.stack(views, axis=1))), pieces
+
+
+def _views(states: Values) -> Values:
+    parts = (states, states[:_OPENING_PIECES], states[-_ENDING_PIECES:])
+    return np.stack([part.mean(axis=0) for part in parts])
 
 
 def own_texts(threads: Threads) -> list[str]:

@@ -29,21 +29,28 @@ class DefaultMethod(Method):
         top_k: how many parents to give for each comment; those after the first are its `alternatives`.
         encoder: a sentence encoder's name on Hugging Face, or its folder. It must be set before `fit`.
         warm_start: whether `fit` goes on from what has already been learned.
+        author_habits: whether `fit` keeps counts of how regular authors reply, under hashes of their names.
     """
 
     name = "default"
     cascade_: Cascade
 
     def __init__(
-        self, random_state: int = 0, top_k: int = 1, encoder: str | None = None, warm_start: bool = False
+        self,
+        random_state: int = 0,
+        top_k: int = 1,
+        encoder: str | None = None,
+        warm_start: bool = False,
+        author_habits: bool = True,
     ) -> None:
         self.random_state = random_state
         self.top_k = top_k
         self.encoder = encoder
         self.warm_start = warm_start
+        self.author_habits = author_habits
 
     def fit(self, threads: Threads, parents: Rows) -> Self:
-        return self.fit_lessons([Lesson(threads, parents)])
+        return self.fit_lessons([Lesson(threads, parents, has_habits=self.author_habits)])
 
     def fit_lessons(self, lessons: Sequence[Lesson]) -> Self:
         """Learn from several sources, each with its own weight and caveats."""
@@ -63,8 +70,9 @@ class DefaultMethod(Method):
 
         def predict_chunk(chunk: Rows) -> None:
             rows, ranks = threads.rows(chunk), slice(min(self.top_k, WIDTHS[-1]))
-            reading = Reading(threads.take(chunk), self.cascade_.lexicon, self.encoder)
-            beliefs = self.cascade_.run(reading)
+            part, cascade = threads.take(chunk), self.cascade_
+            reading = Reading(part, cascade.lexicon, cascade.habits.of_authors(part), self.encoder)
+            beliefs = cascade.run(reading)
             is_real = is_possible(beliefs.log_chances[:, ranks])
             parents[rows, ranks] = np.where(is_real, rows[beliefs.candidates[:, ranks]], -1)
             chances[rows, ranks] = beliefs.chances[:, ranks]

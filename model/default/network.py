@@ -1,31 +1,47 @@
 """A small network that scores a comment's candidates against each other, with its gradients."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from replytree.model.default.arrays import Values
+from replytree.model.default.arrays import Fixed, Values, from_fixed, to_fixed
+from replytree.model.default.beliefs import IMPOSSIBLE, is_possible
+from replytree.model.default.layout import Layout
 from replytree.model.threads import Rows
 
 Weights = dict[str, Values]
-_TILE = 64
+# The last stage's share in the verdict of rankers that judge afresh.
+_CARRIED = np.float32(0.3)
 
 
 class Inputs(NamedTuple):
     """`pairs` is comments by candidates by features; `replies` and `cues` are comments by features.
 
-    `prior`, which the network corrects, has a logit for each candidate and a last one for "none of these".
+    `prior`, the last stage's verdict, has a logit for each candidate and a last one for "none of these".
     """
 
-    pairs: NDArray[Any]
-    replies: NDArray[Any]
-    cues: NDArray[Any]
+    pairs: Values
+    replies: Values
+    cues: Values
     prior: Values
 
-    def take(self, rows: Rows | slice) -> "Inputs":
-        return Inputs(*(np.ascontiguousarray(part[rows], np.float32) for part in self))
+    def packed(self) -> "Packed":
+        return Packed(to_fixed(self.pairs), self.replies, to_fixed(self.cues), self.prior)
+
+
+class Packed(NamedTuple):
+    """`Inputs` in half the memory, since they are most of training's."""
+
+    pairs: Fixed
+    replies: Values
+    cues: Fixed
+    prior: Values
+
+    def take(self, rows: Rows) -> Inputs:
+        return Inputs(
+            from_fixed(self.pairs[rows]), self.replies[rows], from_fixed(self.cues[rows]), self.prior[rows]
+        )
 
 
 @dataclass
@@ -34,16 +50,12 @@ class Picker:
 
     LAYERS: ClassVar = ("pair", "bias", "score")
     weights: Weights
+    layout: Layout
 
     @classmethod
-    def untrained(cls, inputs: Inputs, width: int, random: np.random.Generator) -> Self:
-        return cls(
-            {
-                "pair": _random(random, inputs.pairs.shape[2], width),
-                "bias": _zeros(width),
-                "score": _zeros(width),
-            }
-        )
+    def untrained(cls, layout: Layout, width: int, random: np.random.Generator) -> Self:
+        weights = {"pair": _random(random, len(layout.pair), width), "bias": _zeros(width)}
+        return cls(weights | {"score": _zeros(width)}, layout)
 
     def score_pairs(self, pairs: Values) -> Values:
         """Up to a constant: the bias is moved into the threshold, which saves a pass."""
@@ -63,7 +75,11 @@ class Picker:
 
 @dataclass
 class Ranker:
-    """Two hidden layers. The first also sees the comment's tone, the second a summary of the rivals."""
+    """Two hidden layers. The first also sees the comment's tone, the second a summary of the rivals.
+
+    Attributes:
+        corrects: its scores are added to the prior. Otherwise it judges afresh.
+    """
 
     LAYERS: ClassVar = (
         *Picker.LAYERS,
@@ -71,61 +87,86 @@ class Ranker:
         "cue",
         "reply bias",
         "tone",
+        "gate",
         "second",
         "rivals",
         "second bias",
         "elsewhere",
     )
     weights: Weights
+    layout: Layout
+    corrects: bool
 
     @classmethod
-    def untrained(cls, inputs: Inputs, width: int, random: np.random.Generator) -> Self:
+    def untrained(
+        cls, layout: Layout, corrects: bool, cue_count: int, width: int, random: np.random.Generator
+    ) -> Self:
         half = tone = width // 2
-        return cls(
-            {
-                "pair": _random(random, inputs.pairs.shape[2], width),
-                "bias": _zeros(width),
-                "reply": _random(random, inputs.replies.shape[1], tone, 0.5),
-                "cue": np.zeros((inputs.cues.shape[1], tone), np.float32),
-                "reply bias": _zeros(tone),
-                "tone": _random(random, tone, width, 0.5),
-                "second": _random(random, width, half),
-                "rivals": _random(random, width, half, 0.5),
-                "second bias": _zeros(half),
-                "score": _zeros(half),
-                "elsewhere": _zeros(width),
-            }
-        )
+        weights = {
+            "pair": _random(random, len(layout.pair), width),
+            "bias": _zeros(width),
+            "reply": _random(random, len(layout.reply), tone, 0.5),
+            "cue": _zeros(cue_count, tone),
+            "reply bias": _zeros(tone),
+            "tone": _random(random, tone, width, 0.5),
+            "gate": _zeros(tone, width),
+            "second": _random(random, width, half),
+            "rivals": _random(random, width, half, 0.5),
+            "second bias": _zeros(half),
+            "score": _zeros(half),
+            "elsewhere": _zeros(width),
+        }
+        return cls(weights, layout, corrects)
+
+    @property
+    def cue_count(self) -> int:
+        return len(self.weights["cue"])
 
     def forward(self, inputs: Inputs) -> tuple[Values, ...]:
-        """Each layer's output, with the logits last."""
+        """Each layer's output, with the scores last."""
         weights, (count, width, _) = self.weights, inputs.pairs.shape
         tone = _relu(inputs.replies @ weights["reply"] + inputs.cues @ weights["cue"] + weights["reply bias"])
-        first = (inputs.pairs.reshape(count * width, -1) @ weights["pair"]).reshape(count, width, -1)
-        first += (tone @ weights["tone"] + weights["bias"])[:, None]
-        _relu(first)
+        ungated = (_flat(inputs.pairs) @ weights["pair"]).reshape(count, width, -1)
+        ungated += (tone @ weights["tone"] + weights["bias"])[:, None]
+        gate = 1 + tone @ weights["gate"]
+        first = _relu(ungated) * gate[:, None]
         attention = np.exp(log_softmax(inputs.prior[:, :-1]))
         rivals = (attention[:, None] @ first)[:, 0]
-        second = (first.reshape(count * width, -1) @ weights["second"]).reshape(count, width, -1)
+        second = (_flat(first) @ weights["second"]).reshape(count, width, -1)
         second += (rivals @ weights["rivals"] + weights["second bias"])[:, None]
         _relu(second)
-        logits = inputs.prior + np.column_stack([second @ weights["score"], rivals @ weights["elsewhere"]])
-        return tone, first, attention, rivals, second, logits
+        scores = np.column_stack([second @ weights["score"], rivals @ weights["elsewhere"]])
+        return tone, ungated, gate, first, attention, rivals, second, scores
+
+    def verdict(self, scores: Values, prior: Values) -> Values:
+        """Log-probabilities. A fresh judgement is blended with the last, whose errors are not the same."""
+        logits = self._logits(scores, prior)
+        return log_softmax(logits if self.corrects else (1 - _CARRIED) * logits + _CARRIED * prior)
+
+    def emboldened(self, factor: float) -> Self:
+        """With every score multiplied."""
+        scaled = {name: self.weights[name] * factor for name in ("score", "elsewhere")}
+        return replace(self, weights=self.weights | scaled)
+
+    def _logits(self, scores: Values, prior: Values) -> Values:
+        return np.asarray(scores + (prior if self.corrects else IMPOSSIBLE * ~is_possible(prior)))
 
     def gradients(self, inputs: Inputs, targets: Values) -> Weights:
         """Of the cross-entropy. Each row of `targets` has its comment's importance at the true parent."""
         weights = self.weights
-        tone, first, attention, rivals, second, logits = self.forward(inputs)
-        error = _error(logits, targets)
+        tone, ungated, gate, first, attention, rivals, second, scores = self.forward(inputs)
+        error = _error(self._logits(scores, inputs.prior), targets)
         second_error = error[:, :-1, None] * weights["score"]
         second_error *= second > 0
-        second_sum = second_error.sum(axis=1)
+        second_sum = _candidate_sums(second_error)
         rivals_error = second_sum @ weights["rivals"].T + error[:, -1:] * weights["elsewhere"]
         first_error = (_flat(second_error) @ weights["second"].T).reshape(first.shape)
         first_error += attention[:, :, None] * rivals_error[:, None]
-        first_error *= first > 0
-        first_sum = first_error.sum(axis=1)
-        tone_error = first_sum @ weights["tone"].T * (tone > 0)
+        gate_error = np.einsum("rcu,rcu->ru", first_error, ungated)
+        first_error *= gate[:, None]
+        first_error *= ungated > 0
+        first_sum = _candidate_sums(first_error)
+        tone_error = (first_sum @ weights["tone"].T + gate_error @ weights["gate"].T) * (tone > 0)
         return {
             "pair": _flat(inputs.pairs).T @ _flat(first_error),
             "bias": first_sum.sum(axis=0),
@@ -133,6 +174,7 @@ class Ranker:
             "cue": inputs.cues.T @ tone_error,
             "reply bias": tone_error.sum(axis=0),
             "tone": tone.T @ first_sum,
+            "gate": tone.T @ gate_error,
             "second": _flat(first).T @ _flat(second_error),
             "rivals": rivals.T @ second_sum,
             "second bias": second_sum.sum(axis=0),
@@ -142,16 +184,8 @@ class Ranker:
 
 
 def panel_log_chances(panel: list[Ranker], inputs: Inputs) -> Values:
-    """The rankers' joint verdict.
-
-    They work on tiles of one size, which stay in the cache and round alike wherever a comment falls.
-    """
-    count, logits = len(inputs.prior), []
-    for start in range(0, count, _TILE):
-        rows = np.arange(start, start + _TILE)
-        tile = inputs.take(slice(start, start + _TILE) if rows[-1] < count else rows % count)
-        logits.append(np.mean([ranker.forward(tile)[-1] for ranker in panel], axis=0))
-    return log_softmax(np.concatenate(logits)[:count])
+    """The rankers' joint verdict."""
+    return panel[0].verdict(np.mean([ranker.forward(inputs)[-1] for ranker in panel], axis=0), inputs.prior)
 
 
 def log_softmax(logits: Values) -> Values:
@@ -169,6 +203,10 @@ def _flat(values: Values) -> Values:
     return values.reshape(-1, values.shape[-1])
 
 
+def _candidate_sums(values: Values) -> Values:
+    return np.ones(values.shape[1], np.float32) @ values
+
+
 def _relu(values: Values) -> Values:
     return np.maximum(values, 0, out=values)
 
@@ -177,5 +215,5 @@ def _random(random: np.random.Generator, inputs: int, outputs: int, scale: float
     return random.standard_normal((inputs, outputs), np.float32) * np.float32(scale / np.sqrt(inputs))
 
 
-def _zeros(size: int) -> Values:
-    return np.zeros(size, np.float32)
+def _zeros(*shape: int) -> Values:
+    return np.zeros(shape, np.float32)

@@ -1,21 +1,20 @@
 """Train the picker on a sample of each comment's hundreds of possible parents."""
 
-from copy import deepcopy
-
 import numpy as np
 
 from replytree.model.default.arrays import Values, best_columns, stack
 from replytree.model.default.beliefs import IMPOSSIBLE
 from replytree.model.default.candidates import Block, blocks
 from replytree.model.default.descent import Examples, Schedule, descend
+from replytree.model.default.layout import Layout
 from replytree.model.default.lessons import Lesson
-from replytree.model.default.network import Inputs, Picker
+from replytree.model.default.network import Inputs, Packed, Picker
 from replytree.model.default.reading import Reading
 from replytree.model.default.workers import in_parallel
 
 _WIDTH = 16
 # So small a network learns nothing from more.
-_MOST_CHUNKS = 16
+_MOST_CHUNKS = 32
 _SAMPLED = 32
 _EPOCHS = 6
 
@@ -34,11 +33,15 @@ def train_picker(
     sampled = in_parallel(sample, chosen)
     inputs, answers, importance = zip(*(block for chunk in sampled for block in chunk), strict=True)
     examples = Examples(
-        Inputs(*map(np.concatenate, zip(*inputs, strict=True))),
+        Packed(*map(np.concatenate, zip(*inputs, strict=True))),
         np.concatenate(answers),
         np.concatenate(importance),
     )
-    picker = deepcopy(start) if start else Picker.untrained(examples.inputs, _WIDTH, random)
+    layout = Layout.of(next(blocks(readings[0])).features)
+    if start:
+        picker = Picker(layout.rearrange(start.weights, start.layout), layout)
+    else:
+        picker = Picker.untrained(layout, _WIDTH, random)
     batch_size = min(max(len(examples.answers) // 40, 16), 128)
     rate = 0.01 * min(len(examples.answers) / 10_000, 1) ** 0.5 if start else 0.02
     descend(picker, examples, Schedule(_EPOCHS, batch_size, rate, 0.01, start is not None), random)
@@ -60,11 +63,12 @@ def _sampled(block: Block, lesson: Lesson, random: np.random.Generator) -> Examp
     prior = np.log(np.maximum(threshold / (interest[rows, columns] + 1e-9), 1))
     prior[priority[rows, columns] == 0] = IMPOSSIBLE
     prior[:, 0], prior[:, -1] = 0, IMPOSSIBLE
-    pairs = stack(block.features, allowed.shape)[rows, columns[:, :-1].clip(max=len(block.columns) - 1)]
-    nothing = np.zeros((len(rows), 0), np.float16)
+    kept = rows, columns[:, :-1].clip(max=len(block.columns) - 1)
+    pairs = stack(block.features.values(), allowed.shape)[kept]
+    nothing = np.zeros((len(rows), 0), np.float32)
     importance = np.full(len(rows), lesson.importance, np.float32)
     return Examples(
-        Inputs(pairs.astype(np.float16), nothing, nothing, prior), np.zeros(len(rows), np.int64), importance
+        Inputs(pairs, nothing, nothing, prior).packed(), np.zeros(len(rows), np.int64), importance
     )
 
 

@@ -4,32 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from replytree.model.default.arrays import (
-    ENCODER,
-    Features,
-    Values,
-    look_up,
-    matrix,
-    pruned,
-    run_starts,
-    squash,
-)
-from replytree.model.default.lexicon import CUE_COUNT, Lexicon
+from replytree.model.default.arrays import Features, Values, matrix, pruned, run_starts, squash
+from replytree.model.default.lexicon import Lexicon
 from replytree.model.default.meaning import encoded_meaning, static_meaning
 from replytree.model.default.speakers import Speakers, mentions
+from replytree.model.default.traits import cues, text_traits
 from replytree.model.default.wording import Wording
-from replytree.model.text import Part, hash_words
 from replytree.model.threads import Floats, Threads
 
-_CUE_TOKENS = 8
 _WORDS_PER_MINUTE = 30
 _MINUTES_A_DAY = 24 * 60
-_TOPIC_DIMENSIONS = 32
-# Brings cues to about the size of standardised features.
-_CUE_SCALE = 5
 
 
 class Reading:
@@ -40,10 +26,12 @@ class Reading:
         mentions: posts by speakers, for each way of naming one.
         ties: posts by the few earlier posts that they clearly echo, name or quote.
         traits: what each post is like, as a reply and as a parent.
+        habits: how each post's author replied in the training threads.
+        pieces: with an encoder, its vectors for each post's most telling word pieces.
         cues: each post's commonest words, by where they stand, and its topic.
     """
 
-    def __init__(self, threads: Threads, lexicon: Lexicon, encoder: str | None) -> None:
+    def __init__(self, threads: Threads, lexicon: Lexicon, habits: Features, encoder: str | None) -> None:
         threads = _without_empty_roots(threads)
         wording = Wording(threads, lexicon)
         self.threads = threads
@@ -51,14 +39,15 @@ class Reading:
         self.overlaps = wording.overlaps()
         self.mentions = mentions(wording, self.speakers)
         self.meanings = {"static": static_meaning(wording)}
+        self.pieces = None
         if encoder:
-            self.meanings[ENCODER] = encoded_meaning(threads, encoder)
+            self.meanings["encoder"], self.pieces = encoded_meaning(threads, encoder)
         self.ties = self._ties()
         self.minutes = _minutes(threads)
         self.typing_minutes = ((wording.own.lengths + 1) / _WORDS_PER_MINUTE).astype(np.float32)
-        self.traits = _text_traits(wording) | self._turn_traits()
-        topic = self.meanings["static"].whole[:, :_TOPIC_DIMENSIONS]
-        self.cues = np.hstack([_cues(wording, lexicon), (topic * _CUE_SCALE).astype(np.float16)])
+        self.traits = text_traits(wording) | self._turn_traits()
+        self.habits = habits
+        self.cues = cues(wording, self.meanings["static"].whole)
 
     def _ties(self) -> dict[str, csr_array]:
         mentions = self.mentions
@@ -127,39 +116,3 @@ def _spread_of_ties(threads: Threads, minutes: Floats) -> Floats:
     spans = np.fmin(np.append(gaps[firsts[1:]], np.nan), _MINUTES_A_DAY).clip(0)
     offsets = (np.arange(len(minutes)) - np.repeat(firsts, sizes)) * np.repeat(spans / sizes, sizes)
     return np.asarray(offsets * is_coarse[threads.thread_of_row])
-
-
-def _text_traits(wording: Wording) -> Features:
-    tokens, words, own = wording.tokens, wording.words, wording.own
-    marked = tokens.where(tokens.part == Part.OWN)
-    quoted = words.where(words.part == Part.QUOTE)
-
-    def count(*stems: str) -> Values:
-        is_wanted = np.isin(wording.vocabulary.stem_keys, hash_words(stems))
-        return squash(marked.where(is_wanted[marked.word]).lengths)
-
-    last_keys = np.pad(marked.stem_keys, (0, 1))[marked.starts[1:] - 1]
-    return {
-        "length": squash(own.lengths),
-        "quoted length": squash(quoted.lengths),
-        "opens with quote": (np.pad(words.part, (0, 1))[words.starts[:-1]] != Part.OWN) & (words.lengths > 0),
-        "questions": count("?"),
-        "ends with question": (last_keys == hash_words("?")) & (marked.lengths > 0),
-        "exclamations": count("!"),
-        "links": count("http", "https"),
-        "second person": count("you", "your", "du", "вы", "ты", "شما", "你"),
-        "first person": count("i", "my", "im", "ich", "я", "من", "我"),
-        "thanks": count("thank", "dank", "спасиб", "ممنون", "谢谢", "感谢"),
-        "rarity": np.bincount(own.row, wording.rarity[own.word], own.text_count) / (own.lengths + 1) * 3,
-    }
-
-
-def _cues(wording: Wording, lexicon: Lexicon) -> NDArray[np.float16]:
-    """Each cue's count as the post's first token, among the next few, and in the rest."""
-    own = wording.tokens.where(wording.tokens.part == Part.OWN)
-    cue = look_up(lexicon.cues, wording.vocabulary.stem_keys)[own.word]
-    zone = (own.offset > 0).astype(np.int64) + (own.offset >= _CUE_TOKENS)
-    cells, counts = np.unique(((own.row * 3 + zone) * CUE_COUNT + cue)[cue >= 0], return_counts=True)
-    cues = np.zeros((own.text_count, 3 * CUE_COUNT), np.float16)
-    cues.put(cells, squash(counts) * _CUE_SCALE)
-    return cues

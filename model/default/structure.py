@@ -51,7 +51,7 @@ class Structure:
     def reply_features(self) -> Features:
         tree, speakers, thread = self.tree, self.speakers, self.threads.thread_of_row
         earlier_top, later_top = sums_around(thread, tree.top_level)
-        features = {
+        return {
             "top level": tree.top_level,
             "best chance": tree.best_chance,
             "replies": squash(tree.reply_count),
@@ -62,16 +62,6 @@ class Structure:
             "earlier at top level": squash(earlier_top),
             "later at top level": squash(later_top),
         }
-        # How the rest of the thread behaves is all that an unlabelled site reveals of its customs.
-        habits = {
-            "top level": tree.top_level,
-            "to previous": (self.chances * (self.candidates == self.child - 1)).sum(axis=1),
-            "sure": tree.best_chance,
-            "deep": tree.depth[:, -2:].sum(axis=1),
-        }
-        for name, habit in habits.items():
-            features[f"thread {name}"] = sums_of_others(thread, habit) / self.threads.sizes[thread]
-        return features
 
     def _place(self) -> Features:
         tree, candidates = self.tree, self.candidates

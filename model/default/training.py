@@ -1,30 +1,34 @@
 """Train the cascade one network at a time, each on what the earlier ones believe."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise, starmap
 
 import numpy as np
 
-from replytree.model.default.arrays import Values
+from replytree.model.default.arrays import Features, Values
 from replytree.model.default.beliefs import Beliefs, is_possible
 from replytree.model.default.candidates import pick
-from replytree.model.default.cascade import PANEL_SIZE, WIDTHS, Cascade, present
+from replytree.model.default.cascade import PANEL_SIZE, WIDTHS, Cascade
 from replytree.model.default.descent import Examples, Schedule, descend
+from replytree.model.default.habits import Habits
 from replytree.model.default.lessons import Lesson
 from replytree.model.default.lexicon import Lexicon
-from replytree.model.default.network import Inputs, Ranker, panel_log_chances
+from replytree.model.default.network import Packed, Ranker, panel_log_chances
 from replytree.model.default.picker_training import train_picker
+from replytree.model.default.presenting import Case
 from replytree.model.default.reading import Reading
+from replytree.model.default.settling import settled
 from replytree.model.default.shortlist import shortlist
 from replytree.model.default.wording import read_posts
-from replytree.model.default.workers import CHUNK_POSTS, in_parallel
+from replytree.model.default.workers import in_parallel
 from replytree.model.threads import Rows
 from replytree.progress import progress
 
 _RANKER_WIDTH = 64
-_EPOCHS = (7, 6, 5)
+_JUDGED_AT_ONCE = 256
+_EPOCHS = (6, 5, 5)
 _RATE, _WARM_RATE = 0.006, 0.004
 # With this many comments a warm start learns at the full rate, and weights decay by 1.
 _AMPLE_COMMENTS = 20_000
@@ -44,13 +48,14 @@ class _Study:
 
 def train(lessons: Sequence[Lesson], start: Cascade | None, encoder: str | None, seed: int) -> Cascade:
     random = np.random.default_rng(seed)
-    versions = [version for lesson in lessons for version in (lesson, lesson.varied(random))]
-    parts = [part for version in versions for part in version.split()]
+    real = [part for lesson in lessons for part in lesson.split()]
+    parts = real + [part for lesson in lessons for part in lesson.varied(random).split()]
     with progress("Training", total=len(WIDTHS) + 2) as advance:
-        lexicon = (start.lexicon if start else Lexicon()).updated(read_posts(part.threads) for part in parts)
+        lexicon = (start.lexicon if start else Lexicon()).updated(read_posts(part.threads) for part in real)
+        habits = Habits.counted((part.threads, part.parents) for part in real if part.has_habits)
 
         def read(part: Lesson) -> Reading:
-            reading = Reading(part.threads, lexicon, encoder)
+            reading = Reading(part.threads, lexicon, _habits_elsewhere(habits, part), encoder)
             advance(1 / len(parts))
             return reading
 
@@ -62,7 +67,13 @@ def train(lessons: Sequence[Lesson], start: Cascade | None, encoder: str | None,
         for number in range(len(WIDTHS)):
             advance(1)
             panels.append(_train_panel(studies, number, start.panels[number] if start else None, random))
-    return Cascade(lexicon, picker, panels, bool(encoder))
+    return Cascade(lexicon, habits, picker, panels, bool(encoder))
+
+
+def _habits_elsewhere(habits: Habits, lesson: Lesson) -> Features:
+    """What the other threads say of each author: a thread's own links would give its answers away."""
+    shown = habits.of_authors(lesson.threads, lesson.parents)
+    return {name: habit * lesson.has_habits for name, habit in shown.items()}
 
 
 def _train_panel(
@@ -74,25 +85,54 @@ def _train_panel(
     """
     for study in studies:
         study.beliefs = shortlist(study.reading, study.beliefs, WIDTHS[number])
-    shown = _all_inputs(studies, number)
+    panel = _starting_panel(studies[-1], start, number == 0, random)
+    shown = _all_inputs(studies, panel[0])
     answers = (_answers(study, shown.prior[study.rows], random) for study in studies)
     columns, importance = map(np.concatenate, zip(*answers, strict=True))
     folds = np.concatenate([study.lesson.folds(PANEL_SIZE) for study in studies])
-    panel = deepcopy(start) or [Ranker.untrained(shown, _RANKER_WIDTH, random) for _ in range(PANEL_SIZE)]
     schedule = _schedule(number, int(np.count_nonzero(importance)), is_warm=start is not None)
-    seeds, log_chances = random.spawn(PANEL_SIZE), np.empty_like(shown.prior)
+    seeds, untrained = random.spawn(PANEL_SIZE), deepcopy(panel) if start else None
 
     def train_ranker(fold: int) -> None:
         descend(panel[fold], Examples(shown, columns, importance * (folds != fold)), schedule, seeds[fold])
-        held_out = np.flatnonzero(folds == fold)
-        for first in range(0, len(held_out), CHUNK_POSTS):
-            rows = held_out[first : first + CHUNK_POSTS]
-            log_chances[rows] = panel_log_chances([panel[fold]], shown.take(rows))
 
     in_parallel(train_ranker, range(PANEL_SIZE))
+    panel = settled(panel, untrained, Examples(shown, columns, importance), folds)
+    log_chances = _held_out_verdicts(panel, shown, folds)
     for study in studies:
         study.beliefs = study.beliefs.revised(log_chances[study.rows])
     return panel
+
+
+def _held_out_verdicts(panel: list[Ranker], shown: Packed, folds: Rows) -> Values:
+    log_chances = np.empty_like(shown.prior)
+
+    def judge(fold: int) -> None:
+        held_out = np.flatnonzero(folds == fold)
+        for first in range(0, len(held_out), _JUDGED_AT_ONCE):
+            rows = held_out[first : first + _JUDGED_AT_ONCE]
+            log_chances[rows] = panel_log_chances([panel[fold]], shown.take(rows))
+
+    in_parallel(judge, range(PANEL_SIZE))
+    return log_chances
+
+
+def _starting_panel(
+    example: _Study, start: list[Ranker] | None, is_first: bool, random: np.random.Generator
+) -> list[Ranker]:
+    """Only the first pass corrects the stage before it, and sees the cues.
+
+    A later one would learn to undo the accidents of two rankers, then be applied to the third.
+    """
+    case = Case.of(example.reading, example.beliefs)
+    layout = case.layout(start[0].corrects if start else is_first)
+    if start:
+        return [
+            replace(ranker, weights=layout.rearrange(ranker.weights, ranker.layout), layout=layout)
+            for ranker in start
+        ]
+    cue_count = case.cues.shape[1] if is_first else 0
+    return [Ranker.untrained(layout, is_first, cue_count, _RANKER_WIDTH, random) for _ in range(PANEL_SIZE)]
 
 
 def _schedule(number: int, comments: int, is_warm: bool) -> Schedule:
@@ -103,24 +143,23 @@ def _schedule(number: int, comments: int, is_warm: bool) -> Schedule:
     return Schedule(_EPOCHS[number], batch_size, rate, min(ampleness**-0.7, 3), is_warm)
 
 
-def _all_inputs(studies: list[_Study], number: int) -> Inputs:
-    """Filled in place and in half precision, since these are most of training's memory."""
-
-    def slabs(study: _Study) -> Iterator[Inputs]:
-        return present(study.reading, study.beliefs, number, study.lesson.hidden_features)
-
-    example, precisions = next(slabs(studies[-1])), (np.float16, np.float32, np.float16, np.float32)
-    shapes = ((studies[-1].rows.stop, *part.shape[1:]) for part in example)
-    joined = Inputs(
-        *(np.empty(shape, precision) for shape, precision in zip(shapes, precisions, strict=True))
+def _all_inputs(studies: list[_Study], ranker: Ranker) -> Packed:
+    """Filled in place, since these are most of training's memory."""
+    count, width = studies[-1].rows.stop, studies[-1].beliefs.candidates.shape[1]
+    joined = Packed(
+        np.empty((count, width, len(ranker.layout.pair)), np.int16),
+        np.empty((count, len(ranker.layout.reply)), np.float32),
+        np.empty((count, ranker.cue_count), np.int16),
+        np.empty((count, width + 1), np.float32),
     )
 
     def fill(study: _Study) -> None:
-        row = study.rows.start
-        for slab in slabs(study):
-            for whole, part in zip(joined, slab, strict=True):
-                whole[row : row + len(part)] = part
-            row += len(slab.prior)
+        row, case = study.rows.start, Case.of(study.reading, study.beliefs)
+        for tile in case.hiding(study.lesson.hidden_features).tiles(ranker):
+            stop = min(row + len(tile.prior), study.rows.stop)
+            for whole, part in zip(joined, tile.packed(), strict=True):
+                whole[row:stop] = part[: stop - row]
+            row = stop
 
     in_parallel(fill, studies)
     return joined

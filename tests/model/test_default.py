@@ -202,9 +202,11 @@ def test_the_bundled_model_is_small_numeric_and_free_of_reddit():
     assert not any("reddit" in corpus for corpus in model.facts["corpora"])
 
 
-def test_a_model_of_another_feature_set_is_refused(bundled):
-    with pytest.raises(ModelError, match="feature set 99"):
-        DefaultMethod().load_arrays(bundled.to_arrays() | {"feature_set": np.array(99)})
+def test_a_model_that_takes_unknown_features_is_refused(bundled, forum):
+    arrays = bundled.to_arrays()
+    arrays["pass1 layout.pair"] = arrays["pass1 layout.pair"] + 1
+    with pytest.raises(ModelError, match="features that this version of replytree lacks"):
+        DefaultMethod().load_arrays(arrays).predict(forum[0])
 
 
 def test_a_thread_past_the_limit_is_refused(bundled, forum, monkeypatch):
@@ -218,7 +220,7 @@ def test_posts_of_one_day_are_spread_over_it(bundled):
         threads, _ = flat_with_truth(
             thread_frame([0] * 4, created_at=pd.to_datetime(times, unit="h", utc=True))
         )
-        return Reading(threads, bundled.cascade_.lexicon, None).minutes.tolist()
+        return Reading(threads, bundled.cascade_.lexicon, {}, None).minutes.tolist()
 
     assert minutes([0, 24, 24, 96, 96]) == [0, 1440, 2160, 5760, 6480]
     assert minutes([0, 1, 1, 1.5, 2]) == [0, 60, 60, 90, 120]

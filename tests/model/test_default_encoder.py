@@ -22,7 +22,7 @@ def folder():
 
 def test_texts_of_one_meaning_are_close(folder):
     car, automobile, soup = (
-        Encoder(folder).encode(text)[0]
+        Encoder(folder).encode(text).states.mean(axis=0)
         for text in ("My car will not start", "The automobile's engine is dead", "Lentil soup needs salt")
     )
     assert car @ automobile > car @ soup + 5

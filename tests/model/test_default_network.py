@@ -1,32 +1,43 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from replytree.model.default.arrays import best_columns, sums_around
 from replytree.model.default.beliefs import IMPOSSIBLE
-from replytree.model.default.network import Inputs, Picker, Ranker, log_softmax, panel_log_chances
+from replytree.model.default.layout import Layout
+from replytree.model.default.network import Inputs, Picker, Ranker, log_softmax
 
 
 def log_chances(network, inputs):
+    """What training fits: without the share of the prior that a fresh judgement is later blended with."""
     if isinstance(network, Ranker):
-        return panel_log_chances([network], inputs)
+        return log_softmax(network.forward(inputs)[-1] + inputs.prior * network.corrects)
     return log_softmax(inputs.prior + np.pad(network.score_pairs(inputs.pairs), ((0, 0), (0, 1))))
 
 
-@pytest.mark.parametrize("kind", [Picker, Ranker])
+@pytest.mark.parametrize("kind", ["picker", "correcting", "fresh"])
 def test_gradients_match_finite_differences(kind):
     random = np.random.default_rng(0)
     inputs = Inputs(
         *(random.standard_normal(shape, np.float32) for shape in ((6, 4, 5), (6, 3), (6, 2), (6, 5)))
     )
-    targets = np.eye(5, dtype=np.float32)[[0, 1, 2, 3, 4 if kind is Ranker else 1, 0]]
-    if kind is Picker:
+    targets = np.eye(5, dtype=np.float32)[[0, 1, 2, 3, 1 if kind == "picker" else 4, 0]]
+    layout = Layout(np.arange(5), np.arange(3))
+    if kind == "picker":
         inputs.prior[:, -1] = IMPOSSIBLE
-    shapes = {name: value.shape for name, value in kind.untrained(inputs, 8, random).weights.items()}
+        network = Picker.untrained(layout, 8, random)
+    else:
+        network = Ranker.untrained(layout, kind == "correcting", 2, 8, random)
+    shapes = {name: value.shape for name, value in network.weights.items()}
     weights = {name: random.standard_normal(shape) / 2 for name, shape in shapes.items()}
-    for name, gradient in kind(weights).gradients(inputs, targets).items():
+    for name, gradient in replace(network, weights=weights).gradients(inputs, targets).items():
         nudge = random.standard_normal(shapes[name]) * 1e-6
         above, below = (
-            -(log_chances(kind(weights | {name: weights[name] + sign * nudge}), inputs) * targets).sum()
+            -(
+                log_chances(replace(network, weights=weights | {name: weights[name] + sign * nudge}), inputs)
+                * targets
+            ).sum()
             for sign in (1, -1)
         )
         assert (above - below) / 2 == pytest.approx((gradient * nudge).sum(), rel=1e-3), name

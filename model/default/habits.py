@@ -1,0 +1,117 @@
+"""How a site's regular authors reply, counted in its training threads. Names are kept only as hashes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from replytree.model.default.arrays import Features, Values, look_up, squash
+from replytree.model.text import Keys, hash_words
+from replytree.model.threads import Rows, Threads
+
+Counts = NDArray[np.int32]
+_FEWEST_COMMENTS = 4
+# One much-answered post says little about its author.
+_MOST_REPLIES = 4
+
+
+class Tally(IntEnum):
+    """What is counted. A link counts where there was a choice of parent; a bare one has no quote."""
+
+    COMMENTS = 0
+    REPLIES_RECEIVED = 1
+    LINKS = 2
+    TO_ROOT = 3
+    TO_PREVIOUS = 4
+    TO_SELF = 5
+    BARE = 6
+    BARE_TO_ROOT = 7
+    BARE_TO_PREVIOUS = 8
+
+
+_RATES = {
+    "answered": (Tally.REPLIES_RECEIVED, Tally.COMMENTS),
+    "to root": (Tally.TO_ROOT, Tally.LINKS),
+    "to previous": (Tally.TO_PREVIOUS, Tally.LINKS),
+    "to self": (Tally.TO_SELF, Tally.LINKS),
+    "bare": (Tally.BARE, Tally.LINKS),
+    "bare to root": (Tally.BARE_TO_ROOT, Tally.BARE),
+    "bare to previous": (Tally.BARE_TO_PREVIOUS, Tally.BARE),
+}
+
+
+@dataclass(frozen=True)
+class Habits:
+    """Sorted hashes of authors' names, and a row of `Tally` counts for each."""
+
+    keys: Keys = field(default_factory=lambda: np.zeros(0, np.uint32))
+    counts: Counts = field(default_factory=lambda: np.zeros((0, len(Tally)), np.int32))
+
+    @classmethod
+    def counted(cls, lessons: Iterable[tuple[Threads, Rows]]) -> Self:
+        parts = [(_name_keys(threads), _tallies(threads, parents)) for threads, parents in lessons]
+        if not parts:
+            return cls()
+        keys, tallies = map(np.concatenate, zip(*parts, strict=True))
+        keys, author = np.unique(keys, return_inverse=True)
+        counts = _sums(author, tallies)
+        is_regular = counts[:, Tally.COMMENTS] >= _FEWEST_COMMENTS
+        return cls(keys[is_regular], counts[is_regular])
+
+    def of_authors(self, threads: Threads, counted_parents: Rows | None = None) -> Features:
+        """How each row's author differs from the site's average; 0 for a stranger.
+
+        For threads that were counted, `counted_parents` takes each thread's own links out again.
+        """
+        if not len(self.keys):
+            return {}
+        names = _name_keys(threads)
+        counts = np.pad(self.counts, ((0, 1), (0, 0)))[look_up(self.keys, names)]
+        if counted_parents is not None:
+            speaker = np.unique(threads.thread_of_row << 32 | names, return_inverse=True)[1]
+            counts -= _sums(speaker, _tallies(threads, counted_parents))[speaker]
+        counts *= counts[:, [Tally.COMMENTS]] >= _FEWEST_COMMENTS
+        site = self.counts.sum(axis=0) + 1
+
+        def lean(part: Tally, whole: Tally) -> Values:
+            expected = counts[:, whole] * (site[part] / site[whole])
+            return np.asarray(np.log((counts[:, part] + 1) / (expected + 1)), np.float32)
+
+        habits = {f"author {name}": lean(*rate) for name, rate in _RATES.items()}
+        return habits | {"author links": squash(counts[:, Tally.LINKS])}
+
+
+def _name_keys(threads: Threads) -> Keys:
+    names = threads.author_name.fill_null("").dictionary_encode()
+    return np.asarray(hash_words(names.dictionary.to_pylist())[names.indices.to_numpy()])
+
+
+def _tallies(threads: Threads, parents: Rows) -> Counts:
+    """What each row adds to its author's counts."""
+    is_named = pc.greater(pc.binary_length(threads.author_name.fill_null("")), 0)
+    is_link, rows = (parents >= 0) & (threads.position > 1), np.arange(len(parents))
+    has_quote = pc.match_substring_regex(threads.text, "(?m)^>").to_numpy(zero_copy_only=False)
+    to_root, to_previous = is_link & (parents == threads.root_of_row), is_link & (parents == rows - 1)
+    tallies = {
+        Tally.COMMENTS: np.ones(len(rows), bool),
+        Tally.REPLIES_RECEIVED: np.bincount(parents[parents >= 0], minlength=len(rows)).clip(
+            0, _MOST_REPLIES
+        ),
+        Tally.LINKS: is_link,
+        Tally.TO_ROOT: to_root,
+        Tally.TO_PREVIOUS: to_previous,
+        Tally.TO_SELF: is_link & (threads.author[parents] == threads.author),
+        Tally.BARE: is_link & ~has_quote,
+        Tally.BARE_TO_ROOT: to_root & ~has_quote,
+        Tally.BARE_TO_PREVIOUS: to_previous & ~has_quote,
+    }
+    is_counted = is_named.to_numpy(zero_copy_only=False) & (threads.position > 0)
+    return (np.column_stack([tallies[tally] for tally in Tally]) * is_counted[:, None]).astype(np.int32)
+
+
+def _sums(groups: Rows, tallies: Counts) -> Counts:
+    return np.column_stack([np.bincount(groups, column) for column in tallies.T]).astype(np.int32)

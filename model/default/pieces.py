@@ -1,0 +1,66 @@
+"""Match a reply's words one by one with a candidate's, as an encoder understood each in its context."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replytree.model.default.arrays import Features, Values, unit
+from replytree.model.default.encoder import Encoding
+from replytree.model.default.network import log_softmax
+from replytree.model.threads import Rows
+
+_KEPT_PIECES, _DIMENSIONS = 64, 192
+# Unit vectors are stored as bytes on this scale, which also makes their dot products exact.
+_SCALE = 400
+# A piece this far into a post counts half as much as its first.
+_HALFWAY_PIECES = 12
+_SHARPNESS = 10
+_SLAB_ROWS = 4
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """Posts by the word pieces that fewest other posts use: their vectors, rarity and place."""
+
+    vectors: NDArray[np.int8]
+    rarity: Values
+    offset: Values
+
+    @classmethod
+    def empty(cls, post_count: int) -> Self:
+        shape = (post_count, _KEPT_PIECES)
+        return cls(np.zeros((*shape, _DIMENSIONS), np.int8), *np.zeros((2, *shape), np.float32))
+
+    def fill(self, rows: Rows, encodings: list[Encoding]) -> None:
+        users = np.bincount(np.concatenate([np.unique(encoding.pieces) for encoding in encodings]))
+        for row, (pieces, states) in zip(rows, encodings, strict=True):
+            rarity = 1 - np.log(users[pieces]) / np.log(len(rows) + 8)
+            kept = np.argsort(-rarity, kind="stable")[:_KEPT_PIECES]
+            vectors = np.rint(unit(states[kept, :_DIMENSIONS]) * _SCALE).clip(-127, 127)
+            self.vectors[row, : len(kept), : vectors.shape[1]] = vectors
+            self.rarity[row, : len(kept)], self.offset[row, : len(kept)] = rarity[kept], kept
+
+    def matches(self, candidates: Rows) -> Features:
+        best = self._best_cosines(candidates)
+        lead = best - best.mean(axis=1, keepdims=True)
+        # Each piece votes for the candidate that accounts for it best.
+        votes = np.exp(log_softmax(lead * _SHARPNESS))
+        weights = {"pieces": self.rarity, "opening pieces": self.rarity / (1 + self.offset / _HALFWAY_PIECES)}
+        features = {"encoder: leading piece": 2 * (lead * self.rarity[:, None]).max(axis=2)}
+        for name, weight in weights.items():
+            share = (weight / weight.sum(axis=1, keepdims=True))[:, None]
+            for measure, values in (("match", best), ("lead", lead), ("votes", votes)):
+                features[f"encoder: {measure} of {name}"] = 4 * (values * share).sum(axis=2)
+        return features
+
+    def _best_cosines(self, candidates: Rows) -> Values:
+        """Replies by candidates by the reply's pieces."""
+        best = np.empty((*candidates.shape, _KEPT_PIECES), np.float32)
+        for start in range(0, len(candidates), _SLAB_ROWS):
+            rows = slice(start, start + _SLAB_ROWS)
+            mine, theirs = self.vectors[rows].astype(np.float32), self.vectors[candidates[rows]]
+            products = theirs.reshape(len(mine), -1, _DIMENSIONS).astype(np.float32) @ mine.transpose(0, 2, 1)
+            best[rows] = products.reshape(*theirs.shape[:3], -1).max(axis=2)
+        return best / np.float32(_SCALE**2)

@@ -1,0 +1,68 @@
+"""What one pass is shown of some threads."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from replytree.model.default.arrays import Features, Fixed, Values, from_fixed, stack
+from replytree.model.default.beliefs import Beliefs
+from replytree.model.default.customs import customs
+from replytree.model.default.evidence import pair_evidence, reply_evidence
+from replytree.model.default.layout import Layout, chosen
+from replytree.model.default.network import Inputs, Ranker
+from replytree.model.default.reading import Reading
+from replytree.model.default.structure import Structure
+
+_TILE_ROWS = 128
+# These only repeat what the last stage made of the comment.
+_VERDICT_FEATURES = ("chance", "log chance", "top level", "best chance")
+
+
+@dataclass(frozen=True)
+class Case:
+    pairs: Features
+    replies: Features
+    cues: Fixed
+    prior: Values
+
+    @classmethod
+    def of(cls, reading: Reading, beliefs: Beliefs) -> Self:
+        structure = Structure(reading, beliefs)
+        pairs = pair_evidence(reading, beliefs.candidates) | structure.pair_features()
+        replies = reply_evidence(reading) | structure.reply_features() | customs(reading, structure)
+        return cls(pairs, replies, reading.cues, beliefs.prior())
+
+    def layout(self, corrects: bool) -> Layout:
+        """For a ranker that corrects the last stage's verdict, or one that judges afresh."""
+        pairs, replies = (
+            {name: values for name, values in features.items() if corrects or name not in _VERDICT_FEATURES}
+            for features in (self.pairs, self.replies)
+        )
+        return Layout.of(pairs, replies)
+
+    def hiding(self, words: tuple[str, ...]) -> Self:
+        """With every feature blank whose name has one of these words."""
+
+        def blanked(features: Features) -> Features:
+            return features | {name: 0 * features[name] for name in features if any(w in name for w in words)}
+
+        return replace(self, pairs=blanked(self.pairs), replies=blanked(self.replies))
+
+    def tiles(self, ranker: Ranker) -> Iterator[Inputs]:
+        """All of one size, so that they round alike wherever a comment falls. The last may repeat rows."""
+        count, width = len(self.prior), self.prior.shape[1] - 1
+        pairs, replies = (
+            chosen(self.pairs, ranker.layout.pair),
+            stack(chosen(self.replies, ranker.layout.reply), (count,)),
+        )
+        for start in range(0, count, _TILE_ROWS):
+            stop = start + _TILE_ROWS
+            rows = slice(start, stop) if stop <= count else np.arange(start, stop) % count
+            yield Inputs(
+                stack([values[rows] for values in pairs], (_TILE_ROWS, width)),
+                np.ascontiguousarray(replies[rows]),
+                from_fixed(self.cues[rows, : ranker.cue_count]),
+                self.prior[rows],
+            )
