@@ -26,7 +26,7 @@ NOT_FOR_TRAINING = {"reddit_redditcensors"}
 COLUMNS = ["thread_id", "post_id", "position", "parent_id", "author", "created_at", "title", "text"]
 MIN_COMMENTS = 4
 # So that no one site sets the model's habits.
-MOST_POSTS = {"slatestarcodex": 54_000, "hn_pruned": 50_000, "vbulletin_4forums": 25_000}
+MOST_POSTS = {"slatestarcodex": 60_000, "hn_pruned": 75_000, "vbulletin_4forums": 25_000}
 # The small blogs are the most like users' sites, so each thread of theirs is shown in several altered ways.
 VARIED_POSTS, MOST_VARIETY = 12_000, 4
 LONG_AND_CAPPED, CAP = "slatestarcodex", 5
@@ -52,7 +52,7 @@ def read_lessons(folder: Path, scale: float = 1) -> dict[str, list[Lesson]]:
         whole = Lesson(
             Threads.flat(batch),
             labels(batch),
-            importance=1 if name in MOST_POSTS else 2,
+            importance=0.8 if name in MOST_POSTS else 2,
             omits_root_links=name.startswith("discourse"),
             is_pruned=name.endswith("pruned"),
         )

@@ -15,7 +15,7 @@ def migrated(method: str, format_version: int, arrays: Arrays) -> Arrays:
 
 
 def _default_from_format_1(stored: Arrays) -> Arrays:
-    """Format 1 took its features in a fixed order, and had no gates and no habits; every pass corrected the last."""
+    """Format 1 took features in a fixed order and had no gates or habits. Every pass corrected the last."""
     from replytree.model.default.habits import Habits
     from replytree.model.text import hash_words
 

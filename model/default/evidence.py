@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from replytree.model.default.arrays import Features, cosines, sample, squash
+from replytree.model.default.arrays import Features, cosines, sample, squash, unit
 from replytree.model.default.reading import Reading, elapsed
 from replytree.model.threads import Rows
 
@@ -59,6 +59,9 @@ def _meaning(reading: Reading, candidates: Rows) -> Features:
             "own next": whole[speakers.next] * (speakers.next > rows)[:, None],
         }
         found = cosines(mine | neighbours, "whole", whole, candidates)
+        found |= cosines(
+            {"whole": whole}, "its speaker", unit(speakers.matrix.T @ whole), speakers.of_row[candidates]
+        )
         found |= cosines(mine, "opening", opening, candidates) | cosines(mine, "ending", ending, candidates)
         features |= {f"{space}: {name}": cosine for name, cosine in found.items()}
     return features | reading.pieces.matches(candidates) if reading.pieces else features

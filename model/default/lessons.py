@@ -62,7 +62,7 @@ class Lesson:
     def folds(self, count: int) -> Rows:
         """Each row's fold. A thread is in the same one in every training, so a warm start has not seen it."""
         threads = self.threads
-        # Several posts, since a site may begin every thread with the same notice. Lengths outlast alterations.
+        # Several posts, since a site may open every thread with one notice. Lengths outlast alterations.
         rows = np.minimum(threads.starts[:-1, None] + np.arange(1, 4), threads.starts[1:, None] - 1)
         keys = pc.binary_length(threads.text).to_numpy()[rows].sum(axis=1)
         keys += pc.binary_length(threads.title).to_numpy()[threads.starts[:-1]]

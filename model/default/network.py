@@ -101,7 +101,8 @@ class Ranker:
     def untrained(
         cls, layout: Layout, corrects: bool, cue_count: int, width: int, random: np.random.Generator
     ) -> Self:
-        half = tone = width // 2
+        # Cues are many, so a ranker that takes them gets a narrower tone.
+        half, tone = width // 2, width // 2 if cue_count else width
         weights = {
             "pair": _random(random, len(layout.pair), width),
             "bias": _zeros(width),

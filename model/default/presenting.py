@@ -14,6 +14,7 @@ from replytree.model.default.layout import Layout, chosen
 from replytree.model.default.network import Inputs, Ranker
 from replytree.model.default.reading import Reading
 from replytree.model.default.structure import Structure
+from replytree.model.default.visits import visits
 
 _TILE_ROWS = 128
 # These only repeat what the last stage made of the comment.
@@ -31,6 +32,7 @@ class Case:
     def of(cls, reading: Reading, beliefs: Beliefs) -> Self:
         structure = Structure(reading, beliefs)
         pairs = pair_evidence(reading, beliefs.candidates) | structure.pair_features()
+        pairs |= visits(reading, beliefs, pairs["answers me"] * (1 - pairs["I answered it already"]).clip(0))
         replies = reply_evidence(reading) | structure.reply_features() | customs(reading, structure)
         return cls(pairs, replies, reading.cues, beliefs.prior())
 

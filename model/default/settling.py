@@ -1,6 +1,7 @@
 """Undo overfitting: keep only as much training, and as much boldness, as unseen threads bear out."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,15 +13,23 @@ from replytree.model.threads import Rows
 
 # Shares of the way from the starting weights to the trained ones.
 _STEPS = (1, 0.7, 0.45, 0.25)
-_BOLDNESS = np.linspace(0.5, 1.2, 15, dtype=np.float32)
+_BOLDNESS = np.linspace(0.5, 1, 11, dtype=np.float32)
 _MOST_COMMENTS = 2500
 # So that a handful of comments cannot decide the boldness.
 _BOLDNESS_PENALTY = 20
 
 
-def settled(
+class Restraint(NamedTuple):
+    step: float
+    boldness: float
+
+    def applied(self, trained: list[Ranker], start: list[Ranker] | None) -> list[Ranker]:
+        return [ranker.emboldened(self.boldness) for ranker in _between(start or trained, trained, self.step)]
+
+
+def best_restraint(
     trained: list[Ranker], start: list[Ranker] | None, examples: Examples, folds: Rows
-) -> list[Ranker]:
+) -> Restraint:
     """Each ranker is judged on the fold that it was trained without."""
     panels = [_between(start, trained, step) for step in _STEPS] if start else [trained]
     # The picker has seen every fold, which makes any correction of it look too bold.
@@ -33,7 +42,7 @@ def settled(
 
     totals = np.sum(in_parallel(losses, range(len(trained))), axis=0) + _BOLDNESS_PENALTY * (factors - 1) ** 2
     step, factor = np.unravel_index(totals.argmin(), totals.shape)
-    return [ranker.emboldened(factors[factor]) for ranker in panels[step]]
+    return Restraint(_STEPS[step], float(factors[factor]))
 
 
 def _between(start: list[Ranker], trained: list[Ranker], step: float) -> list[Ranker]:

@@ -49,6 +49,10 @@ class Speakers:
         """Each speaker's last post before each row. The speaker must have one."""
         return self._sorted_posts[self._posts_below(speakers, rows) - 1] % len(self.of_row)
 
+    def first_after(self, speakers: Rows, rows: Rows) -> Rows:
+        """Each speaker's first post after each row. The speaker must have one."""
+        return self._sorted_posts[self._posts_below(speakers, rows + 1)] % len(self.of_row)
+
     def posts_before(self, speakers: Rows, rows: Rows) -> Rows:
         """How often each speaker posted before each row."""
         return self._posts_below(speakers, rows) - self._rank[speakers]

@@ -19,7 +19,7 @@ from replytree.model.default.network import Packed, Ranker, panel_log_chances
 from replytree.model.default.picker_training import train_picker
 from replytree.model.default.presenting import Case
 from replytree.model.default.reading import Reading
-from replytree.model.default.settling import settled
+from replytree.model.default.settling import best_restraint
 from replytree.model.default.shortlist import shortlist
 from replytree.model.default.wording import read_posts
 from replytree.model.default.workers import in_parallel
@@ -82,25 +82,34 @@ def _train_panel(
     """Train one pass's rankers, each without one fold, and have each revise the beliefs of that fold.
 
     The next pass thus learns from beliefs that are as fallible as those about new threads.
+    The last pass needs its folds only to find its restraint, and then trains again on all of them.
     """
     for study in studies:
         study.beliefs = shortlist(study.reading, study.beliefs, WIDTHS[number])
-    panel = _starting_panel(studies[-1], start, number == 0, random)
-    shown = _all_inputs(studies, panel[0])
+    untrained = _starting_panel(studies[-1], start, number == 0, random)
+    origin = untrained if start else None
+    shown = _all_inputs(studies, untrained[0])
     answers = (_answers(study, shown.prior[study.rows], random) for study in studies)
     columns, importance = map(np.concatenate, zip(*answers, strict=True))
     folds = np.concatenate([study.lesson.folds(PANEL_SIZE) for study in studies])
     schedule = _schedule(number, int(np.count_nonzero(importance)), is_warm=start is not None)
-    seeds, untrained = random.spawn(PANEL_SIZE), deepcopy(panel) if start else None
+    importances = [importance * (folds != fold) for fold in range(PANEL_SIZE)]
+    if is_last := number == len(WIDTHS) - 1:
+        importances += [importance] * PANEL_SIZE
+    seeds = random.spawn(len(importances))
 
-    def train_ranker(fold: int) -> None:
-        descend(panel[fold], Examples(shown, columns, importance * (folds != fold)), schedule, seeds[fold])
+    def train_ranker(index: int) -> Ranker:
+        ranker = deepcopy(untrained[index % PANEL_SIZE])
+        descend(ranker, Examples(shown, columns, importances[index]), schedule, seeds[index])
+        return ranker
 
-    in_parallel(train_ranker, range(PANEL_SIZE))
-    panel = settled(panel, untrained, Examples(shown, columns, importance), folds)
-    log_chances = _held_out_verdicts(panel, shown, folds)
-    for study in studies:
-        study.beliefs = study.beliefs.revised(log_chances[study.rows])
+    trained = in_parallel(train_ranker, range(len(importances)))
+    restraint = best_restraint(trained[:PANEL_SIZE], origin, Examples(shown, columns, importance), folds)
+    panel = restraint.applied(trained[-PANEL_SIZE:], origin)
+    if not is_last:
+        log_chances = _held_out_verdicts(panel, shown, folds)
+        for study in studies:
+            study.beliefs = study.beliefs.revised(log_chances[study.rows])
     return panel
 
 

@@ -17,6 +17,7 @@ Overlaps = dict[str, csr_array]
 OPENING_WORDS, ENDING_WORDS = 20, 30
 # Words less rare than this, which are in about one post of eight, say nothing of the subject.
 CONTENT_RARITY = 0.23
+_VERY_RARE = 0.7
 # Most overlaps are smaller than this, and mean nothing.
 _FAINT_OVERLAP = 0.006
 _LONGEST_MARKED = 40
@@ -107,8 +108,12 @@ class Wording:
         has = index.terms(index.at(Place.OWN).astype(np.float32))
         # Each word's weight, divided among the earlier posts that could have supplied it.
         owed = own_rarity**2 / index.rank.clip(1) * (index.rank < 16)
+        is_very_rare = (own_rarity > _VERY_RARE) & (index.users <= 4)
         return {
             "words": _overlap(own, own),
+            "very rare words": _overlap(index.terms(is_very_rare.astype(np.float32)), has),
+            "opening and opening words": _overlap(opening, opening),
+            "its words covered": _overlap(has, index.terms(own_rarity, index.totals(own_rarity) + 1)),
             "opening words": _overlap(opening, own),
             "opening and ending words": _overlap(opening, ending),
             "quoted words": _overlap(quote, own),
@@ -162,7 +167,15 @@ class Wording:
             weights = weight * index.at(place)
             return index.terms(weights, index.totals(weights) + 0.5)
 
+        is_repeated = index.at(Place.OWN | Place.QUOTE)
         return {
+            "phrases it brought in": pruned(
+                index.links_back(is_repeated / index.users, index.rank), _FAINT_OVERLAP
+            ),
+            "its phrases covered": _overlap(
+                index.terms(is_repeated.astype(np.float32)),
+                index.terms(index.at(Place.OWN), index.totals(index.at(Place.OWN)) + 0.5),
+            ),
             "quote": _overlap(shares(Place.QUOTE), own),
             "first quote": _overlap(shares(Place.FIRST_QUOTE), own),
             "last quote": _overlap(shares(Place.LAST_QUOTE), own),
