@@ -29,18 +29,10 @@ from replytree.quotes import split_quotes
 
 Table = Iterator[dict[str, Any]]
 
-# A large corpus and a tiny one are held out together, which halves the number of trainings.
-HELD_OUT = {
-    "slatestarcodex": "mehdix",
-    "hn_pruned": "tanglei",
-    "vbulletin_4forums": "habr",
-    "discourse_urho3d": "wordpress_sites",
-    "discourse_delvingbitcoin": "certaindoubts",
-    "lemire": "coolshell",
-    "eppstein": "evertpot",
-}
 REDDIT = "reddit_redditcensors"
-UNSEEN_SCALE = 0.2
+# Their test splits alone are too small to say anything.
+SCORED_WHOLE = ("wordpress_sites", "coolshell", "certaindoubts", "mehdix", "tanglei", "habr", "evertpot")
+UNSEEN_SCALE = 0.5
 SCORED_POSTS = 10_000
 
 
@@ -92,31 +84,24 @@ def joined(lessons: list[Lesson]) -> tuple[Threads, Rows]:
 
 
 def unseen(folder: Path) -> Table:
-    """Trained as the bundled model is, on a fifth of its posts. Tiny corpora are scored whole."""
+    """Trained as the bundled model is, on every other corpus, with the large ones cut to half."""
     lessons = read_lessons(folder, UNSEEN_SCALE)
-    for large, tiny in HELD_OUT.items():
-        others = [of_corpus for name, of_corpus in lessons.items() if name not in (large, tiny)]
+    for held_out in dict.fromkeys([*SCORED_WHOLE, *lessons, REDDIT]):
+        others = [of_corpus for name, of_corpus in lessons.items() if name != held_out]
         default = DefaultMethod().fit_lessons([lesson for of_corpus in others for lesson in of_corpus])
-        rivals = [
-            make_method("first"),
-            make_method("last"),
-            make_method("slarts").fit(*joined([real for real, *_ in others])),
-        ]
-        whole = Batch.concat(read(folder, tiny, split) for split in ("train", "test"))
-        scored = {large: read(folder, large, "test"), tiny: whole.take(np.diff(whole.starts) > MIN_COMMENTS)}
-        if large == "eppstein":
-            scored[REDDIT] = read(folder, REDDIT, "test")
-        for name, batch in scored.items():
-            threads, truth = flat(batch)
-            ours = score(threads, truth, default.predict(threads))
-            theirs = {rival.name: accuracy(rival, threads, truth) for rival in rivals}
-            yield {
-                "corpus": name,
-                "comments": ours["comments"],
-                **theirs,
-                "default": ours["accuracy"],
-                "ece": ours["ece"],
-            }
+        slarts = make_method("slarts").fit(*joined([real for real, *_ in others]))
+        splits = ("train", "test") if held_out in SCORED_WHOLE else ("test",)
+        batch = Batch.concat(read(folder, held_out, split) for split in splits)
+        threads, truth = flat(batch.take(np.diff(batch.starts) > MIN_COMMENTS))
+        ours = score(threads, truth, default.predict(threads))
+        rivals = (make_method("first"), make_method("last"), slarts)
+        yield {
+            "corpus": held_out,
+            "comments": ours["comments"],
+            **{rival.name: accuracy(rival, threads, truth) for rival in rivals},
+            "default": ours["accuracy"],
+            "ece": ours["ece"],
+        }
 
 
 def caps(folder: Path) -> Table:

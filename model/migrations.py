@@ -15,12 +15,14 @@ def migrated(method: str, format_version: int, arrays: Arrays) -> Arrays:
 
 
 def _default_from_format_1(stored: Arrays) -> Arrays:
-    """Format 1 took features in a fixed order and had no gates or habits. Every pass corrected the last."""
+    """Format 1 took features in a fixed order and had no gates or lore. Every pass corrected the last."""
     from replytree.model.default.habits import Habits
+    from replytree.model.default.phrasing import NO_PHRASING
     from replytree.model.text import hash_words
 
     names = json.loads(Path(__file__).with_name("format_1_features.json").read_text("utf-8"))
     arrays = stored | {f"habits.{name}": empty for name, empty in vars(Habits()).items()}
+    arrays["phrasing"] = NO_PHRASING
     # An encoder's features came last.
     arrays["picker layout.pair"] = hash_words(names["picker"][: len(stored["picker.pair"])])
     arrays["picker layout.reply"] = hash_words(())

@@ -12,6 +12,7 @@ from replytree.model.default.candidates import pick
 from replytree.model.default.habits import Habits
 from replytree.model.default.layout import Layout
 from replytree.model.default.lexicon import Lexicon
+from replytree.model.default.lore import Lore
 from replytree.model.default.network import Picker, Ranker, panel_log_chances
 from replytree.model.default.presenting import Case
 from replytree.model.default.reading import Reading
@@ -28,7 +29,7 @@ class Cascade:
     """The rankers of one panel share their layout, and whether they correct the prior."""
 
     lexicon: Lexicon
-    habits: Habits
+    lore: Lore
     picker: Picker
     panels: list[list[Ranker]]
     has_encoder: bool
@@ -51,7 +52,7 @@ class Cascade:
 
         return cls(
             Lexicon(**group("lexicon", vars(Lexicon()))),
-            Habits(**group("habits", vars(Habits()))),
+            Lore(Habits(**group("habits", vars(Habits()))), arrays["phrasing"]),
             Picker(group("picker", Picker.LAYERS), layout("picker")),
             [panel(f"pass{number}") for number in range(len(WIDTHS))],
             bool(arrays["has_encoder"]),
@@ -60,7 +61,7 @@ class Cascade:
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         groups = {
             "lexicon": vars(self.lexicon),
-            "habits": vars(self.habits),
+            "habits": vars(self.lore.habits),
             "picker": self.picker.weights,
             "picker layout": self.picker.layout._asdict(),
         }
@@ -69,7 +70,7 @@ class Cascade:
             groups[f"pass{number} layout"] = panel[0].layout._asdict()
             groups[f"pass{number}"] = {"corrects": np.array(panel[0].corrects, np.uint8)}
         arrays = {f"{owner}.{name}": groups[owner][name] for owner in groups for name in groups[owner]}
-        return arrays | {"has_encoder": np.array(self.has_encoder, np.uint8)}
+        return arrays | {"phrasing": self.lore.phrasing, "has_encoder": np.array(self.has_encoder, np.uint8)}
 
     def run(self, reading: Reading) -> Beliefs:
         beliefs = pick(reading, self.picker, WIDTHS[0])

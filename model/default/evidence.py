@@ -8,7 +8,6 @@ from replytree.model.threads import Rows
 
 # Features whose worth depends on what the other candidates have.
 _CONTESTED = ("words", "quote", "phrases", "name", "static: whole and whole")
-_HABITS_OF_PARENT = ("author answered", "author links", "author to root")
 
 
 def pair_evidence(reading: Reading, candidates: Rows) -> Features:
@@ -17,15 +16,16 @@ def pair_evidence(reading: Reading, candidates: Rows) -> Features:
         features[f"{name} behind the best"] = np.tanh(
             8 * (features[name].max(axis=1)[:, None] - features[name])
         )
-    habits = {name: habit for name, habit in reading.habits.items() if name in _HABITS_OF_PARENT}
-    return features | {f"its {name}": trait[candidates] for name, trait in (reading.traits | habits).items()}
+    return features | {
+        f"its {name}": trait[candidates] for name, trait in (reading.traits | reading.lore).items()
+    }
 
 
 def reply_evidence(reading: Reading) -> Features:
     threads, whole = reading.threads, reading.meanings["static"].whole
     return (
         reading.traits
-        | reading.habits
+        | reading.lore
         | {
             "capped": threads.within >= 0,
             "thread size": squash(threads.sizes)[threads.thread_of_row],

@@ -34,7 +34,6 @@ class Lesson:
         omits_root_links: the source stores no link for a reply to the root, as Discourse does.
         is_pruned: the source dropped posts, so depths, positions and sizes mean nothing.
         has_depth_cap: the source allows no deep replies, though other sites do.
-        has_habits: its authors' habits are counted, kept in the model and shown to the networks.
     """
 
     threads: Threads
@@ -44,7 +43,6 @@ class Lesson:
     omits_root_links: bool = False
     is_pruned: bool = False
     has_depth_cap: bool = False
-    has_habits: bool = False
 
     @property
     def hidden_features(self) -> tuple[str, ...]:
@@ -69,7 +67,7 @@ class Lesson:
         return np.asarray(keys % count, np.int64)[threads.thread_of_row]
 
     def varied(self, random: np.random.Generator) -> Self:
-        """Altered copies of some threads. Their authors are strangers, as on any other site."""
+        """Altered copies of some threads."""
         copies = (self.variety + random.random(len(self.threads))).astype(np.int64)
         copy = self.take(np.repeat(np.arange(len(copies)), copies))
-        return replace(copy, threads=altered(copy.threads, copy.parents, random), has_habits=False)
+        return replace(copy, threads=altered(copy.threads, copy.parents, random))

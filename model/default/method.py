@@ -13,7 +13,7 @@ from replytree.model.default.cascade import WIDTHS, Cascade
 from replytree.model.default.lessons import Lesson
 from replytree.model.default.reading import Reading
 from replytree.model.default.reasons import REASONS, explain
-from replytree.model.default.training import train
+from replytree.model.default.training import Options, train
 from replytree.model.default.workers import chunks, in_parallel
 from replytree.model.method import Method
 from replytree.model.threads import Prediction, Rows, Threads
@@ -50,16 +50,21 @@ class DefaultMethod(Method):
         self.author_habits = author_habits
 
     def fit(self, threads: Threads, parents: Rows) -> Self:
-        return self.fit_lessons([Lesson(threads, parents, has_habits=self.author_habits)])
+        return self.fit_lessons([Lesson(threads, parents)], learns_site=True)
 
-    def fit_lessons(self, lessons: Sequence[Lesson]) -> Self:
-        """Learn from several sources, each with its own weight and caveats."""
+    def fit_lessons(self, lessons: Sequence[Lesson], learns_site: bool = False) -> Self:
+        """Learn from several sources, each with its own weight and caveats.
+
+        With `learns_site` the model also keeps their authors' habits and their phrasing.
+        """
         if not any(((lesson.parents >= 0) & (lesson.threads.position > 1)).any() for lesson in lessons):
             raise ModelError("nothing to learn from: no labelled comment has more than one possible parent")
         for lesson in lessons:
             _check_size(lesson.threads)
         start = getattr(self, "cascade_", None) if self.warm_start else None
-        self.cascade_ = train(lessons, start, self.encoder, self.random_state)
+        self.cascade_ = train(
+            lessons, start, Options(self.encoder, learns_site, self.author_habits), self.random_state
+        )
         return self
 
     def predict(self, threads: Threads) -> Prediction:
@@ -71,7 +76,7 @@ class DefaultMethod(Method):
         def predict_chunk(chunk: Rows) -> None:
             rows, ranks = threads.rows(chunk), slice(min(self.top_k, WIDTHS[-1]))
             part, cascade = threads.take(chunk), self.cascade_
-            reading = Reading(part, cascade.lexicon, cascade.habits.of_authors(part), self.encoder)
+            reading = Reading(part, cascade.lexicon, cascade.lore.features, self.encoder)
             beliefs = cascade.run(reading)
             is_real = is_possible(beliefs.log_chances[:, ranks])
             parents[rows, ranks] = np.where(is_real, rows[beliefs.candidates[:, ranks]], -1)

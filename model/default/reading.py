@@ -1,5 +1,6 @@
 """Everything that can be seen in some threads before any link is guessed."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from replytree.model.default.meaning import encoded_meaning, static_meaning
 from replytree.model.default.speakers import Speakers, mentions
 from replytree.model.default.traits import cues, text_traits
 from replytree.model.default.wording import Wording
+from replytree.model.text import Tokens
 from replytree.model.threads import Floats, Threads
 
 _WORDS_PER_MINUTE = 30
@@ -26,12 +28,18 @@ class Reading:
         mentions: posts by speakers, for each way of naming one.
         ties: posts by the few earlier posts that they clearly echo, name or quote.
         traits: what each post is like, as a reply and as a parent.
-        habits: how each post's author replied in the training threads.
+        lore: what the training threads say of each post's author and words.
         pieces: with an encoder, its vectors for each post's most telling word pieces.
         cues: each post's commonest words, by where they stand, and its topic.
     """
 
-    def __init__(self, threads: Threads, lexicon: Lexicon, habits: Features, encoder: str | None) -> None:
+    def __init__(
+        self,
+        threads: Threads,
+        lexicon: Lexicon,
+        lore: Callable[[Threads, Tokens], Features],
+        encoder: str | None,
+    ) -> None:
         threads = _without_empty_roots(threads)
         wording = Wording(threads, lexicon)
         self.threads = threads
@@ -46,7 +54,7 @@ class Reading:
         self.minutes = _minutes(threads)
         self.typing_minutes = ((wording.own.lengths + 1) / _WORDS_PER_MINUTE).astype(np.float32)
         self.traits = text_traits(wording) | self._turn_traits()
-        self.habits = habits
+        self.lore = lore(threads, wording.tokens)
         self.cues = cues(wording, self.meanings["static"].whole)
 
     def _ties(self) -> dict[str, csr_array]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise, starmap
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,9 @@ from replytree.model.default.beliefs import Beliefs, is_possible
 from replytree.model.default.candidates import pick
 from replytree.model.default.cascade import PANEL_SIZE, WIDTHS, Cascade
 from replytree.model.default.descent import Examples, Schedule, descend
-from replytree.model.default.habits import Habits
 from replytree.model.default.lessons import Lesson
 from replytree.model.default.lexicon import Lexicon
+from replytree.model.default.lore import Lore, learn_lore
 from replytree.model.default.network import Packed, Ranker, panel_log_chances
 from replytree.model.default.picker_training import train_picker
 from replytree.model.default.presenting import Case
@@ -46,20 +47,30 @@ class _Study:
     rows: slice
 
 
-def train(lessons: Sequence[Lesson], start: Cascade | None, encoder: str | None, seed: int) -> Cascade:
+class Options(NamedTuple):
+    encoder: str | None
+    learns_site: bool
+    author_habits: bool
+
+
+def train(lessons: Sequence[Lesson], start: Cascade | None, options: Options, seed: int) -> Cascade:
     random = np.random.default_rng(seed)
     real = [part for lesson in lessons for part in lesson.split()]
-    parts = real + [part for lesson in lessons for part in lesson.varied(random).split()]
+    copies = [part for lesson in lessons for part in lesson.varied(random).split()]
+    parts = real + copies
     with progress("Training", total=len(WIDTHS) + 2) as advance:
-        lexicon = (start.lexicon if start else Lexicon()).updated(read_posts(part.threads) for part in real)
-        habits = Habits.counted((part.threads, part.parents) for part in real if part.has_habits)
+        lexicon, lore, shown_lore = _learn_words(real, start.lexicon if start else Lexicon(), options)
+        # The copies stand for other sites, of which the lore says nothing.
+        shown_lore += [
+            dict.fromkeys(shown_lore[0], np.zeros(len(copy.parents), np.float32)) for copy in copies
+        ]
 
-        def read(part: Lesson) -> Reading:
-            reading = Reading(part.threads, lexicon, _habits_elsewhere(habits, part), encoder)
+        def read(index: int) -> Reading:
+            reading = Reading(parts[index].threads, lexicon, lambda *_: shown_lore[index], options.encoder)
             advance(1 / len(parts))
             return reading
 
-        readings = in_parallel(read, parts)
+        readings = in_parallel(read, range(len(parts)))
         picker = train_picker(parts, readings, start.picker if start else None, random)
         picked = in_parallel(lambda reading: pick(reading, picker, WIDTHS[0]), readings)
         rows = starmap(slice, pairwise(accumulate((len(part.parents) for part in parts), initial=0)))
@@ -67,13 +78,16 @@ def train(lessons: Sequence[Lesson], start: Cascade | None, encoder: str | None,
         for number in range(len(WIDTHS)):
             advance(1)
             panels.append(_train_panel(studies, number, start.panels[number] if start else None, random))
-    return Cascade(lexicon, habits, picker, panels, bool(encoder))
+    return Cascade(lexicon, lore, picker, panels, bool(options.encoder))
 
 
-def _habits_elsewhere(habits: Habits, lesson: Lesson) -> Features:
-    """What the other threads say of each author: a thread's own links would give its answers away."""
-    shown = habits.of_authors(lesson.threads, lesson.parents)
-    return {name: habit * lesson.has_habits for name, habit in shown.items()}
+def _learn_words(
+    parts: list[Lesson], lexicon: Lexicon, options: Options
+) -> tuple[Lexicon, Lore, list[Features]]:
+    tokens = in_parallel(lambda part: read_posts(part.threads), parts)
+    if not options.learns_site:
+        return lexicon.updated(tokens), Lore(), [{} for _ in parts]
+    return lexicon.updated(tokens), *learn_lore(parts, tokens, PANEL_SIZE, options.author_habits)
 
 
 def _train_panel(

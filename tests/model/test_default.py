@@ -12,6 +12,7 @@ from replytree.model.branches import ancestors_at
 from replytree.model.default import DefaultMethod, workers
 from replytree.model.default.candidates import WINDOW
 from replytree.model.default.lessons import Lesson
+from replytree.model.default.lore import Lore
 from replytree.model.default.reading import Reading
 from replytree.model.files import BUNDLED_PATH, Model
 from replytree.trees import depths
@@ -220,7 +221,7 @@ def test_posts_of_one_day_are_spread_over_it(bundled):
         threads, _ = flat_with_truth(
             thread_frame([0] * 4, created_at=pd.to_datetime(times, unit="h", utc=True))
         )
-        return Reading(threads, bundled.cascade_.lexicon, {}, None).minutes.tolist()
+        return Reading(threads, bundled.cascade_.lexicon, Lore().features, None).minutes.tolist()
 
     assert minutes([0, 24, 24, 96, 96]) == [0, 1440, 2160, 5760, 6480]
     assert minutes([0, 1, 1, 1.5, 2]) == [0, 60, 60, 90, 120]
