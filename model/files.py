@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -56,6 +57,9 @@ class Model:
             method = make_method(card["method"], **card["params"])
             method.load_arrays(migrated(card["method"], card["format_version"], arrays))
             identity = card.get("identity") or _identity(card["method"], card["params"], arrays)
+            # It names files, and is printed.
+            if not re.fullmatch(r"[\w-]+", identity):
+                raise ValueError("its identity is not a name")
             return cls(method, trained_on, card["facts"], {_identity_of(method): identity})
         except (
             zipfile.BadZipFile,

@@ -110,8 +110,8 @@ def _tallies(threads: Threads, parents: Rows) -> Counts:
         Tally.BARE_TO_PREVIOUS: to_previous & ~has_quote,
     }
     is_counted = is_named.to_numpy(zero_copy_only=False) & (threads.position > 0)
-    return (np.column_stack([tallies[tally] for tally in Tally]) * is_counted[:, None]).astype(np.int32)
+    return np.asarray(np.column_stack([tallies[tally] for tally in Tally]) * is_counted[:, None], np.int32)
 
 
 def _sums(groups: Rows, tallies: Counts) -> Counts:
-    return np.column_stack([np.bincount(groups, column) for column in tallies.T]).astype(np.int32)
+    return np.column_stack([np.bincount(groups, column).astype(np.int32) for column in tallies.T])

@@ -60,11 +60,10 @@ def learn_phrasing(
 def _terms(tokens: Tokens) -> csr_array:
     """Posts by the buckets of their own stems and pairs of stems, with opening pairs apart."""
     own = tokens.where(tokens.part == Part.OWN)
+    pair_rows, pair_keys = own.ngrams(2)
     opening_rows, opening_keys = own.where(own.offset < _OPENING_TOKENS).ngrams(2)
-    rows, keys = map(
-        np.concatenate,
-        zip((own.row, own.stem_keys), own.ngrams(2), (opening_rows, ~opening_keys), strict=True),
-    )
+    rows = np.concatenate([own.row, pair_rows, opening_rows])
+    keys = np.concatenate([own.stem_keys, pair_keys, ~opening_keys])
     cells = np.sort(rows.astype(np.int64) << _BUCKET_BITS | keys % 2**_BUCKET_BITS)
     cells = cells[run_starts(cells)]
     starts = np.searchsorted(cells >> _BUCKET_BITS, np.arange(own.text_count + 1)).astype(np.int32)

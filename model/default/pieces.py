@@ -47,7 +47,10 @@ class Pieces:
         lead = best - best.mean(axis=1, keepdims=True)
         # Each piece votes for the candidate that accounts for it best.
         votes = np.exp(log_softmax(lead * _SHARPNESS))
-        weights = {"pieces": self.rarity, "opening pieces": self.rarity / (1 + self.offset / _HALFWAY_PIECES)}
+        weights: Features = {
+            "pieces": self.rarity,
+            "opening pieces": self.rarity / (1 + self.offset / _HALFWAY_PIECES),
+        }
         features = {"encoder: leading piece": 2 * (lead * self.rarity[:, None]).max(axis=2)}
         for name, weight in weights.items():
             share = (weight / weight.sum(axis=1, keepdims=True))[:, None]

@@ -65,7 +65,7 @@ def _advice(output: Output, forgotten: Forgotten) -> str | None:
     if not path.exists():
         return None
     if output.command == "train":
-        return "holds no text, but may have learnt from it; train it again"
+        return "holds no text, but may hold hashed names and words; train it again"
     if output.command not in _COPYING_COMMANDS and not is_dataset(path):
         return "may hold it; make it again"
     try:

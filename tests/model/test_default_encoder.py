@@ -1,12 +1,14 @@
 import sys
 from copy import deepcopy
 
+import numpy as np
 import pytest
 
 from replytree.errors import ModelError
 from replytree.model.default.encoder import Encoder
+from replytree.model.default.meaning import encoded_meaning
 from replytree.model.files import Model
-from support.threads import flat_with_truth, invented_forum
+from support.threads import flat_with_truth, invented_forum, thread_frame
 
 NAME = "Xenova/all-MiniLM-L6-v2"
 
@@ -49,3 +51,23 @@ def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(ModelError, match=r"replytree\[semantic\]"):
         Encoder(NAME)
+
+
+def test_pieces_match_a_post_that_says_it_in_other_words(folder):
+    texts = [
+        "Odds and ends",
+        "Lentil soup needs salt",
+        "My car will not start",
+        "Is the automobile's engine dead?",
+    ]
+    threads, _ = flat_with_truth(thread_frame([0, 0, 2], texts=texts))
+    _, pieces = encoded_meaning(threads, folder)
+    for name, match in pieces.matches(np.tile([0, 1, 2], (4, 1))).items():
+        assert match[3].argmax() == 2, name
+
+
+def test_with_an_encoder_a_threads_answer_does_not_depend_on_its_batch(folder):
+    threads, truth = flat_with_truth(invented_forum(6))
+    method = Model.load().method.set_params(encoder=folder, warm_start=True).fit(threads, truth)
+    alone = method.predict(threads.take(np.array([3]))).confidence
+    assert np.array_equal(alone, method.predict(threads).confidence[threads.rows(np.array([3]))])
