@@ -15,11 +15,12 @@ Features = dict[str, NDArray[Any]]
 # Numbers from -32 to 32 in two bytes. NumPy converts these several times faster than `float16`.
 Fixed = NDArray[np.int16]
 _FIXED_UNIT = np.float32(1024)
-_SLAB_ROWS = 3000
+_SLAB_ROWS = 1000
 
 
 def to_fixed(values: NDArray[Any]) -> Fixed:
-    return np.asarray(np.rint(values * _FIXED_UNIT).clip(-(2**15), 2**15 - 1), np.int16)
+    scaled = values * _FIXED_UNIT
+    return np.asarray(np.rint(scaled, out=scaled).clip(-(2**15), 2**15 - 1, out=scaled), np.int16)
 
 
 def from_fixed(fixed: Fixed) -> Values:
@@ -28,9 +29,11 @@ def from_fixed(fixed: Fixed) -> Values:
     return values
 
 
-def stack(features: Collection[NDArray[Any]], shape: tuple[int, ...]) -> Values:
+def stack(
+    features: Collection[NDArray[Any]], shape: tuple[int, ...], kind: type = np.float32
+) -> NDArray[Any]:
     """The features along a last axis."""
-    stacked = np.empty((len(features), *shape), np.float32)
+    stacked: NDArray[Any] = np.empty((len(features), *shape), kind)
     for plane, values in zip(stacked, features, strict=True):
         plane[...] = values
     return np.moveaxis(stacked, 0, -1)
@@ -137,10 +140,10 @@ def best_columns(scores: Values, count: int) -> Rows:
 
 def cosines(queries: dict[str, Values], name: str, vectors: Values, candidates: Rows) -> Features:
     """Each row's queries against its candidates' vectors, as features called "QUERY and NAME"."""
-    asked = np.stack(list(queries.values()), axis=1).transpose(0, 2, 1)
     found = np.empty((*candidates.shape, len(queries)), np.float32)
     # In slices, so that the gathered vectors stay in the processor's cache.
     for start in range(0, len(candidates), 32):
         rows = slice(start, start + 32)
-        np.matmul(vectors[candidates[rows]], asked[rows], out=found[rows])
+        asked = np.stack([query[rows] for query in queries.values()], axis=1).transpose(0, 2, 1)
+        np.matmul(vectors[candidates[rows]], asked, out=found[rows])
     return {f"{query} and {name}": found[..., index] for index, query in enumerate(queries)}

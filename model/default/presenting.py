@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from replytree.model.default.arrays import Features, Fixed, Values, from_fixed, stack
+from replytree.model.default.arrays import Features, Fixed, Values, from_fixed, stack, to_fixed
 from replytree.model.default.beliefs import Beliefs
 from replytree.model.default.customs import customs
 from replytree.model.default.evidence import pair_evidence, reply_evidence
@@ -23,6 +23,8 @@ _VERDICT_FEATURES = ("chance", "log chance", "top level", "best chance")
 
 @dataclass(frozen=True)
 class Case:
+    """`pairs` are in `Fixed` form, since they are most of a long thread's memory."""
+
     pairs: Features
     replies: Features
     cues: Fixed
@@ -30,9 +32,15 @@ class Case:
 
     @classmethod
     def of(cls, reading: Reading, beliefs: Beliefs) -> Self:
-        structure = Structure(reading, beliefs)
-        pairs = pair_evidence(reading, beliefs.candidates) | structure.pair_features()
-        pairs |= visits(reading, beliefs, pairs["answers me"] * (1 - pairs["I answered it already"]).clip(0))
+        pairs = _in_fixed(pair_evidence(reading, beliefs.candidates))
+        structure, read_back = Structure(reading, beliefs), {}
+        for group in structure.pair_features():
+            read_back |= {
+                name: group[name] for name in group.keys() & {"answers me", "I answered it already"}
+            }
+            pairs |= _in_fixed(group)
+        awaits_me = read_back["answers me"] * (1 - read_back["I answered it already"]).clip(0)
+        pairs |= _in_fixed(visits(reading, beliefs, awaits_me))
         replies = reply_evidence(reading) | structure.reply_features() | customs(reading, structure)
         return cls(pairs, replies, reading.cues, beliefs.prior())
 
@@ -63,8 +71,13 @@ class Case:
             stop = start + _TILE_ROWS
             rows = slice(start, stop) if stop <= count else np.arange(start, stop) % count
             yield Inputs(
-                stack([values[rows] for values in pairs], (_TILE_ROWS, width)),
+                from_fixed(stack([values[rows] for values in pairs], (_TILE_ROWS, width), np.int16)),
                 np.ascontiguousarray(replies[rows]),
                 from_fixed(self.cues[rows, : ranker.cue_count]),
                 self.prior[rows],
             )
+
+
+def _in_fixed(features: Features) -> Features:
+    """Empties `features`, so that each is freed as it is converted."""
+    return {name: to_fixed(np.asarray(features.pop(name), np.float32)) for name in list(features)}

@@ -65,7 +65,7 @@ class Reading:
         rows, speakers = named.row[has_spoken].astype(np.int64), named.col[has_spoken].astype(np.int64)
         latest = self.speakers.latest_before(speakers, rows)
         return {
-            "words": pruned(self.overlaps["words"] * 4, 0.3),
+            "words": pruned(self.overlaps["words"], 0.3 / 4) * 4,
             "name": matrix(named.data[has_spoken], rows, latest, named.shape),
             "quote": pruned(self.overlaps["quote"].sqrt(), 0.1),
         }

@@ -3,6 +3,8 @@
 Names speak from the comment's side: "me" is its writer, and "it" is the candidate.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from replytree.model.default.arrays import (
@@ -34,8 +36,9 @@ class Structure:
         self.its_parent = self.tree.best_parent[self.candidates]
         self.its_parent_chance = self.tree.best_chance[self.candidates]
 
-    def pair_features(self) -> Features:
-        features = {"chance": self.chances, "log chance": self.log_chances.clip(-12) / 4}
+    def pair_features(self) -> Iterator[Features]:
+        """A group at a time, so that a long thread's need not all be held in full precision."""
+        yield {"chance": self.chances, "log chance": self.log_chances.clip(-12) / 4}
         for group in (
             self._place,
             self._family,
@@ -45,8 +48,7 @@ class Structure:
             self._ties,
             self._context,
         ):
-            features |= group()
-        return features
+            yield group()
 
     def reply_features(self) -> Features:
         tree, speakers, thread = self.tree, self.speakers, self.threads.thread_of_row
@@ -166,13 +168,13 @@ class Structure:
         tree, features = self.tree, {}
         for name, tie in self.reading.ties.items():
             families = {
-                "with its replies": tie @ tree.parents,
-                "with its descendants": tie @ tree.ancestors,
-                "with its later replies": tie.T.tocsr() @ tree.parents,
-                "of my replies": tree.children @ tie,
+                "with its replies": (tie, tree.parents),
+                "with its descendants": (tie, tree.ancestors),
+                "with its later replies": (tie.T.tocsr(), tree.parents),
+                "of my replies": (tree.children, tie),
             }
-            for family, strengths in families.items():
-                features[f"{name} {family}"] = sample(strengths, self.child, self.candidates)
+            for family, (left, right) in families.items():
+                features[f"{name} {family}"] = sample(left @ right, self.child, self.candidates)
             features[f"{name} with its parent"] = (
                 sample(tie, self.child, self.its_parent) * self.its_parent_chance
             )

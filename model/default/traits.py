@@ -60,10 +60,13 @@ def _counted_traits(wording: Wording) -> Features:
 
 def cues(wording: Wording, meanings: Values) -> Fixed:
     """Each cue's count as the post's first token, among the next few and in the rest; then its topic."""
-    own = wording.tokens.where(wording.tokens.part == Part.OWN)
-    cue = look_up(wording.lexicon.cues, wording.vocabulary.stem_keys)[own.word]
-    zone = (own.offset > 0).astype(np.int64) + (own.offset >= _CUE_TOKENS)
-    cells, counts = np.unique(((own.row * 3 + zone) * CUE_COUNT + cue)[cue >= 0], return_counts=True)
-    counted = np.zeros((own.text_count, 3 * CUE_COUNT), np.int16)
+    tokens, width = wording.tokens, 3 * CUE_COUNT + _TOPIC_DIMENSIONS
+    own = tokens.where(tokens.part == Part.OWN)
+    cue = look_up(wording.lexicon.cues, wording.vocabulary.stem_keys).astype(np.int16)[own.word]
+    cue[(cue >= 0) & (own.offset > 0)] += CUE_COUNT
+    cue[(cue >= 0) & (own.offset >= _CUE_TOKENS)] += CUE_COUNT
+    cells, counts = np.unique((own.row.astype(np.int32) * width + cue)[cue >= 0], return_counts=True)
+    counted = np.zeros((own.text_count, width), np.int16)
     counted.put(cells, to_fixed(squash(counts) * _CUE_SCALE))
-    return np.hstack([counted, to_fixed(meanings[:, :_TOPIC_DIMENSIONS] * _CUE_SCALE)])
+    counted[:, -_TOPIC_DIMENSIONS:] = to_fixed(meanings[:, :_TOPIC_DIMENSIONS] * _CUE_SCALE)
+    return counted

@@ -42,6 +42,8 @@ class Wording:
     def __init__(self, threads: Threads, lexicon: Lexicon) -> None:
         self.threads, self.lexicon = threads, lexicon
         self.tokens = read_posts(threads)
+        # Arrow would keep what tokenising took, though all that follows is NumPy's.
+        pa.default_memory_pool().release_unused()
         self.vocabulary = self.tokens.vocabulary
         self.rarity = lexicon.rarity(self.vocabulary.stem_keys)
         # The lexicon has seen too little of other languages to know their commonest words.

@@ -86,3 +86,11 @@ def test_a_model_with_a_pickle_or_from_a_newer_format_is_refused(tmp_path):
         np.save(card, np.frombuffer(b'{"format_version": 99}', np.uint8))
     with pytest.raises(ModelError, match="newer replytree"):
         Model.load(tmp_path / "newer")
+
+
+def test_a_model_cannot_name_itself_as_a_path(tmp_path):
+    model = Model.load()
+    model.first_identities = dict.fromkeys(model.first_identities, "../elsewhere")
+    model.save(tmp_path / "model")
+    with pytest.raises(ModelError, match="its identity is not a name"):
+        Model.load(tmp_path / "model")
