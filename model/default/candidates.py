@@ -38,8 +38,8 @@ def pick(reading: Reading, picker: Picker, count: int) -> Beliefs:
     candidates = np.repeat(reading.threads.root_of_row[:, None], count, axis=1)
     log_chances = np.full(candidates.shape, IMPOSSIBLE)
     for rows, columns, allowed, features in blocks(reading):
-        pairs = stack(chosen(features, picker.layout.pair), allowed.shape)
-        scores = np.where(allowed, picker.score_pairs(pairs), IMPOSSIBLE)
+        pairs = stack(chosen(features, picker.layout.pair), allowed.shape, np.float64)
+        scores = np.where(allowed, picker.score_pairs(pairs).astype(np.float32), IMPOSSIBLE)
         scores -= scores.max(axis=1, keepdims=True)
         scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True, dtype=np.float64))
         best = best_columns(scores, count)

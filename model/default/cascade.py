@@ -78,5 +78,5 @@ class Cascade:
             beliefs = shortlist(reading, beliefs, width)
             tiles = Case.of(reading, beliefs).tiles(panel[0])
             verdicts = np.concatenate([panel_log_chances(panel, tile) for tile in tiles])
-            beliefs = beliefs.revised(verdicts[: len(beliefs.candidates)])
+            beliefs = beliefs.revised(verdicts)
         return beliefs

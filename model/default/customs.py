@@ -10,7 +10,7 @@ from replytree.model.threads import Rows
 
 
 def customs(reading: Reading, structure: Structure) -> Features:
-    threads, tree, traits, rows = reading.threads, structure.tree, reading.traits, structure.rows
+    threads, tree, traits = reading.threads, structure.tree, reading.traits
     thread, distances = threads.thread_of_row, structure.child - structure.candidates
     to_previous = (structure.chances * (distances == 1)).sum(axis=1)
     shares = {
@@ -36,11 +36,10 @@ def customs(reading: Reading, structure: Structure) -> Features:
     }
     for who, groups in (("thread", thread), ("speaker", reading.speakers.of_row)):
         features |= {f"{who} {name}": _mean_of_others(groups, *manner) for name, manner in manners.items()}
-    for side, neighbour in (("before", rows - 1), ("after", (rows + 1) % len(rows))):
-        is_there = thread[neighbour] == thread
-        is_there &= np.abs(neighbour - rows) == 1
-        features[f"post {side} at top level"] = tree.top_level[neighbour] * is_there
-        features[f"post {side} to previous"] = to_previous[neighbour] * is_there
+    is_comment = threads.position > 0
+    for side, shift, is_there in (("before", 1, is_comment), ("after", -1, np.roll(is_comment, -1))):
+        features[f"post {side} at top level"] = np.roll(tree.top_level, shift) * is_there
+        features[f"post {side} to previous"] = np.roll(to_previous, shift) * is_there
     return features
 
 

@@ -1,5 +1,7 @@
 """A small network that scores a comment's candidates against each other, with its gradients."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
@@ -8,9 +10,10 @@ import numpy as np
 from replytree.model.default.arrays import Fixed, Values, from_fixed, to_fixed
 from replytree.model.default.beliefs import IMPOSSIBLE, is_possible
 from replytree.model.default.layout import Layout
-from replytree.model.threads import Rows
+from replytree.model.threads import Floats, Rows
 
 Weights = dict[str, Values]
+Product = Callable[[Values, Values], Values]
 # The last stage's share in the verdict of rankers that judge afresh.
 _CARRIED = np.float32(0.3)
 
@@ -44,6 +47,16 @@ class Packed(NamedTuple):
         )
 
 
+def _all_at_once(values: Values, weights: Values) -> Values:
+    rows = values.reshape(math.prod(values.shape[:-1]), values.shape[-1])
+    return (rows @ weights).reshape(*values.shape[:-1], -1)
+
+
+def _comment_by_comment(values: Values, weights: Values) -> Values:
+    """Slower, but a comment's result is rounded alike wherever it falls in a batch."""
+    return values @ weights if values.ndim == 3 else (values[:, None] @ weights)[:, 0]
+
+
 @dataclass
 class Picker:
     """One hidden layer over each pair alone: cheap enough for hundreds of candidates."""
@@ -57,11 +70,14 @@ class Picker:
         weights = {"pair": _random(random, len(layout.pair), width), "bias": _zeros(width)}
         return cls(weights | {"score": _zeros(width)}, layout)
 
-    def score_pairs(self, pairs: Values) -> Values:
-        """Up to a constant: the bias is moved into the threshold, which saves a pass."""
+    def score_pairs(self, pairs: Floats) -> Floats:
+        """Up to a constant: the bias is moved into the threshold, which saves a pass.
+
+        In single precision, a matrix product would round a pair's score by where in the block it falls.
+        """
         hidden = self.weights["pair"].T @ pairs.reshape(-1, pairs.shape[2]).T
         np.maximum(hidden, -self.weights["bias"][:, None], out=hidden)
-        return (self.weights["score"] @ hidden).reshape(pairs.shape[:2])
+        return np.asarray(self.weights["score"] @ hidden).reshape(pairs.shape[:2])
 
     def gradients(self, inputs: Inputs, targets: Values) -> Weights:
         weights, pairs = self.weights, inputs.pairs.reshape(-1, inputs.pairs.shape[2])
@@ -123,20 +139,21 @@ class Ranker:
     def cue_count(self) -> int:
         return len(self.weights["cue"])
 
-    def forward(self, inputs: Inputs) -> tuple[Values, ...]:
+    def forward(self, inputs: Inputs, times: Product = _all_at_once) -> tuple[Values, ...]:
         """Each layer's output, with the scores last."""
-        weights, (count, width, _) = self.weights, inputs.pairs.shape
-        tone = _relu(inputs.replies @ weights["reply"] + inputs.cues @ weights["cue"] + weights["reply bias"])
-        ungated = (_flat(inputs.pairs) @ weights["pair"]).reshape(count, width, -1)
-        ungated += (tone @ weights["tone"] + weights["bias"])[:, None]
-        gate = 1 + tone @ weights["gate"]
+        weights = self.weights
+        tone = times(inputs.replies, weights["reply"]) + times(inputs.cues, weights["cue"])
+        tone = _relu(tone + weights["reply bias"])
+        ungated = times(inputs.pairs, weights["pair"])
+        ungated += (times(tone, weights["tone"]) + weights["bias"])[:, None]
+        gate = 1 + times(tone, weights["gate"])
         first = _relu(ungated) * gate[:, None]
         attention = np.exp(log_softmax(inputs.prior[:, :-1]))
         rivals = (attention[:, None] @ first)[:, 0]
-        second = (_flat(first) @ weights["second"]).reshape(count, width, -1)
-        second += (rivals @ weights["rivals"] + weights["second bias"])[:, None]
+        second = times(first, weights["second"])
+        second += (times(rivals, weights["rivals"]) + weights["second bias"])[:, None]
         _relu(second)
-        scores = np.column_stack([second @ weights["score"], rivals @ weights["elsewhere"]])
+        scores = np.column_stack([second @ weights["score"], times(rivals, weights["elsewhere"][:, None])])
         return tone, ungated, gate, first, attention, rivals, second, scores
 
     def verdict(self, scores: Values, prior: Values) -> Values:
@@ -186,7 +203,9 @@ class Ranker:
 
 def panel_log_chances(panel: list[Ranker], inputs: Inputs) -> Values:
     """The rankers' joint verdict."""
-    return panel[0].verdict(np.mean([ranker.forward(inputs)[-1] for ranker in panel], axis=0), inputs.prior)
+    return panel[0].verdict(
+        np.mean([ranker.forward(inputs, _comment_by_comment)[-1] for ranker in panel], axis=0), inputs.prior
+    )
 
 
 def log_softmax(logits: Values) -> Values:

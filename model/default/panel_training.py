@@ -129,11 +129,10 @@ def _all_inputs(studies: list[Study], ranker: Ranker) -> Packed:
     def fill(study: Study) -> None:
         row, case = study.rows.start, Case.of(study.reading, study.beliefs)
         for tile in case.hiding(study.lesson.hidden_features).tiles(ranker):
-            stop = min(row + len(tile.prior), study.rows.stop)
             parts: Iterable[tuple[Any, Any]] = zip(joined, tile.packed(), strict=True)
             for whole, part in parts:
-                whole[row:stop] = part[: stop - row]
-            row = stop
+                whole[row : row + len(part)] = part
+            row += len(tile.prior)
 
     in_parallel(fill, studies)
     return joined

@@ -61,17 +61,16 @@ class Case:
         return replace(self, pairs=blanked(self.pairs), replies=blanked(self.replies))
 
     def tiles(self, ranker: Ranker) -> Iterator[Inputs]:
-        """All of one size, so that they round alike wherever a comment falls. The last may repeat rows."""
+        """A few rows at a time, which stay in the processor's cache."""
         count, width = len(self.prior), self.prior.shape[1] - 1
         pairs, replies = (
             chosen(self.pairs, ranker.layout.pair),
             stack(chosen(self.replies, ranker.layout.reply), (count,)),
         )
         for start in range(0, count, _TILE_ROWS):
-            stop = start + _TILE_ROWS
-            rows = slice(start, stop) if stop <= count else np.arange(start, stop) % count
+            rows, size = slice(start, start + _TILE_ROWS), min(_TILE_ROWS, count - start)
             yield Inputs(
-                from_fixed(stack([values[rows] for values in pairs], (_TILE_ROWS, width), np.int16)),
+                from_fixed(stack([values[rows] for values in pairs], (size, width), np.int16)),
                 np.ascontiguousarray(replies[rows]),
                 from_fixed(self.cues[rows, : ranker.cue_count]),
                 self.prior[rows],

@@ -70,11 +70,17 @@ def test_training_is_the_same_for_any_number_of_workers(monkeypatch):
 
 def test_a_threads_answer_does_not_depend_on_its_batch(bundled, forum):
     threads, _ = forum
-    whole = bundled.predict(threads)
+    cascade = bundled.cascade_
+
+    def beliefs(threads):
+        return cascade.run(Reading(threads, cascade.lexicon, cascade.lore.features, None))
+
+    whole = beliefs(threads)
     for picked in (np.array([7]), np.arange(len(threads))[::-1], np.arange(5, 25)):
-        part = bundled.predict(threads.take(picked))
-        assert np.array_equal(part.parent, threads.take_links(whole.parent, picked))
-        assert np.array_equal(part.confidence, whole.confidence[threads.rows(picked)])
+        part = beliefs(threads.take(picked))
+        assert np.array_equal(part.candidates[:, 0], threads.take_links(whole.candidates[:, 0], picked))
+        # To the last bit, since later passes would magnify any difference.
+        assert np.array_equal(part.log_chances, whole.log_chances[threads.rows(picked)])
 
 
 def test_alternatives_are_distinct_earlier_posts_in_order(bundled, forum):
