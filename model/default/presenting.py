@@ -33,7 +33,8 @@ class Case:
     @classmethod
     def of(cls, reading: Reading, beliefs: Beliefs) -> Self:
         pairs = _in_fixed(pair_evidence(reading, beliefs.candidates))
-        structure, read_back = Structure(reading, beliefs), {}
+        structure = Structure(reading, beliefs)
+        read_back: Features = {}
         for group in structure.pair_features():
             read_back |= {
                 name: group[name] for name in group.keys() & {"answers me", "I answered it already"}
