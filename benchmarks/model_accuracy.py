@@ -1,6 +1,6 @@
 """The default method's accuracy on unseen sites, below depth caps, with data missing, and with few labels.
 
-python benchmarks/model_accuracy.py ../shared/corpora unseen caps missing few weak semantic
+python benchmarks/model_accuracy.py ../shared/corpora unseen caps missing few weak
 """
 
 import argparse
@@ -185,16 +185,8 @@ def weak(folder: Path) -> Table:
         }
 
 
-def semantic(folder: Path) -> Table:
-    for name in ("hn_pruned", "slatestarcodex"):
-        threads, truth = flat(read(folder, name, "test"))
-        method = tuned(*flat(read(folder, name, "train")), encoder="Xenova/all-MiniLM-L6-v2")
-        ours = score(threads, truth, method.predict(threads))
-        yield {"corpus": name} | {metric: ours[metric] for metric in ("accuracy", "ece", "coverage_at_90")}
-
-
 def main() -> None:
-    measures = {measure.__name__: measure for measure in (unseen, caps, missing, few, weak, semantic)}
+    measures = {measure.__name__: measure for measure in (unseen, caps, missing, few, weak)}
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("corpora", type=Path)
     options.add_argument("measures", nargs="+", choices=measures)
