@@ -83,9 +83,10 @@ def sample(sparse: csr_array, rows: Rows, columns: Rows) -> Values:
     shape = np.broadcast_shapes(rows.shape, columns.shape)
     wanted = tuple(np.broadcast_to(side.astype(np.int32), shape).ravel() for side in (rows, columns))
     # SciPy bisects only sorted rows that are asked about often, and else scans a whole row for each entry.
-    if sparse.nnz > 2 * len(wanted[0]):
-        sparse = sparse.multiply(csr_array((np.ones(len(wanted[0]), bool), wanted), sparse.shape))
-    sparse.sort_indices()
+    if len(wanted[0]) > sparse.shape[0]:
+        if sparse.nnz > 2 * len(wanted[0]):
+            sparse = sparse.multiply(csr_array((np.ones(len(wanted[0]), bool), wanted), sparse.shape))
+        sparse.sort_indices()
     return np.asarray(sparse[wanted], np.float32).reshape(shape)
 
 
