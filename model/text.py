@@ -114,9 +114,9 @@ class Tokens:
         return np.concatenate([[0], np.cumsum(self.lengths)])
 
     @cached_property
-    def offset(self) -> Rows:
+    def offset(self) -> NDArray[np.int32]:
         """Each token's place in its text."""
-        return np.arange(len(self.row)) - self.starts[self.row]
+        return np.arange(len(self.row), dtype=np.int32) - self.starts.astype(np.int32)[self.row]
 
     @cached_property
     def stem_keys(self) -> Keys:

@@ -90,6 +90,14 @@ def sample(sparse: csr_array, rows: Rows, columns: Rows) -> Values:
     return np.asarray(sparse[wanted], np.float32).reshape(shape)
 
 
+def sample_product(left: csr_array, right: csr_array, candidates: Rows) -> Values:
+    """Each row of `left @ right` at its candidates, without ever holding the whole product."""
+    slabs = np.array_split(np.arange(len(candidates)), -(-len(candidates) // (4 * _SLAB_ROWS)))
+    return np.vstack(
+        [sample(left[rows] @ right, (rows - rows[0])[:, None], candidates[rows]) for rows in slabs]
+    )
+
+
 def sums_of_others(groups: Rows, values: NDArray[Any]) -> Values:
     before, after = sums_around(groups, values)
     return before + after

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from replytree.model.default.arrays import Features, Fixed, Values, from_fixed, stack, to_fixed
+from replytree.model.default.arrays import Features, Values, from_fixed, stack, to_fixed
 from replytree.model.default.beliefs import Beliefs
 from replytree.model.default.customs import customs
 from replytree.model.default.evidence import pair_evidence, reply_evidence
@@ -27,7 +28,7 @@ class Case:
 
     pairs: Features
     replies: Features
-    cues: Fixed
+    cues: csr_array
     prior: Values
 
     @classmethod
@@ -73,7 +74,7 @@ class Case:
             yield Inputs(
                 from_fixed(stack([values[rows] for values in pairs], (size, width), np.int16)),
                 np.ascontiguousarray(replies[rows]),
-                from_fixed(self.cues[rows, : ranker.cue_count]),
+                from_fixed(self.cues[rows, : ranker.cue_count].toarray()),
                 self.prior[rows],
             )
 

@@ -11,6 +11,7 @@ from replytree.model.default.arrays import (
     Features,
     cosines,
     sample,
+    sample_product,
     squash,
     sums_around,
     sums_of_others,
@@ -174,7 +175,7 @@ class Structure:
                 "of my replies": (tree.children, tie),
             }
             for family, (left, right) in families.items():
-                features[f"{name} {family}"] = sample(left @ right, self.child, self.candidates)
+                features[f"{name} {family}"] = sample_product(left, right, self.candidates)
             features[f"{name} with its parent"] = (
                 sample(tie, self.child, self.its_parent) * self.its_parent_chance
             )

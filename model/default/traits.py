@@ -2,8 +2,9 @@
 
 import numpy as np
 import pyarrow.compute as pc
+from scipy.sparse import csr_array, hstack
 
-from replytree.model.default.arrays import Features, Fixed, Values, look_up, squash, to_fixed
+from replytree.model.default.arrays import Features, Values, look_up, matrix, squash, to_fixed
 from replytree.model.default.lexicon import CUE_COUNT
 from replytree.model.default.wording import Wording
 from replytree.model.text import Part, hash_words
@@ -58,15 +59,15 @@ def _counted_traits(wording: Wording) -> Features:
     }
 
 
-def cues(wording: Wording, meanings: Values) -> Fixed:
-    """Each cue's count as the post's first token, among the next few and in the rest; then its topic."""
-    tokens, width = wording.tokens, 3 * CUE_COUNT + _TOPIC_DIMENSIONS
-    own = tokens.where(tokens.part == Part.OWN)
+def cues(wording: Wording, meanings: Values) -> csr_array:
+    """Each cue's count as the post's first token, among the next few and in the rest; then its topic. `Fixed`."""
+    own = wording.tokens.where(wording.tokens.part == Part.OWN)
     cue = look_up(wording.lexicon.cues, wording.vocabulary.stem_keys).astype(np.int16)[own.word]
     cue[(cue >= 0) & (own.offset > 0)] += CUE_COUNT
     cue[(cue >= 0) & (own.offset >= _CUE_TOKENS)] += CUE_COUNT
-    cells, counts = np.unique((own.row.astype(np.int32) * width + cue)[cue >= 0], return_counts=True)
-    counted = np.zeros((own.text_count, width), np.int16)
-    counted.put(cells, to_fixed(squash(counts) * _CUE_SCALE))
-    counted[:, -_TOPIC_DIMENSIONS:] = to_fixed(meanings[:, :_TOPIC_DIMENSIONS] * _CUE_SCALE)
-    return counted
+    is_cue = cue >= 0
+    counts = matrix(
+        np.ones(is_cue.sum(), bool), own.row[is_cue], cue[is_cue], (own.text_count, 3 * CUE_COUNT)
+    )
+    counts.data = to_fixed(squash(counts.data) * _CUE_SCALE)
+    return hstack([counts, csr_array(to_fixed(meanings[:, :_TOPIC_DIMENSIONS] * _CUE_SCALE))], "csr")

@@ -21,7 +21,7 @@ def visits(reading: Reading, beliefs: Beliefs, awaits_me: Values) -> Features:
         "passed over": 1 - np.exp(-np.fmax(minutes[child] - minutes[first_sight], 0) / _VISIT_MINUTES),
         "its visit": _visit_sizes(reading)[candidates],
         "speaker last seen": elapsed(minutes[child] - minutes[their_latest]),
-        "later posts await me": squash((is_later * (awaits_me * (beliefs.chances > 0))[:, None]).sum(axis=2)),
+        "later posts await me": squash(np.einsum("rck,rk->rc", is_later, awaits_me * (beliefs.chances > 0))),
     }
     for name, neighbour in (("previous", speakers.previous), ("next", speakers.next)):
         parents = candidates[neighbour, :_PARENTS_FOLLOWED]
