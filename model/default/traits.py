@@ -60,7 +60,7 @@ def _counted_traits(wording: Wording) -> Features:
 
 
 def cues(wording: Wording, meanings: Values) -> csr_array:
-    """Each cue's count as the post's first token, among the next few and in the rest; then its topic. `Fixed`."""
+    """In `Fixed` form: each cue's count as first token, in the next few and in the rest; then the topic."""
     own = wording.tokens.where(wording.tokens.part == Part.OWN)
     cue = look_up(wording.lexicon.cues, wording.vocabulary.stem_keys).astype(np.int16)[own.word]
     cue[(cue >= 0) & (own.offset > 0)] += CUE_COUNT
