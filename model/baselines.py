@@ -25,7 +25,7 @@ class _Rule(Method):
     def _choose(self, branches: Branches) -> Rows: ...
 
     def fit(self, threads: Threads, parents: Rows) -> Self:
-        is_right = (self._choose(Branches(threads)) == parents)[(parents >= 0) & (threads.position > 1)]
+        is_right = (self._choose(Branches(threads)) == parents)[threads.has_choice(parents)]
         self.hit_rate_ = float(is_right.mean()) if len(is_right) else float("nan")
         return self
 

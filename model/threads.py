@@ -87,6 +87,10 @@ class Threads:
     def position(self) -> Rows:
         return np.arange(self.starts[-1]) - self.root_of_row
 
+    def has_choice(self, parents: Rows) -> NDArray[np.bool_]:
+        """For each row, whether it has a link and more than one possible parent."""
+        return (parents >= 0) & (self.position > 1)
+
     def rows(self, threads: Rows) -> Rows:
         """The rows of these threads."""
         return spans(self.starts[threads], self.starts[threads + 1])

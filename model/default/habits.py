@@ -93,7 +93,7 @@ def _name_keys(threads: Threads) -> Keys:
 def _tallies(threads: Threads, parents: Rows) -> Counts:
     """What each row adds to its author's counts."""
     is_named = pc.greater(pc.binary_length(threads.author_name.fill_null("")), 0)
-    is_link, rows = (parents >= 0) & (threads.position > 1), np.arange(len(parents))
+    is_link, rows = threads.has_choice(parents), np.arange(len(parents))
     has_quote = pc.match_substring_regex(threads.text, "(?m)^>").to_numpy(zero_copy_only=False)
     to_root, to_previous = is_link & (parents == threads.root_of_row), is_link & (parents == rows - 1)
     tallies = {

@@ -57,7 +57,7 @@ class DefaultMethod(Method):
 
         With `learns_site` the model also keeps their authors' habits and their phrasing.
         """
-        if not any(((lesson.parents >= 0) & (lesson.threads.position > 1)).any() for lesson in lessons):
+        if not any(lesson.threads.has_choice(lesson.parents).any() for lesson in lessons):
             raise ModelError("nothing to learn from: no labelled comment has more than one possible parent")
         for lesson in lessons:
             _check_size(lesson.threads)

@@ -48,8 +48,7 @@ class Packed(NamedTuple):
 
 
 def _all_at_once(values: Values, weights: Values) -> Values:
-    rows = values.reshape(math.prod(values.shape[:-1]), values.shape[-1])
-    return (rows @ weights).reshape(*values.shape[:-1], -1)
+    return (_flat(values) @ weights).reshape(*values.shape[:-1], -1)
 
 
 def _comment_by_comment(values: Values, weights: Values) -> Values:
@@ -220,7 +219,7 @@ def _error(logits: Values, targets: Values) -> Values:
 
 
 def _flat(values: Values) -> Values:
-    return values.reshape(-1, values.shape[-1])
+    return values.reshape(math.prod(values.shape[:-1]), values.shape[-1])
 
 
 def _candidate_sums(values: Values) -> Values:

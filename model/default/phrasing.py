@@ -82,4 +82,4 @@ def _roles(threads: Threads, parents: Rows) -> tuple[Values, Mask]:
         is_named & (author[parents] == author),
         is_named & (parents[parents] >= 0) & (author[parents[parents]] == author),
     )
-    return np.column_stack(roles).astype(np.float32), (parents >= 0) & (threads.position > 1)
+    return np.column_stack(roles).astype(np.float32), threads.has_choice(parents)

@@ -13,7 +13,7 @@ from replytree.model.default.meaning import encoded_meaning, static_meaning
 from replytree.model.default.speakers import Speakers, mentions
 from replytree.model.default.traits import cues, text_traits
 from replytree.model.default.wording import Wording
-from replytree.model.text import Tokens
+from replytree.model.text import Part, Tokens
 from replytree.model.threads import Floats, Threads
 
 _WORDS_PER_MINUTE = 30
@@ -53,9 +53,10 @@ class Reading:
         self.ties = self._ties()
         self.minutes = _minutes(threads)
         self.typing_minutes = ((wording.own.lengths + 1) / _WORDS_PER_MINUTE).astype(np.float32)
-        self.traits = text_traits(wording) | self._turn_traits()
         self.lore = lore(threads, wording.tokens)
-        self.cues = cues(wording, self.meanings["static"].whole)
+        marked = wording.tokens.where(wording.tokens.part == Part.OWN)
+        self.traits = text_traits(wording, marked) | self._turn_traits()
+        self.cues = cues(wording, marked, self.meanings["static"].whole)
 
     def _ties(self) -> dict[str, csr_array]:
         mentions = self.mentions

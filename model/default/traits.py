@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, hstack
 from replytree.model.default.arrays import Features, Values, look_up, matrix, squash, to_fixed
 from replytree.model.default.lexicon import CUE_COUNT
 from replytree.model.default.wording import Wording
-from replytree.model.text import Part, hash_words
+from replytree.model.text import Part, Tokens, hash_words
 
 _CUE_TOKENS = 8
 _TOPIC_DIMENSIONS = 32
@@ -26,17 +26,17 @@ _MANNERS = {
 }
 
 
-def text_traits(wording: Wording) -> Features:
+def text_traits(wording: Wording, marked: Tokens) -> Features:
+    """`marked` is the posts' own words, with their punctuation."""
     manners = {
         name: pc.match_substring_regex(wording.threads.text, pattern).to_numpy(zero_copy_only=False)
         for name, pattern in _MANNERS.items()
     }
-    return _counted_traits(wording) | manners
+    return _counted_traits(wording, marked) | manners
 
 
-def _counted_traits(wording: Wording) -> Features:
-    tokens, words, own = wording.tokens, wording.words, wording.own
-    marked = tokens.where(tokens.part == Part.OWN)
+def _counted_traits(wording: Wording, marked: Tokens) -> Features:
+    words, own = wording.words, wording.own
     quoted = words.where(words.part == Part.QUOTE)
 
     def count(*stems: str) -> Values:
@@ -59,15 +59,14 @@ def _counted_traits(wording: Wording) -> Features:
     }
 
 
-def cues(wording: Wording, meanings: Values) -> csr_array:
+def cues(wording: Wording, marked: Tokens, meanings: Values) -> csr_array:
     """In `Fixed` form: each cue's count as first token, in the next few and in the rest; then the topic."""
-    own = wording.tokens.where(wording.tokens.part == Part.OWN)
-    cue = look_up(wording.lexicon.cues, wording.vocabulary.stem_keys).astype(np.int16)[own.word]
-    cue[(cue >= 0) & (own.offset > 0)] += CUE_COUNT
-    cue[(cue >= 0) & (own.offset >= _CUE_TOKENS)] += CUE_COUNT
+    cue = look_up(wording.lexicon.cues, wording.vocabulary.stem_keys).astype(np.int16)[marked.word]
+    cue[(cue >= 0) & (marked.offset > 0)] += CUE_COUNT
+    cue[(cue >= 0) & (marked.offset >= _CUE_TOKENS)] += CUE_COUNT
     is_cue = cue >= 0
     counts = matrix(
-        np.ones(is_cue.sum(), bool), own.row[is_cue], cue[is_cue], (own.text_count, 3 * CUE_COUNT)
+        np.ones(is_cue.sum(), bool), marked.row[is_cue], cue[is_cue], (marked.text_count, 3 * CUE_COUNT)
     )
     counts.data = to_fixed(squash(counts.data) * _CUE_SCALE)
     return hstack([counts, csr_array(to_fixed(meanings[:, :_TOPIC_DIMENSIONS] * _CUE_SCALE))], "csr")

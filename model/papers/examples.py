@@ -74,4 +74,4 @@ def complete(corpus: Corpus, parents: Rows, random: np.random.Generator) -> Pair
 
 
 def _with_a_choice(corpus: Corpus, parents: Rows) -> Rows:
-    return np.flatnonzero((parents >= 0) & (corpus.threads.position > 1))
+    return np.flatnonzero(corpus.threads.has_choice(parents))
