@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 TYPED := build/typed
+LAYERS := cli model parsers pipeline spiders
 
-.PHONY: demo test lint
+.PHONY: demo test lint typecheck
 
 demo: $(VENV)/.installed
 	$(BIN)/replytree demo
@@ -11,13 +12,16 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses auto --dist loadfile
 
-# mypy cannot follow the mapping of folders to packages, so it checks a copy laid out as installed.
-lint: $(VENV)/.installed-dev
+lint: $(VENV)/.installed-dev typecheck
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf $(TYPED) && mkdir -p $(TYPED) && cp -Rp core $(TYPED)/replytree
-	cp -Rp cli model parsers pipeline spiders $(TYPED)/replytree
-	MYPYPATH=$(TYPED) $(BIN)/mypy --package replytree
+
+# mypy cannot follow the mapping of folders to packages, so it reads links that are laid out as installed.
+typecheck: $(VENV)/.installed-dev
+	@rm -rf $(TYPED) && mkdir -p $(TYPED)/replytree
+	@ln -s "$(CURDIR)"/core/* $(LAYERS:%="$(CURDIR)/%") $(TYPED)/replytree
+	@MYPYPATH=$(TYPED) $(BIN)/mypy --package replytree > $(TYPED)/mypy.txt; status=$$?; \
+	sed -E 's,^$(TYPED)/replytree/([a-z_]+/),\1,; s,^$(TYPED)/replytree/,core/,' $(TYPED)/mypy.txt; exit $$status
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

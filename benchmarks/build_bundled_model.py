@@ -13,12 +13,12 @@ import pandas as pd
 import pyarrow as pa
 
 from replytree.batch import Batch
-from replytree.model.branches import ancestors_at
+from replytree.model.constraints import ancestors_at
 from replytree.model.default import DefaultMethod
 from replytree.model.default.lessons import Lesson
-from replytree.model.files import BUNDLED_PATH, Model, fingerprints
+from replytree.model.persistence import BUNDLED_PATH, Model, fingerprints
 from replytree.model.threads import Rows, Threads, labels
-from replytree.pipeline.reading import read_batches
+from replytree.pipeline.readers import read_batches
 from replytree.trees import depths
 
 # Reddit's terms bar training without permission.

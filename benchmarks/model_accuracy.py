@@ -18,13 +18,13 @@ from build_bundled_model import COLUMNS, MIN_COMMENTS, read_lessons, read_split
 from replytree.batch import Batch
 from replytree.model.default import DefaultMethod
 from replytree.model.default.lessons import Lesson
-from replytree.model.files import Model
+from replytree.model.evaluation.metrics import score
 from replytree.model.flatten import flatten_batch
 from replytree.model.method import Method, make_method
-from replytree.model.metrics import score
+from replytree.model.persistence import Model
 from replytree.model.threads import Rows, Threads, labels
 from replytree.model.weak_labels import with_weak_labels
-from replytree.pipeline.reading import read_batches
+from replytree.pipeline.readers import read_batches
 from replytree.quotes import split_quotes
 
 Table = Iterator[dict[str, Any]]

@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 import replytree
-from replytree.model.corpus_statistics import FIGURES
+from replytree.model.analysis.corpus_statistics import FIGURES
 from replytree.model.papers.slarts import Slarts
 from replytree.model.papers.threadrecon import FEATURES
 

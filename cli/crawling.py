@@ -60,8 +60,8 @@ def crawl(
     """
     # Start-up is most of a nightly run's work, and the collector would spend a tenth of it on modules.
     gc.disable()
-    from replytree.pipeline.crawling import SiteOptions
-    from replytree.pipeline.crawling.worker import run_here
+    from replytree.pipeline.crawl import SiteOptions
+    from replytree.pipeline.crawl.worker import run_here
     from replytree.progress import progress
 
     gc.freeze()
@@ -84,7 +84,7 @@ def status(
     as_json: Annotated[bool, Option("--json", help="Print JSON, with each site's last runs.")] = False,
 ) -> None:
     """Show a dataset's sites, and how their last crawls went."""
-    from replytree.pipeline import crawling
+    from replytree.pipeline import crawl as crawling
 
     found = crawling.status(dataset)
     if as_json:

@@ -34,7 +34,7 @@ def demo(
 
     It is served on this machine and crawled; then its reply links are hidden and recovered.
     """
-    from replytree.pipeline.demo import run_demo
+    from replytree.pipeline.jobs.demo import run_demo
 
     result = run_demo(output)
     _show_side_by_side(result.true, result.recovered)

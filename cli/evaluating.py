@@ -8,12 +8,12 @@ from typer import Argument, Option, Typer
 
 from replytree.cli.inputs import In, ModelFile, Permitted, Seed, reads_input
 from replytree.cli.terminal import show, show_table, tell
-from replytree.wording import counted
+from replytree.messages import pluralize
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from replytree.model.results import Evaluation
+    from replytree.model.evaluation.results import Evaluation
 
 app = Typer()
 
@@ -77,7 +77,7 @@ def evaluate(
     Every result stands beside the `first` and `last` baselines.
     """
     from replytree.model.method import METHODS
-    from replytree.pipeline import evaluating
+    from replytree.pipeline.jobs import evaluate as evaluating
 
     # In `--method slarts seo`, the parser takes the second for an input.
     more = [word for word in sources if method and str(word).split(":")[0] in METHODS and not word.exists()]
@@ -121,14 +121,14 @@ def analyze(
     reading: dict[str, Any],
 ) -> None:
     """Measure depth, controversy, hubs and the reply graph."""
-    from replytree.pipeline import analyzing
+    from replytree.pipeline.jobs import analyze as analyzing
 
     analysis = analyzing.analyze(source, output, links=links, model=model, compare=compare, **reading)
     _show_frame(analysis.sites)
     if analysis.graph_comparison is not None:
         show()
         _show_frame(analysis.graph_comparison.set_index("links").astype(object).T.reset_index(names="graph"))
-    threads, authors = counted(len(analysis.threads), "thread"), counted(len(analysis.authors), "author")
+    threads, authors = pluralize(len(analysis.threads), "thread"), pluralize(len(analysis.authors), "author")
     tell(f"{output}: tables of {threads} and {authors}")
 
 

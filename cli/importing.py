@@ -33,7 +33,7 @@ def import_(
     Formats are recognised from their content. A thread that the dataset already has is merged with its new
     copy, so importing twice changes nothing.
     """
-    from replytree.pipeline.importing import import_files
+    from replytree.pipeline.jobs.import_files import import_files
 
     summary = import_files(paths, output, faults=faults, scheduler=scheduler, **reading)
     tell(summary.sentence)

@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 from replytree.cli.inputs import In, ModelFile, Permitted, Seed, reads_input
 from replytree.cli.terminal import tell
 from replytree.errors import UsageError
-from replytree.wording import counted
+from replytree.messages import pluralize
 
 app = Typer()
 
@@ -28,11 +28,11 @@ def flatten(
     reading: dict[str, Any],
 ) -> None:
     """Hide the reply links, or all those below a depth."""
-    from replytree.pipeline.flattening import flatten_file
+    from replytree.pipeline.jobs.flatten import flatten_file
 
     counts = flatten_file(source, output, depth, **reading)
-    threads = counted(counts["threads"], "thread")
-    tell(f"{output}: {threads}; hid {counted(counts['hidden'], 'link')}, kept {counts['kept']:,}")
+    threads = pluralize(counts["threads"], "thread")
+    tell(f"{output}: {threads}; hid {pluralize(counts['hidden'], 'link')}, kept {counts['kept']:,}")
 
 
 @app.command()
@@ -56,7 +56,7 @@ def train(
     reading: dict[str, Any],
 ) -> None:
     """Train a model on threads whose links are known."""
-    from replytree.pipeline import training
+    from replytree.pipeline.jobs import train as training
 
     model = training.train(
         sources,
@@ -94,8 +94,8 @@ def reconstruct(
     reading: dict[str, Any],
 ) -> None:
     """Recover reply trees: keep known links, predict the rest."""
-    from replytree.pipeline.label_sheet import LabelSheet
-    from replytree.pipeline.reconstructing import Reconstructor, choose_model, reconstruct_file
+    from replytree.pipeline.jobs.reconstruct import Reconstructor, choose_model, reconstruct_file
+    from replytree.pipeline.labels.sheet import LabelSheet
     from replytree.pipeline.store import checked_output
 
     if sheet and not sample:
@@ -106,7 +106,8 @@ def reconstruct(
     counts = reconstruct_file(source, output, reconstructor, labels, scheduler, **reading)
     abstained = f", left {counts['abstained']:,} empty" if counts["abstained"] else ""
     tell(
-        f"{output}: {counted(counts['threads'], 'thread')}; kept {counted(counts['kept'], 'known link')}, "
+        f"{output}: {pluralize(counts['threads'], 'thread')}; "
+        f"kept {pluralize(counts['kept'], 'known link')}, "
         f"filled in {counts['filled']:,} with {reconstructor.model.identity}{abstained}"
     )
     if labels is not None:

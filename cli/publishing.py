@@ -46,9 +46,9 @@ def publish(
 ) -> None:
     """Write a release to upload, with pseudonyms for names.
 
-    The key is made on first use and kept in the dataset folder, or comes from REPLYTREE_KEY.
+    The key is made on first use and kept in the dataset folder, or comes from replytree_KEY.
     """
-    from replytree.pipeline import publishing
+    from replytree.pipeline import publish as publishing
 
     release = publishing.publish(
         dataset,
@@ -89,7 +89,7 @@ def forget(
     Quotes of it and raw responses go too, and later crawls and imports cannot bring it back.
     Prints the releases and outputs that still hold it.
     """
-    from replytree.pipeline import forgetting
+    from replytree.pipeline import forget as forgetting
 
     result = forgetting.forget(
         dataset,

@@ -12,8 +12,8 @@ from replytree.cli.terminal import PARTLY_DONE, show, show_table, tell
 from replytree.errors import UsageError
 
 if TYPE_CHECKING:
+    from replytree.pipeline.recipes.model_registry import ModelRegistry
     from replytree.pipeline.recipes.records import RunRecord
-    from replytree.pipeline.recipes.shelf import Shelf
 
 app = Typer()
 
@@ -28,7 +28,7 @@ def init(
     ] = Path("recipe.toml"),
 ) -> None:
     """Write a starter recipe for these sites."""
-    from replytree.pipeline.recipes.starter import write_starter
+    from replytree.pipeline.recipes.template import write_starter
 
     write_starter(urls, output)
     tell(f"Wrote {output}. Add your contact to it, then run:")
@@ -110,7 +110,7 @@ def _exit_for(record: "RunRecord") -> None:
         raise Exit(PARTLY_DONE if record.status == "partial" else 1)
 
 
-def _show_models(shelf: "Shelf") -> None:
+def _show_models(shelf: "ModelRegistry") -> None:
     rows: dict[str, list[object]] = {shelf.bundled.identity: ["bundled", None, None]}
     for each in shelf.index.promotions:
         origin = f"promoted {each.promoted_at:%Y-%m-%d}" + (", rolled back" if each.rolled_back else "")

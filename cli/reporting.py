@@ -22,7 +22,7 @@ def report(
     reading: dict[str, Any],
 ) -> None:
     """Write one HTML file with a thread reader and charts."""
-    from replytree.pipeline import reporting
+    from replytree.pipeline import report as reporting
 
     written = reporting.report(source, output, model=model, real_names=real_names, **reading)
     tell(f"Open {written.resolve().as_uri()}")

@@ -35,9 +35,9 @@ def show_threads(
     reading: dict[str, Any],
 ) -> None:
     """List the threads, or draw one as a tree."""
-    from replytree.pipeline.browsing import find_thread
-    from replytree.pipeline.reading import read_batches
-    from replytree.pipeline.reading.options import ReadOptions
+    from replytree.pipeline.jobs.show import find_thread
+    from replytree.pipeline.readers import read_batches
+    from replytree.pipeline.readers.options import ReadOptions
 
     batches = read_batches(source, ReadOptions(find_quotes=full, **reading))
     if thread is not None:
@@ -55,7 +55,7 @@ def show_threads(
 
 def _draw(batch: "Batch", links: Links | None, full: bool) -> None:
     from replytree.outline import gist, walk
-    from replytree.pipeline.browsing import predicted_thread, wants_predictions
+    from replytree.pipeline.jobs.show import predicted_thread, wants_predictions
 
     is_predicted = wants_predictions(batch, links)
     thread = predicted_thread(batch) if is_predicted else next(batch.to_threads())

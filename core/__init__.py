@@ -7,20 +7,20 @@ if TYPE_CHECKING:
     from replytree.errors import ReplytreeError as ReplytreeError
     from replytree.outcomes import Outcome as Outcome
     from replytree.parsers.page import parse as parse
-    from replytree.pipeline.analyzing import analyze as analyze
-    from replytree.pipeline.browsing import thread as thread
-    from replytree.pipeline.crawling import crawl as crawl
-    from replytree.pipeline.crawling.status import status as status
-    from replytree.pipeline.evaluating import evaluate as evaluate
-    from replytree.pipeline.flattening import flatten as flatten
-    from replytree.pipeline.forgetting import forget as forget
-    from replytree.pipeline.importing import import_files as import_files
-    from replytree.pipeline.publishing import publish as publish
-    from replytree.pipeline.reading import load as load
+    from replytree.pipeline.crawl import crawl as crawl
+    from replytree.pipeline.crawl.status import status as status
+    from replytree.pipeline.forget import forget as forget
+    from replytree.pipeline.jobs.analyze import analyze as analyze
+    from replytree.pipeline.jobs.evaluate import evaluate as evaluate
+    from replytree.pipeline.jobs.flatten import flatten as flatten
+    from replytree.pipeline.jobs.import_files import import_files as import_files
+    from replytree.pipeline.jobs.reconstruct import reconstruct as reconstruct
+    from replytree.pipeline.jobs.show import thread as thread
+    from replytree.pipeline.jobs.train import train as train
+    from replytree.pipeline.publish import publish as publish
+    from replytree.pipeline.readers import load as load
     from replytree.pipeline.recipes import run as run
-    from replytree.pipeline.reconstructing import reconstruct as reconstruct
-    from replytree.pipeline.reporting import report as report
-    from replytree.pipeline.training import train as train
+    from replytree.pipeline.report import report as report
     from replytree.records import Post as Post
     from replytree.records import Quote as Quote
     from replytree.records import Thread as Thread
@@ -32,21 +32,21 @@ _HOMES = {
     "Quote": "records",
     "ReplytreeError": "errors",
     "Thread": "records",
-    "analyze": "pipeline.analyzing",
-    "crawl": "pipeline.crawling",
-    "evaluate": "pipeline.evaluating",
-    "flatten": "pipeline.flattening",
-    "forget": "pipeline.forgetting",
-    "import_files": "pipeline.importing",
-    "load": "pipeline.reading",
+    "analyze": "pipeline.jobs.analyze",
+    "crawl": "pipeline.crawl",
+    "evaluate": "pipeline.jobs.evaluate",
+    "flatten": "pipeline.jobs.flatten",
+    "forget": "pipeline.forget",
+    "import_files": "pipeline.jobs.import_files",
+    "load": "pipeline.readers",
     "parse": "parsers.page",
-    "publish": "pipeline.publishing",
-    "reconstruct": "pipeline.reconstructing",
-    "report": "pipeline.reporting",
+    "publish": "pipeline.publish",
+    "reconstruct": "pipeline.jobs.reconstruct",
+    "report": "pipeline.report",
     "run": "pipeline.recipes",
-    "status": "pipeline.crawling.status",
-    "thread": "pipeline.browsing",
-    "train": "pipeline.training",
+    "status": "pipeline.crawl.status",
+    "thread": "pipeline.jobs.show",
+    "train": "pipeline.jobs.train",
 }
 __all__ = list(_HOMES)
 

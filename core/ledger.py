@@ -26,7 +26,7 @@ class Lead:
     failures: int = 0
 
 
-class Urgency(IntEnum):
+class Priority(IntEnum):
     """The order of reading, from last to first."""
 
     # Sitemaps and index pages, which lead to more backfill.
@@ -37,7 +37,7 @@ class Urgency(IntEnum):
     CHANGED = 3
 
 
-class News(Enum):
+class ListingChange(Enum):
     """What a listing's mention of a lead adds to what was known."""
 
     UNKNOWN = auto()
@@ -50,10 +50,10 @@ class News(Enum):
 class Frontier(Protocol):
     """The leads from one address on one platform. Changes are committed with the threads read so far."""
 
-    def note(self, lead: Lead, urgency: Urgency, listing: str = "") -> News:
+    def note(self, lead: Lead, urgency: Priority, listing: str = "") -> ListingChange:
         """Queue a lead if it is unknown, or if its stamp differs from the last one in this listing."""
 
-    def want(self, lead: Lead, urgency: Urgency = Urgency.CHANGED) -> None:
+    def want(self, lead: Lead, urgency: Priority = Priority.CHANGED) -> None:
         """Queue a lead whatever is known of it, unless this run has taken it already."""
 
     def want_all(self) -> None:
@@ -68,7 +68,7 @@ class Frontier(Protocol):
         """The leads whose threads are in the dataset, most recently active first."""
 
 
-class Ledger(Protocol):
+class CrawlState(Protocol):
     """What earlier runs learned. A `target` is an address that the user named."""
 
     def cursor(self, target: str) -> dict[str, Any]:

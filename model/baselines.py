@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from replytree.model.branches import Branches, settle
+from replytree.model.constraints import Branches, settle
 from replytree.model.method import Method
 from replytree.model.threads import Prediction, Rows, Threads
 

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from replytree.batch import Batch
 from replytree.errors import UsageError
-from replytree.model.branches import ancestors_at
+from replytree.model.constraints import ancestors_at
 from replytree.records import TRUE_SOURCES
 from replytree.schema import POSTS, PREDICTIONS, QUOTE
 from replytree.trees import depths

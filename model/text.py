@@ -35,7 +35,7 @@ _STEMMED_SCRIPTS = (("a", "ɏ", "english"), ("α", "ω", "greek"), ("а", "ӿ", 
 _STOPWORD_LANGUAGES = ("ar", "en", "fa", "ru", "zh")
 
 
-class Part(IntEnum):
+class TextRegion(IntEnum):
     """Whose words a token belongs to. `QUOTED_NAME` is the NAME of `> NAME wrote:`."""
 
     OWN = 0
@@ -87,7 +87,7 @@ class Vocabulary:
 
 @dataclass(frozen=True)
 class Tokens:
-    """Many texts' tokens in reading order. For each: its text's row, its word's number and its `Part`."""
+    """The tokens of many texts in reading order, each with its text's row, word number and region."""
 
     vocabulary: Vocabulary
     text_count: int
@@ -98,7 +98,7 @@ class Tokens:
     def where(self, keep: Mask) -> Self:
         return replace(self, row=self.row[keep], word=self.word[keep], part=self.part[keep])
 
-    def words(self, *parts: Part) -> Self:
+    def words(self, *parts: TextRegion) -> Self:
         """Without punctuation, and only from these parts if any are named."""
         keep = self.vocabulary.is_word[self.word]
         return self.where(keep & np.isin(self.part, parts, kind="sort") if parts else keep)
@@ -160,7 +160,7 @@ def hash_words(words: Iterable[str]) -> Keys:
 
 
 def _read_quote_marks(lines: pa.Array) -> tuple[pa.Array, NDArray[np.int8]]:
-    """The lines without the word `wrote:` of quote headers, and each line's `Part`."""
+    """The lines without the word `wrote:` of quote headers, and each line's `TextRegion`."""
     is_quote = pc.starts_with(lines, ">")
     quotes = lines.filter(is_quote)
     is_nested = pc.match_substring_regex(quotes, "^> ?>").to_numpy(zero_copy_only=False)
@@ -168,7 +168,7 @@ def _read_quote_marks(lines: pa.Array) -> tuple[pa.Array, NDArray[np.int8]]:
     is_header &= pc.utf8_length(quotes).to_numpy() < 90
     parts = np.zeros(len(lines), np.int8)
     parts[is_quote.to_numpy(zero_copy_only=False)] = np.select(
-        [is_nested, is_header], [Part.NESTED_QUOTE, Part.QUOTED_NAME], Part.QUOTE
+        [is_nested, is_header], [TextRegion.NESTED_QUOTE, TextRegion.QUOTED_NAME], TextRegion.QUOTE
     )
     quotes = pc.if_else(is_header, pc.utf8_slice_codeunits(quotes, 0, -len(QUOTE_HEADER_END)), quotes)
     return pc.replace_with_mask(lines, is_quote, quotes), parts

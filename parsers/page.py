@@ -11,14 +11,14 @@ from replytree.outcomes import Outcome
 from replytree.parsers.dates import resolve_zone, to_utc
 from replytree.parsers.diagnosis import count_in, explain_emptiness, judge_count
 from replytree.parsers.joining import finish
-from replytree.parsers.platforms.amendments import PAGINGS
+from replytree.parsers.platforms.hooks import PAGINGS
 from replytree.parsers.posts.article import Article
 from replytree.parsers.posts.folders import key_in_folder, site_on_page
 from replytree.parsers.posts.linked_data import string_in
 from replytree.parsers.posts.paging import find_paging, path_key, thread_key
 from replytree.parsers.posts.reading import Reading, digest
 from replytree.parsers.posts.recognition import is_listing, recognise
-from replytree.parsers.posts.rooting import rooted_posts
+from replytree.parsers.posts.root import rooted_posts
 from replytree.parsers.posts.timing import set_times
 from replytree.parsers.profiles import Profile, builtin_profile, load_profile
 from replytree.parsers.tree.document import Document

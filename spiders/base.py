@@ -8,11 +8,11 @@ from scrapy import Spider
 from scrapy.http import Response
 
 from replytree.errors import UsageError
-from replytree.ledger import Frontier, Lead, Ledger
+from replytree.ledger import CrawlState, Frontier, Lead
 from replytree.records import Thread
 from replytree.spiders.client import SiteClient, read_json
 from replytree.spiders.errors import THREAD_ERRORS
-from replytree.spiders.items import Item, Visit
+from replytree.spiders.items import Item, ThreadItem
 from replytree.spiders.job import read_job
 from replytree.spiders.options import SiteOptions
 from replytree.spiders.sites import crawl_sites
@@ -41,7 +41,7 @@ class SiteSpider(Spider):
     batch_size: ClassVar[int] = 1
 
     # Set by the item pipeline.
-    ledger: Ledger
+    ledger: CrawlState
     # Set for each site.
     client: SiteClient
     options: SiteOptions
@@ -78,7 +78,7 @@ class SiteSpider(Spider):
         return [type(self)]
 
     @classmethod
-    def for_site(cls, client: SiteClient, ledger: Ledger, start_page: Response | None) -> Self:
+    def for_site(cls, client: SiteClient, ledger: CrawlState, start_page: Response | None) -> Self:
         spider = cls.from_crawler(client.crawler, sites=[client.options])
         spider.client, spider.options, spider.url = client, client.options, client.options.url
         spider.frontier = ledger.frontier(spider.options.target, cls.name)
@@ -126,13 +126,13 @@ class SiteSpider(Spider):
         """The whole thread, or None if the lead holds none. Raise Gone if the site has deleted it."""
         raise NotImplementedError
 
-    async def visit(self, leads: list[Lead]) -> AsyncIterator[Visit]:
+    async def visit(self, leads: list[Lead]) -> AsyncIterator[ThreadItem]:
         """Override this in place of `read` to read many threads with one request."""
         for lead in leads:
             try:
-                visit = Visit(lead, await self.read(lead))
+                visit = ThreadItem(lead, await self.read(lead))
             except THREAD_ERRORS as error:
-                visit = Visit.failed(lead, error)
+                visit = ThreadItem.failed(lead, error)
             yield visit
 
     # What a platform calls. Both take the keywords of `SiteClient.fetch`.

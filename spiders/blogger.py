@@ -9,7 +9,7 @@ from scrapy.http import Response
 from replytree.ledger import Lead
 from replytree.outcomes import Outcome
 from replytree.parsers.api import blogger
-from replytree.parsers.api.parts import Json, Part, join
+from replytree.parsers.api.fragments import Json, ThreadFragment, join
 from replytree.records import Thread
 from replytree.spiders.base import Listing
 from replytree.spiders.errors import NotServed
@@ -38,7 +38,7 @@ class BloggerSpider(ServiceSpider):
         url = self.start_page.url if hasattr(self, "start_page") else self.url
         path, self._feeds = urlsplit(url).path, urljoin(url, "/feeds")
         self._label = path.removeprefix(_LABEL) if self.claims_url(url) else None
-        self._listed: dict[str, Part] = {}
+        self._listed: dict[str, ThreadFragment] = {}
         if path != "/" and not self._label and not _POST_PATH.match(path):
             raise NotServed(f"the feeds do not cover {path}", Outcome.NO_COMMENTS)
         with or_not_served(400, 401, 403, 404):
@@ -81,7 +81,7 @@ class BloggerSpider(ServiceSpider):
                     parts.append(comment)
         return join(parts)
 
-    async def _all(self, feed: str) -> AsyncIterator[tuple[Part, int]]:
+    async def _all(self, feed: str) -> AsyncIterator[tuple[ThreadFragment, int]]:
         """A page may be shorter than was asked, and its `next` link leads to another host."""
         start = 1
         while True:
@@ -94,7 +94,7 @@ class BloggerSpider(ServiceSpider):
 
     async def _page(
         self, feed: str, start: int | None = None, size: int | None = None, **params: str
-    ) -> tuple[list[Part], int]:
+    ) -> tuple[list[ThreadFragment], int]:
         """Some entries, and how many the feed has."""
         url = f"{self._feeds}/{feed}"
         paging = {"alt": "json", "start-index": start, "max-results": size}
@@ -103,10 +103,10 @@ class BloggerSpider(ServiceSpider):
         return blogger.read(reply, url), int(total)
 
 
-def _lead(post: Part) -> Lead:
+def _lead(post: ThreadFragment) -> Lead:
     return Lead(post.key, post.url, str(post.counted), post.root.created_at)
 
 
-def _written(comment: Part) -> float:
+def _written(comment: ThreadFragment) -> float:
     written = comment.comments[0].created_at
     return written.timestamp() if written else 0

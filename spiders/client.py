@@ -40,7 +40,7 @@ _SHORTEST_BACKOFF = 0.05
 _PRODUCT = f"{AGENT}/{version('replytree')}"
 
 
-class PassingError(FetchError):
+class TransientError(FetchError):
     """A failure that another try may not meet."""
 
 
@@ -120,7 +120,7 @@ class SiteClient:
         for failed in range((2 if self.expects_failure else TRIES) - 1):
             try:
                 return read(await self._download(request.copy(), shown, accept))
-            except PassingError as error:
+            except TransientError as error:
                 is_absent = failed and not self.has_answered and isinstance(error.__cause__, _NOBODY_THERE)
                 if is_absent or (self.expects_failure and error.status == HTTPStatus.INTERNAL_SERVER_ERROR):
                     raise FetchError(str(error), error.outcome, error.status) from None
@@ -128,7 +128,7 @@ class SiteClient:
                 await self.wait(max(self.delay, _SHORTEST_BACKOFF) * 2**failed)
         try:
             return read(await self._download(request, shown, accept))
-        except PassingError as error:
+        except TransientError as error:
             raise FetchError(str(error), error.outcome, error.status) from None
 
     async def _download(self, request: Request, shown: str, accept: Collection[int]) -> Response:
@@ -146,13 +146,13 @@ class SiteClient:
         if response.headers.get("Cf-Mitigated"):
             raise FetchError(f"{shown} demands a browser check", Outcome.BLOCKED, response.status)
         if response.status in _PASSING_STATUSES:
-            raise PassingError(str(failure), failure.outcome, failure.status)
+            raise TransientError(str(failure), failure.outcome, failure.status)
         raise failure
 
     def _explained(self, error: Exception, url: str) -> FetchError:
         # The kind goes first, since the words of these errors include the address.
         if cause := next((words for kind, words in _CAUSES if isinstance(error, kind)), None):
-            return PassingError(f"{url} {cause}")
+            return TransientError(f"{url} {cause}")
         if isinstance(error, DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error):
             limit = self.crawler.settings.getint("DOWNLOAD_MAXSIZE") // 2**20
             return FetchError(f"{url} is larger than the limit of {limit} MB")
@@ -160,7 +160,7 @@ class SiteClient:
             return FetchError(f"{url}: {self.redact(str(error))}")
         if any(sign in repr(error).lower() for sign in ("certificate", "verificationerror")):
             return FetchError(f"{url} has a certificate that cannot be verified")
-        return PassingError(f"{url} broke off")
+        return TransientError(f"{url} broke off")
 
     def _count_failure(self, error: FetchError) -> None:
         is_trouble = error.outcome in (Outcome.BLOCKED, Outcome.UNREACHABLE) and error.status not in (
@@ -204,5 +204,5 @@ def read_json(response: Response) -> Any:
     except (ValueError, RecursionError):
         address = response.url.partition("?")[0]
         if response.body.lstrip()[:1] in (b"", b"[", b"{"):
-            raise PassingError(f"{address} sent JSON that is cut short") from None
+            raise TransientError(f"{address} sent JSON that is cut short") from None
         raise FetchError(f"{address} sent something other than JSON", Outcome.UNKNOWN_MARKUP) from None

@@ -8,7 +8,7 @@ from scrapy.http import Response
 
 from replytree.ledger import Lead
 from replytree.parsers.api import discourse
-from replytree.parsers.api.parts import Json, join
+from replytree.parsers.api.fragments import Json, join
 from replytree.parsers.dates import parse_time
 from replytree.records import Thread
 from replytree.spiders.base import Listing

@@ -11,7 +11,7 @@ from scrapy.http import Response
 from replytree.ledger import Lead
 from replytree.outcomes import Outcome
 from replytree.parsers.api import disqus
-from replytree.parsers.api.parts import Json, join
+from replytree.parsers.api.fragments import Json, join
 from replytree.parsers.dates import parse_time
 from replytree.parsers.urls import site_of
 from replytree.records import Thread

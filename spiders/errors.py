@@ -2,7 +2,7 @@
 
 from replytree.errors import InputError
 from replytree.outcomes import Outcome
-from replytree.parsers.api.parts import WRONG_SHAPE
+from replytree.parsers.api.fragments import WRONG_SHAPE
 
 _REFUSALS = (401, 402, 403, 407, 429, 451)
 

@@ -8,7 +8,7 @@ from scrapy.http import Response, TextResponse
 
 from replytree.ledger import Lead
 from replytree.parsers.api import guardian
-from replytree.parsers.api.parts import Json, Part, join
+from replytree.parsers.api.fragments import Json, ThreadFragment, join
 from replytree.parsers.dates import parse_time
 from replytree.parsers.page import read_page
 from replytree.parsers.urls import resolve_url, site_of
@@ -72,7 +72,7 @@ class GuardianSpider(ServiceSpider):
                 raise
             return None
 
-    async def _discussion(self, key: str, lead: Lead) -> list[Part]:
+    async def _discussion(self, key: str, lead: Lead) -> list[ThreadFragment]:
         """Without `maxResponses` each comment comes with all of its replies."""
         url = f"{self.api_url}/discussion//{key}"
         params: Json = {"orderBy": "oldest", "pageSize": PAGE_SIZE, "displayThreaded": "true"}

@@ -1,4 +1,4 @@
-"""What spiders hand to the item pipeline: for each site an `Opening`, its `Visit`s and a `Closing`."""
+"""What spiders hand to the item pipeline: `SiteOpened`, then `ThreadItem`s, then `SiteClosed`."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -23,7 +23,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Opening:
+class SiteOpened:
     """A spider has taken the site on."""
 
     options: SiteOptions
@@ -32,7 +32,7 @@ class Opening:
 
 
 @dataclass
-class Visit:
+class ThreadItem:
     """With a thread and a problem, the thread was read in part. With neither, the lead holds no thread."""
 
     lead: Lead
@@ -53,7 +53,7 @@ class Visit:
 
 
 @dataclass(frozen=True)
-class Closing:
+class SiteClosed:
     options: SiteOptions
     # False when a limit or a problem ended the run.
     finished: bool
@@ -62,4 +62,4 @@ class Closing:
     site_comments: int | None = None
 
 
-Item = Opening | Visit | Closing
+Item = SiteOpened | ThreadItem | SiteClosed

@@ -8,11 +8,11 @@ from scrapy.http import Response
 from replytree.ledger import Lead
 from replytree.outcomes import Outcome
 from replytree.parsers.api import lemmy
-from replytree.parsers.api.parts import Json, Part, join
+from replytree.parsers.api.fragments import Json, ThreadFragment, join
 from replytree.parsers.dates import parse_time
 from replytree.records import Thread
 from replytree.spiders.base import Listing
-from replytree.spiders.client import PassingError, read_json, with_query
+from replytree.spiders.client import TransientError, read_json, with_query
 from replytree.spiders.errors import FetchError, Gone
 from replytree.spiders.service import ServiceSpider, not_gone, or_not_served
 
@@ -30,7 +30,7 @@ class LemmySpider(ServiceSpider):
 
     async def prepare(self) -> None:
         self._api = urljoin(self.start_page.url, "/api/v3")
-        self._listed: dict[str, Part] = {}
+        self._listed: dict[str, ThreadFragment] = {}
         route = _ROUTE.match(urlsplit(self.start_page.url).path)
         kind, wanted = route.groups() if route else (None, "")
         # Lemmy's robots.txt asks for a minute between requests, so nothing is fetched twice.
@@ -63,7 +63,7 @@ class LemmySpider(ServiceSpider):
     async def read(self, lead: Lead) -> Thread:
         post = self._listed.pop(lead.key, None)
         post = post or lemmy.read(await self._get(f"{self._api}/post", id=lead.key), self._api)[0]
-        comments: dict[str, Part] = {}
+        comments: dict[str, ThreadFragment] = {}
         # The server stops at page 100, so a longer thread is read from both ends.
         with not_gone():
             for order in ("Old", "New") if post.counted != 0 or lead.comments else ():
@@ -71,7 +71,7 @@ class LemmySpider(ServiceSpider):
                     break
         return join([post, *comments.values()])
 
-    async def _add_comments(self, comments: dict[str, Part], key: str, order: str) -> bool:
+    async def _add_comments(self, comments: dict[str, ThreadFragment], key: str, order: str) -> bool:
         """Whether the end was reached. With `max_depth` the server would cut the list at 300, unannounced."""
         for number in range(1, LAST_PAGE + 1):
             paging = {"sort": order, "type_": "All", "limit": PAGE_SIZE, "page": number}
@@ -103,5 +103,5 @@ def _read_reply(response: Response) -> Json:
     if error in ("couldnt_find_post", "not_found"):
         raise Gone(message)
     if error in ("rate_limit_error", "too_many_requests"):
-        raise PassingError(message, Outcome.BLOCKED, 429)
+        raise TransientError(message, Outcome.BLOCKED, 429)
     raise FetchError(message, Outcome.BLOCKED if error == "instance_is_private" else Outcome.UNREACHABLE)

@@ -2,19 +2,19 @@
 
 BOT_NAME = "replytree"
 SPIDER_LOADER_CLASS = "replytree.spiders.registry.SpiderLoader"
-ITEM_PIPELINES = {"replytree.pipeline.crawling.items.DatasetPipeline": 300}
+ITEM_PIPELINES = {"replytree.pipeline.crawl.item_pipeline.DatasetPipeline": 300}
 
 # These lists replace Scrapy's, since it imports even the components that are switched off. Left out are its
 # consoles, cookies, logins and cache, and its robots.txt, offsite and retry rules, which are too lax.
 DOWNLOADER_MIDDLEWARES_BASE = {
-    "replytree.spiders.middleware.containment.ContainmentMiddleware": 50,
+    "replytree.spiders.middleware.offsite.OffsiteMiddleware": 50,
     "replytree.spiders.middleware.robots.RobotsMiddleware": 100,
     "scrapy.downloadermiddlewares.defaultheaders.DefaultHeadersMiddleware": 400,
     "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": 590,
     "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": 600,
     "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": 750,
     "scrapy.downloadermiddlewares.stats.DownloaderStats": 850,
-    "replytree.spiders.middleware.pace.PaceMiddleware": 950,
+    "replytree.spiders.middleware.throttle.ThrottleMiddleware": 950,
 }
 EXTENSIONS_BASE = {
     "scrapy.extensions.corestats.CoreStats": 0,

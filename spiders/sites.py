@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 from scrapy.http import Response
 
+from replytree.spiders.ai_optout import page_refuses_training, robots_refuse_training
 from replytree.spiders.client import SiteClient
 from replytree.spiders.errors import NotServed, OutOfTime
-from replytree.spiders.items import Closing, Item, Opening, Problem
-from replytree.spiders.middleware.pace import LONGEST_WAIT, asked_to_wait
+from replytree.spiders.items import Item, Problem, SiteClosed, SiteOpened
+from replytree.spiders.middleware.throttle import LONGEST_WAIT, asked_to_wait
 from replytree.spiders.options import SiteOptions
-from replytree.spiders.remembered import with_remembered
-from replytree.spiders.rounds import Round
-from replytree.spiders.training_signal import page_refuses_training, robots_refuse_training
-from replytree.spiders.whole_pages import fetch_start_page
+from replytree.spiders.saved_options import with_remembered
+from replytree.spiders.site_crawl import SiteCrawl
+from replytree.spiders.truncation import fetch_start_page
 
 if TYPE_CHECKING:
     from replytree.spiders.base import SiteSpider
@@ -43,7 +43,7 @@ async def crawl_sites(host: "SiteSpider") -> AsyncIterator[Item]:
     assert reader
     reader.add_done_callback(lambda _: [worker.cancel() for worker in workers])
     for _ in host.sites:
-        while not isinstance(item := await items.get(), Closing):
+        while not isinstance(item := await items.get(), SiteClosed):
             yield item
         yield item
 
@@ -57,8 +57,8 @@ async def _crawl_site(host: "SiteSpider", options: SiteOptions, deadline: float)
         spider = await _pick_spider(host, client)
         cursor["crawled_at"] = time.time()
         spider.options = with_remembered(options, client.site, host.ledger)
-        yield Opening(spider.options, spider.name, _refuses_training(spider))
-        round_ = Round(spider)
+        yield SiteOpened(spider.options, spider.name, _refuses_training(spider))
+        round_ = SiteCrawl(spider)
         async for visit in round_.visits():
             yield visit
         finished, problem = round_.finished, round_.problem
@@ -70,7 +70,7 @@ async def _crawl_site(host: "SiteSpider", options: SiteOptions, deadline: float)
         logger.debug("%s stopped", options.url, exc_info=True)
         problem = Problem.of(error, options.url)
     cursor["not_before"] = max(client.not_before, cursor.get("not_before", 0))
-    yield Closing(options, finished, problem, spider.site_comments if spider else None)
+    yield SiteClosed(options, finished, problem, spider.site_comments if spider else None)
 
 
 async def _honour_earlier_hold(client: SiteClient, until: float) -> None:

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import replytree
-from replytree.model.files import Model
+from replytree.model.persistence import Model
 from support import CHECKOUT
 from support.threads import flat_with_truth, thread_frame
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from replytree.model.branches import ancestors_at
+from replytree.model.constraints import ancestors_at
 from replytree.model.text import QUOTE_HEADER_END, Mask
 from replytree.model.threads import Rows, Threads
 from replytree.trees import depths

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from replytree.model.branches import Branches
+from replytree.model.constraints import Branches
 from replytree.model.default.arrays import Features, Values, best_columns, squash, stack
 from replytree.model.default.beliefs import IMPOSSIBLE, Beliefs
 from replytree.model.default.layout import chosen

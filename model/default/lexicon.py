@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replytree.model.default.arrays import Values, look_up
-from replytree.model.text import Keys, Part, Tokens
+from replytree.model.text import Keys, TextRegion, Tokens
 
 # Made by benchmarks/build_word_vectors.py. Trained models depend on it, so it must never change.
 WORD_VECTORS_PATH = Path(__file__).with_name("word_vectors.npz")
@@ -33,7 +33,7 @@ class Lexicon:
         """With these texts counted in. Cues are chosen once, since networks know them by their place."""
         used, post_count = [], 0
         for tokens in texts:
-            own = tokens.where(tokens.part == Part.OWN)
+            own = tokens.where(tokens.part == TextRegion.OWN)
             used.append((np.unique(own.row << 32 | own.stem_keys, sorted=False)).astype(np.uint32))
             post_count += tokens.text_count
         new_keys, counts = np.unique(np.concatenate(used), return_counts=True)

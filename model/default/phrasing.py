@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, vstack
 
 from replytree.model.default.arrays import Features, Values, run_starts
 from replytree.model.default.workers import in_parallel
-from replytree.model.text import Mask, Part, Tokens
+from replytree.model.text import Mask, TextRegion, Tokens
 from replytree.model.threads import Rows, Threads
 
 # Buckets of hashed terms by `_ROLES`. It has no rows if nothing was learned.
@@ -59,7 +59,7 @@ def learn_phrasing(
 
 def _terms(tokens: Tokens) -> csr_array:
     """Posts by the buckets of their own stems and pairs of stems, with opening pairs apart."""
-    own = tokens.where(tokens.part == Part.OWN)
+    own = tokens.where(tokens.part == TextRegion.OWN)
     pair_rows, pair_keys = own.ngrams(2)
     opening_rows, opening_keys = own.where(own.offset < _OPENING_TOKENS).ngrams(2)
     rows = np.concatenate([own.row, pair_rows, opening_rows])

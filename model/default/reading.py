@@ -13,7 +13,7 @@ from replytree.model.default.meaning import encoded_meaning, static_meaning
 from replytree.model.default.speakers import Speakers, mentions
 from replytree.model.default.traits import cues, text_traits
 from replytree.model.default.wording import Wording
-from replytree.model.text import Part, Tokens
+from replytree.model.text import TextRegion, Tokens
 from replytree.model.threads import Floats, Threads
 
 _WORDS_PER_MINUTE = 30
@@ -54,7 +54,7 @@ class Reading:
         self.minutes = _minutes(threads)
         self.typing_minutes = ((wording.own.lengths + 1) / _WORDS_PER_MINUTE).astype(np.float32)
         self.lore = lore(threads, wording.tokens)
-        marked = wording.tokens.where(wording.tokens.part == Part.OWN)
+        marked = wording.tokens.where(wording.tokens.part == TextRegion.OWN)
         self.traits = text_traits(wording, marked) | self._turn_traits()
         self.cues = cues(wording, marked, self.meanings["static"].whole)
 

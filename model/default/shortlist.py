@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from replytree.model.branches import Branches
+from replytree.model.constraints import Branches
 from replytree.model.default.arrays import Values, best_columns, matrix
 from replytree.model.default.beliefs import IMPOSSIBLE, Beliefs, is_possible
 from replytree.model.default.reading import Reading

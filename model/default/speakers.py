@@ -11,7 +11,7 @@ from replytree.batch import spans
 from replytree.model.default.arrays import Values, look_up, matrix, run_starts
 from replytree.model.default.postings import Place
 from replytree.model.default.wording import Wording
-from replytree.model.text import Keys, Part, hash_words, tokenize
+from replytree.model.text import Keys, TextRegion, hash_words, tokenize
 from replytree.model.threads import Rows, Threads
 
 GREETING_WORDS = 3
@@ -72,11 +72,11 @@ def mentions(wording: Wording, speakers: Speakers) -> dict[str, csr_array]:
     names = matrix(strength[is_telling], speaker[is_telling], term[is_telling], shape)
 
     greets = np.zeros(len(words.row), bool)
-    greets[words.part == Part.OWN] = wording.own.offset < GREETING_WORDS
-    is_header = words.part == Part.QUOTED_NAME
+    greets[words.part == TextRegion.OWN] = wording.own.offset < GREETING_WORDS
+    is_header = words.part == TextRegion.QUOTED_NAME
     prefixes = hash_words(map(_prefix, vocabulary.words))
     whole = np.flatnonzero(
-        np.isin(vocabulary.keys, name_keys)[words.word] & (is_header | (words.part == Part.OWN))
+        np.isin(vocabulary.keys, name_keys)[words.word] & (is_header | (words.part == TextRegion.OWN))
     )
     short = np.flatnonzero(greets | wording.follows_at)
     used = np.concatenate([whole, short])

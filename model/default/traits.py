@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, hstack
 from replytree.model.default.arrays import Features, Values, look_up, matrix, squash, to_fixed
 from replytree.model.default.lexicon import CUE_COUNT
 from replytree.model.default.wording import Wording
-from replytree.model.text import Part, Tokens, hash_words
+from replytree.model.text import TextRegion, Tokens, hash_words
 
 _CUE_TOKENS = 8
 _TOPIC_DIMENSIONS = 32
@@ -37,7 +37,7 @@ def text_traits(wording: Wording, marked: Tokens) -> Features:
 
 def _counted_traits(wording: Wording, marked: Tokens) -> Features:
     words, own = wording.words, wording.own
-    quoted = words.where(words.part == Part.QUOTE)
+    quoted = words.where(words.part == TextRegion.QUOTE)
 
     def count(*stems: str) -> Values:
         is_wanted = np.isin(wording.vocabulary.stem_keys, hash_words(stems))
@@ -47,7 +47,8 @@ def _counted_traits(wording: Wording, marked: Tokens) -> Features:
     return {
         "length": squash(own.lengths),
         "quoted length": squash(quoted.lengths),
-        "opens with quote": (np.pad(words.part, (0, 1))[words.starts[:-1]] != Part.OWN) & (words.lengths > 0),
+        "opens with quote": (np.pad(words.part, (0, 1))[words.starts[:-1]] != TextRegion.OWN)
+        & (words.lengths > 0),
         "questions": count("?"),
         "ends with question": (last_keys == hash_words("?")) & (marked.lengths > 0),
         "exclamations": count("!"),

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from replytree.model.default.arrays import Values, backward_products, pruned, run_starts
 from replytree.model.default.lexicon import Lexicon
 from replytree.model.default.postings import Place, Places, Postings
-from replytree.model.text import Mask, Part, Tokens, hash_words, tokenize
+from replytree.model.text import Mask, TextRegion, Tokens, hash_words, tokenize
 from replytree.model.threads import Threads
 
 # Posts by posts: a reply's row, and its possible parent's column.
@@ -51,10 +51,10 @@ class Wording:
         self.rarity[is_foreign & self.vocabulary.is_stopword] = 0
         is_word = self.vocabulary.is_word[self.tokens.word]
         self.words = self.tokens.where(is_word)
-        self.own = self.words.where(self.words.part == Part.OWN)
+        self.own = self.words.where(self.words.part == TextRegion.OWN)
         self.follows_at = np.roll(self._is_mark("@"), 1)[is_word] & (self.tokens.offset[is_word] > 0)
         self.places = self._quote_places() | self._is_in_quotation_marks()[is_word] * np.uint8(Place.MARKED)
-        self.places[self.words.part == Part.OWN] |= self._own_places()
+        self.places[self.words.part == TextRegion.OWN] |= self._own_places()
 
     def overlaps(self) -> Overlaps:
         return (
@@ -65,7 +65,7 @@ class Wording:
         return np.asarray((self.vocabulary.keys == hash_words([mark]))[self.tokens.word])
 
     def _is_in_quotation_marks(self) -> Mask:
-        marks = np.flatnonzero(self._is_mark('"') & (self.tokens.part == Part.OWN))
+        marks = np.flatnonzero(self._is_mark('"') & (self.tokens.part == TextRegion.OWN))
         rows = self.tokens.row[marks]
         opens = (np.arange(len(marks)) - np.searchsorted(rows, rows))[:-1] % 2 == 0
         opens &= (rows[:-1] == rows[1:]) & (np.diff(marks) <= _LONGEST_MARKED)
@@ -81,10 +81,10 @@ class Wording:
 
     def _quote_places(self) -> Places:
         row, part = self.words.row, self.words.part
-        places: Places = (part == Part.NESTED_QUOTE) * np.uint8(Place.NESTED_QUOTE)
-        quoted = np.flatnonzero((part == Part.QUOTE) | (part == Part.QUOTED_NAME))
-        rows, is_header = row[quoted], part[quoted] == Part.QUOTED_NAME
-        own_words_before = np.cumsum(part == Part.OWN)[quoted]
+        places: Places = (part == TextRegion.NESTED_QUOTE) * np.uint8(Place.NESTED_QUOTE)
+        quoted = np.flatnonzero((part == TextRegion.QUOTE) | (part == TextRegion.QUOTED_NAME))
+        rows, is_header = row[quoted], part[quoted] == TextRegion.QUOTED_NAME
+        own_words_before = np.cumsum(part == TextRegion.OWN)[quoted]
         block = np.cumsum(run_starts(rows, own_words_before) | (run_starts(is_header) & is_header))
         is_first = block == block[np.searchsorted(rows, rows)]
         is_last = block == block[np.searchsorted(rows, rows, "right") - 1]
@@ -98,7 +98,7 @@ class Wording:
 
     def _shared_words(self) -> Overlaps:
         words = self.words
-        keep = (self.rarity[words.word] > CONTENT_RARITY) & (words.part <= Part.QUOTE)
+        keep = (self.rarity[words.word] > CONTENT_RARITY) & (words.part <= TextRegion.QUOTE)
         index = Postings(self.threads, words.row[keep], words.stem_keys[keep], self.places[keep], reach=48)
         rarity = self.lexicon.rarity(index.key)
         weight = rarity * self._thread_rarity(index) * (1 + np.log(index.count.astype(np.float32)))
@@ -135,14 +135,14 @@ class Wording:
         keys = hash_words(
             word[: 1 if word >= _IDEOGRAPHS else _BEGINNING_LETTERS] for word in self.vocabulary.words
         )
-        used = (words.part == Part.OWN) & (self.rarity > 2 * CONTENT_RARITY)[words.word]
+        used = (words.part == TextRegion.OWN) & (self.rarity > 2 * CONTENT_RARITY)[words.word]
         index = Postings(self.threads, words.row[used], keys[words.word[used]], self.places[used], reach=24)
         own = index.unit_terms(self._thread_rarity(index) ** 2)
         return {"beginnings": _overlap(own, own)}
 
     def _ngram_postings(self, size: int, reach: int) -> Postings:
         rows, keys = self.words.ngrams(size)
-        places = self.places * (self.words.part != Part.QUOTED_NAME)
+        places = self.places * (self.words.part != TextRegion.QUOTED_NAME)
         in_one_post = self.words.row[: 1 - size] == self.words.row[size - 1 :]
         return Postings(
             self.threads, rows, keys, (places[: 1 - size] & places[size - 1 :])[in_one_post], reach

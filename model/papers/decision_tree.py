@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from replytree.errors import ModelError
-from replytree.model.branches import Mask
+from replytree.model.constraints import Mask
 from replytree.model.papers.method import Arrays
 from replytree.model.papers.pairs import Column
 from replytree.model.threads import Floats, Rows

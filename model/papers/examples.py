@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from replytree.batch import spans
-from replytree.model.branches import Mask
+from replytree.model.constraints import Mask
 from replytree.model.papers.pairs import Corpus, Pairs
 from replytree.model.threads import Rows
 

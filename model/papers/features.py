@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from replytree.model.branches import Mask
+from replytree.model.constraints import Mask
 from replytree.model.papers import terms
 from replytree.model.papers.pairs import Column, Corpus, Pairs
 from replytree.model.papers.terms import Product, Terms, count_matrix, with_values

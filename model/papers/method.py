@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replytree.errors import ModelError, UsageError
-from replytree.model.branches import Mask, settle
+from replytree.model.constraints import Mask, settle
 from replytree.model.method import Method
 from replytree.model.papers.examples import Examples, complete
 from replytree.model.papers.pairs import Column, Corpus, Feature, Pairs

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from replytree.batch import spans
 from replytree.errors import InputError
-from replytree.model.branches import Branches, Mask
+from replytree.model.constraints import Branches, Mask
 from replytree.model.threads import Rows, Threads
 
 MAX_THREAD_POSTS = 5000

@@ -5,12 +5,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from replytree.model.branches import Mask
+from replytree.model.constraints import Mask
 from replytree.model.papers import terms
 from replytree.model.papers.features import name_words, row_sums
 from replytree.model.papers.pairs import Column, Corpus, Pairs
 from replytree.model.papers.terms import Product, Terms, count_matrix, with_values
-from replytree.model.text import Keys, Part, Tokens
+from replytree.model.text import Keys, TextRegion, Tokens
 from replytree.model.threads import Rows
 
 _RUN_OF_WORDS = 3
@@ -28,16 +28,16 @@ def quotes_author(pairs: Pairs) -> Mask:
 
 def _quoted_shares(corpus: Corpus) -> Product:
     words = corpus.once(terms.words)
-    quoting_rows, quoted_runs = words.words(Part.QUOTE).ngrams(_RUN_OF_WORDS)
+    quoting_rows, quoted_runs = words.words(TextRegion.QUOTE).ngrams(_RUN_OF_WORDS)
     quoted = Terms(_hashed(words, quoting_rows, quoted_runs), corpus.threads.thread_of_row)
-    rows, runs = words.words(Part.OWN).ngrams(_RUN_OF_WORDS)
+    rows, runs = words.words(TextRegion.OWN).ngrams(_RUN_OF_WORDS)
     is_quoted = pc.is_in(runs, pa.array(quoted_runs)).to_numpy(zero_copy_only=False)
     written = _hashed(words, rows[is_quoted], runs[is_quoted])
     return Product(corpus, _shares(quoted.counts), quoted.align(written))
 
 
 def _quoted_names(corpus: Corpus) -> Product:
-    authors, headers = corpus.once(name_words), corpus.once(terms.words).words(Part.QUOTED_NAME)
+    authors, headers = corpus.once(name_words), corpus.once(terms.words).words(TextRegion.QUOTED_NAME)
     names = Terms(_hashed(authors, authors.row, authors.stem_keys), corpus.threads.thread_of_row)
     return Product(
         corpus, names.align(_hashed(headers, headers.row, headers.stem_keys)), _shares(names.counts)

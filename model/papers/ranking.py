@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from replytree.model.branches import Mask
+from replytree.model.constraints import Mask
 from replytree.model.papers.method import weighted_sum
 from replytree.model.papers.pairs import Column, Pairs
 from replytree.model.threads import Floats

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from replytree.model.branches import Mask
+from replytree.model.constraints import Mask
 from replytree.model.papers.examples import Examples, rivalled
 from replytree.model.papers.features import (
     own_cosine,

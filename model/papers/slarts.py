@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.sparse import csr_array
 
-from replytree.model.branches import Mask
+from replytree.model.constraints import Mask
 from replytree.model.papers import similarity, terms
 from replytree.model.papers.examples import Examples, rivalled
 from replytree.model.papers.features import names_author, same_author, speakers

@@ -11,9 +11,9 @@ import Stemmer
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from replytree.model.branches import Mask
+from replytree.model.constraints import Mask
 from replytree.model.papers.pairs import Column, Corpus, Pairs
-from replytree.model.text import Part, Tokens, Vocabulary, tokenize
+from replytree.model.text import TextRegion, Tokens, Vocabulary, tokenize
 from replytree.model.threads import Rows, Threads
 
 _POSTS_AT_ONCE = 8000
@@ -110,7 +110,7 @@ def stems(corpus: Corpus) -> Stems:
 
 def own_stems(corpus: Corpus) -> Stems:
     """Without the quotes."""
-    return _count_stems(corpus, corpus.once(words).words(Part.OWN))
+    return _count_stems(corpus, corpus.once(words).words(TextRegion.OWN))
 
 
 def terms(corpus: Corpus) -> Terms:

@@ -3,7 +3,7 @@
 import re
 
 from replytree.anonymity import named_or_none
-from replytree.parsers.api.parts import Json, Part, absent, erased, label
+from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, label
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_text
 from replytree.parsers.urls import resolve_url, site_of
@@ -21,7 +21,7 @@ def recognises(reply: Json) -> bool:
     return isinstance(top, dict) and "tag:blogger.com,1999:" in str(top.get("id"))
 
 
-def read(reply: Json, url: str | None) -> list[Part]:
+def read(reply: Json, url: str | None) -> list[ThreadFragment]:
     site = "" if site_of(url) == "blogger.com" else site_of(url)
     return [read_entry(entry, site) for entry in entries_of(reply)]
 
@@ -35,13 +35,13 @@ def link_of(entry: Json, relation: str) -> str | None:
     return resolve_url(None, next(links, None), keep_fragment=True)
 
 
-def read_entry(entry: Json, site: str) -> Part:
+def read_entry(entry: Json, site: str) -> ThreadFragment:
     post = _post(entry)
     # Despite its name, this is the blog post. The parent comment is in the `related` link.
     article = entry.get("thr$in-reply-to")
     key = _number(article["ref"]) if article else post.post_id
     url = resolve_url(None, article.get("href")) if article else link_of(entry, "alternate")
-    part = Part(
+    part = ThreadFragment(
         platform="blogger",
         site=site or site_of(url),
         key=key,

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-from replytree.parsers.api.parts import Json, Part, absent, erased, identifier, label
+from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, identifier, label
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_text
 from replytree.parsers.urls import site_of
@@ -17,12 +17,12 @@ def recognises(reply: Json) -> bool:
     return "post_stream" in reply
 
 
-def read(reply: Json, url: str | None) -> list[Part]:
+def read(reply: Json, url: str | None) -> list[ThreadFragment]:
     posts = reply["post_stream"]["posts"]
     topic = identifier(reply["id"] if "id" in reply else posts[0]["topic_id"])
     forum = url.rpartition("/t/")[0] if url else _forum_in_avatars(posts)
     address = f"{forum}/t/{reply.get('slug') or _slug_of(posts)}/{topic}" if forum else None
-    part = Part(
+    part = ThreadFragment(
         platform="discourse",
         site=site_of(forum),
         key=topic_key(forum, topic),

@@ -1,7 +1,7 @@
 """Threads and posts from Disqus's API 3.0. Its XML export is brought to the same shape."""
 
 from replytree.anonymity import named_or_none
-from replytree.parsers.api.parts import Json, Part, absent, erased, identifier, label
+from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, identifier, label
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_text
 from replytree.parsers.urls import resolve_url
@@ -13,7 +13,7 @@ def recognises(reply: Json) -> bool:
     return bool(items) and isinstance(items[0], dict) and {"forum", "createdAt"} <= items[0].keys()
 
 
-def read(reply: Json, url: str | None = None) -> list[Part]:
+def read(reply: Json, url: str | None = None) -> list[ThreadFragment]:
     threads = [item["thread"] for item in _items(reply) if isinstance(item.get("thread"), dict)]
     return [read_item(item) for item in (*threads, *_items(reply))]
 
@@ -23,11 +23,13 @@ def site_of_forum(forum: str) -> str:
     return f"{forum.lower()}.disqus.com"
 
 
-def read_item(item: Json) -> Part:
+def read_item(item: Json) -> ThreadFragment:
     """From a thread, or from a post."""
     thread = item.get("thread", item)
     key = identifier(thread["id"] if isinstance(thread, dict) else thread)
-    part = Part(platform="disqus", site=site_of_forum(item["forum"]), key=key, root=absent(f"post-{key}"))
+    part = ThreadFragment(
+        platform="disqus", site=site_of_forum(item["forum"]), key=key, root=absent(f"post-{key}")
+    )
     if thread is item:
         part.url, part.counted = resolve_url(None, item.get("link")), item.get("posts")
         part.root = _article(item, part)
@@ -46,7 +48,7 @@ def _items(reply: Json) -> list[Json]:
     return response if isinstance(response, list) else [response]
 
 
-def _article(thread: Json, part: Part) -> Post:
+def _article(thread: Json, part: ThreadFragment) -> Post:
     """A thread's `author` is the forum's owner, who need not have written the article."""
     return Post(
         post_id=part.root.post_id,

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from replytree.parsers.api.parts import Json, Part, absent, erased, identifier, label
+from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, identifier, label
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_text
 from replytree.parsers.urls import resolve_url
@@ -19,7 +19,7 @@ def recognises(reply: Json) -> bool:
     return isinstance(discussion, dict) and str(discussion.get("key")).startswith("/p/")
 
 
-def read(reply: Json, url: str | None = None) -> list[Part]:
+def read(reply: Json, url: str | None = None) -> list[ThreadFragment]:
     discussion = reply["discussion"]
     address = resolve_url(None, discussion.get("webUrl"))
     part = _part(discussion["key"].strip("/"), address)
@@ -36,7 +36,7 @@ def read(reply: Json, url: str | None = None) -> list[Part]:
     return [part]
 
 
-def read_article(html: bytes, page: Thread) -> Part | None:
+def read_article(html: bytes, page: Thread) -> ThreadFragment | None:
     """The article as the root of its discussion, if this is the page of one that takes comments."""
     found = _KEY_IN_PAGE.search(html)
     if not found or _CLOSED_TO_COMMENTS.search(html):
@@ -46,9 +46,9 @@ def read_article(html: bytes, page: Thread) -> Part | None:
     return part
 
 
-def _part(key: str, url: str | None) -> Part:
+def _part(key: str, url: str | None) -> ThreadFragment:
     root = absent(f"post-{key.removeprefix('p/')}")
-    return Part(platform="guardian", site=SITE, key=key, root=root, url=url, counts_all=True)
+    return ThreadFragment(platform="guardian", site=SITE, key=key, root=root, url=url, counts_all=True)
 
 
 def _post(comment: Json, shown_under: str | None) -> Post:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from replytree.parsers.api.parts import Json, Part, absent, erased, identifier, label
+from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, identifier, label
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_text
 from replytree.records import Post
@@ -21,13 +21,13 @@ def is_single_item(reply: Json) -> bool:
     return has_fields and reply.get("type") in _TYPES and "id" in reply and "time" in reply
 
 
-def read(reply: Json, url: str | None = None) -> list[Part]:
+def read(reply: Json, url: str | None = None) -> list[ThreadFragment]:
     """The top of a tree is its root, even if it is a comment. A single comment names only its parent,
     which stands as the root until the caller finds the story above it."""
     top, *below = _items(reply)
     is_lone_comment = not _is_tree(reply) and top.get("parent") is not None
     key = identifier(top["parent" if is_lone_comment else "id"])
-    part = Part(platform="hackernews", site=SITE, key=key, root=absent(key), url=item_url(key))
+    part = ThreadFragment(platform="hackernews", site=SITE, key=key, root=absent(key), url=item_url(key))
     if top.get("type") == "pollopt":
         part.withheld = "poll option"
     elif is_lone_comment:

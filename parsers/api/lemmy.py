@@ -1,7 +1,7 @@
 """Lemmy's `/api/v3/post`, `/api/v3/post/list` and `/api/v3/comment/list`."""
 
+from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, identifier, label
 from replytree.parsers.api.markdown import markdown_to_text
-from replytree.parsers.api.parts import Json, Part, absent, erased, identifier, label
 from replytree.parsers.dates import parse_time
 from replytree.parsers.urls import resolve_url, site_of
 from replytree.records import Post
@@ -12,16 +12,16 @@ def recognises(reply: Json) -> bool:
     return bool(views) and isinstance(views[0], dict) and {"post", "creator", "community"} <= views[0].keys()
 
 
-def read(reply: Json, url: str | None) -> list[Part]:
+def read(reply: Json, url: str | None) -> list[ThreadFragment]:
     views = _views(reply)
     instance = url or _instance_in(views)
     return [read_view(view, instance) for view in views]
 
 
-def read_view(view: Json, instance: str | None) -> Part:
+def read_view(view: Json, instance: str | None) -> ThreadFragment:
     """From a post, or from a comment. Ids hold only on the instance that gave them."""
     key = identifier(view["post"]["id"])
-    part = Part(
+    part = ThreadFragment(
         platform="lemmy",
         site=site_of(instance),
         key=key,

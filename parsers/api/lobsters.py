@@ -1,6 +1,6 @@
 """Lobsters' `/s/ID.json`, in its present shape and in the older one that gave only depths."""
 
-from replytree.parsers.api.parts import Json, Part, erased, label
+from replytree.parsers.api.fragments import Json, ThreadFragment, erased, label
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_text
 from replytree.parsers.urls import resolve_url, site_of
@@ -11,11 +11,11 @@ def recognises(reply: Json) -> bool:
     return "short_id" in reply and "submitter_user" in reply
 
 
-def read(reply: Json, url: str | None) -> list[Part]:
+def read(reply: Json, url: str | None) -> list[ThreadFragment]:
     address = resolve_url(url, reply.get("comments_url") or reply.get("short_id_url"))
     root = _post(reply, reply.get("description"), reply["submitter_user"])
     root.post_id, root.title, root.url = f"post-{root.post_id}", label(reply.get("title")), address
-    part = Part(
+    part = ThreadFragment(
         platform="lobsters",
         site=site_of(address),
         key=reply["short_id"],

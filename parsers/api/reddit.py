@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, label
 from replytree.parsers.api.markdown import markdown_to_text
-from replytree.parsers.api.parts import Json, Part, absent, erased, label
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import Text
 from replytree.records import Post
@@ -23,7 +23,7 @@ def recognises(reply: Json) -> bool:
     return "things" in reply or _is_comment(reply) or _is_submission(reply)
 
 
-def read(reply: Json, url: str | None = None) -> list[Part]:
+def read(reply: Json, url: str | None = None) -> list[ThreadFragment]:
     return [_comment(thing) if _is_comment(thing) else _submission(thing) for thing in _things(reply)]
 
 
@@ -58,12 +58,12 @@ def _things(reply: Json) -> Iterator[Json]:
             waiting += filter(None, map(thing.get, ("replies", "children", "data", "json", "things")))
 
 
-def _part(key: str) -> Part:
+def _part(key: str) -> ThreadFragment:
     url = f"https://www.{SITE}/comments/{key}"
-    return Part(platform="reddit", site=SITE, key=key, root=absent(key), url=url, counts_all=True)
+    return ThreadFragment(platform="reddit", site=SITE, key=key, root=absent(key), url=url, counts_all=True)
 
 
-def _comment(thing: Json) -> Part:
+def _comment(thing: Json) -> ThreadFragment:
     part = _part(_bare_id(thing["link_id"]))
     post = _post(thing, thing["body"] or "")
     # Some dumps have null for the submission, and a number in base 10 for a comment.
@@ -73,7 +73,7 @@ def _comment(thing: Json) -> Part:
     return part
 
 
-def _submission(thing: Json) -> Part:
+def _submission(thing: Json) -> ThreadFragment:
     part = _part(_bare_id(thing["id"]))
     source = thing.get("selftext") or ""
     part.root = _post(thing, "" if source in GONE else source)

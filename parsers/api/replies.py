@@ -11,13 +11,13 @@ from replytree.parsers.api import (
     reddit,
     wordpress,
 )
-from replytree.parsers.api.parts import Json, Part, checked
+from replytree.parsers.api.fragments import Json, ThreadFragment, checked
 
 # Each has `recognises(reply)` and `read(reply, url)`. Those that come in large dumps are first.
 _SERVICES = (reddit, hackernews, discourse, lobsters, guardian, lemmy, blogger, disqus, wordpress)
 
 
-def read_reply(reply: Json, url: str | None) -> list[Part] | None:
+def read_reply(reply: Json, url: str | None) -> list[ThreadFragment] | None:
     """None if no service gives such a reply. Without its `url`, a part may have an empty site."""
     if isinstance(reply, list):
         return [part for item in reply for part in read_reply(item, url) or ()] or None

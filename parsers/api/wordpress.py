@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from replytree.parsers.api.parts import Json, Part, absent, label
+from replytree.parsers.api.fragments import Json, ThreadFragment, absent, label
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_line, html_to_text
 from replytree.parsers.urls import resolve_url, site_of
@@ -21,18 +21,18 @@ def recognises(reply: Json) -> bool:
     return isinstance(first, dict) and {"id", "date_gmt", "content"} <= first.keys()
 
 
-def read(reply: Json, url: str | None) -> list[Part]:
+def read(reply: Json, url: str | None) -> list[ThreadFragment]:
     """One part for each post or comment, from the API at `url`."""
     records = reply if isinstance(reply, list) else [reply]
     site = site_of_api(url or "") or site_of(records[0].get("link") if records else None)
     return [read_record(record, site) for record in records]
 
 
-def read_record(record: Json, site: str) -> Part:
+def read_record(record: Json, site: str) -> ThreadFragment:
     if "title" in record:
         root = read_post(record)
-        return Part(platform="wordpress", site=site, key=str(record["id"]), root=root, url=root.url)
-    part = Part(
+        return ThreadFragment(platform="wordpress", site=site, key=str(record["id"]), root=root, url=root.url)
+    part = ThreadFragment(
         platform="wordpress", site=site, key=str(record["post"]), root=absent(f"post-{record['post']}")
     )
     if record.get("type", "comment") == "comment":

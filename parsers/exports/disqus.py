@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from xml.etree.ElementTree import Element
 
 from replytree.parsers.api import disqus
-from replytree.parsers.api.parts import Json, Part
+from replytree.parsers.api.fragments import Json, ThreadFragment
 from replytree.parsers.exports.xml_records import fields_of
 
 RECORDS = ("category", "thread", "post")
 
 
-def read(records: Iterable[Element], default_forum: str, report: Callable[[str], None]) -> Iterator[Part]:
+def read(
+    records: Iterable[Element], default_forum: str, report: Callable[[str], None]
+) -> Iterator[ThreadFragment]:
     forum = default_forum
     for record in records:
         # A post does not name its forum, and an export holds only one.

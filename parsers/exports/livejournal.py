@@ -5,7 +5,7 @@ from datetime import tzinfo
 from xml.etree.ElementTree import Element
 
 from replytree.errors import InputError
-from replytree.parsers.api.parts import Part, absent, erased
+from replytree.parsers.api.fragments import ThreadFragment, absent, erased
 from replytree.parsers.dates import parse_time
 from replytree.parsers.exports.xml_records import fields_of
 from replytree.parsers.text import html_to_line, html_to_text
@@ -38,7 +38,7 @@ class Journal:
             if entry := record.get("jitemid"):
                 self.is_mixed |= self._entry_of.setdefault(record.get("id", ""), entry) != entry
 
-    def read(self, records: Iterable[Element], entry_id: str | None = None) -> Iterator[Part]:
+    def read(self, records: Iterable[Element], entry_id: str | None = None) -> Iterator[ThreadFragment]:
         """ljdump gives the entry's id only in the file's name."""
         for record in records:
             fields = fields_of(record) | record.attrib
@@ -49,7 +49,7 @@ class Journal:
             elif record.tag == "comment" and (key := fields.get("jitemid", entry_id)):
                 yield self._comment(fields, key)
 
-    def entry(self, fields: dict[str, str], key: str) -> Part:
+    def entry(self, fields: dict[str, str], key: str) -> ThreadFragment:
         part = self._part(key)
         text, quotes = html_to_text(fields.get("event", ""), keep_newlines=True)
         part.url = resolve_url(None, fields.get("url"))
@@ -69,7 +69,7 @@ class Journal:
         part.withheld = None if fields.get("security", "") in ("", "public") else "private"
         return part
 
-    def _comment(self, fields: dict[str, str], key: str) -> Part:
+    def _comment(self, fields: dict[str, str], key: str) -> ThreadFragment:
         part, comment_id = self._part(key), fields.get("id", "")
         state = self._hidden.get(comment_id) or fields.get("state", "")
         if state in _HIDDEN_STATES:
@@ -92,5 +92,5 @@ class Journal:
         part.comments = [erased(post) if state == "D" else post]
         return part
 
-    def _part(self, key: str) -> Part:
-        return Part(platform="livejournal", site=self._site, key=key, root=absent(f"post-{key}"))
+    def _part(self, key: str) -> ThreadFragment:
+        return ThreadFragment(platform="livejournal", site=self._site, key=key, root=absent(f"post-{key}"))

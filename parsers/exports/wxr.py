@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from xml.etree.ElementTree import Element
 
-from replytree.parsers.api.parts import Part, absent
+from replytree.parsers.api.fragments import ThreadFragment, absent
 from replytree.parsers.api.wordpress import site_of_home
 from replytree.parsers.dates import parse_time
 from replytree.parsers.exports.xml_records import fields_of
@@ -42,9 +42,9 @@ class Blogs:
     def __init__(self, zone: tzinfo | None) -> None:
         self._zone = zone
         self._public: set[str] = set()
-        self._attachments: list[tuple[str, Part]] = []
+        self._attachments: list[tuple[str, ThreadFragment]] = []
 
-    def read(self, records: Iterable[Element], file_name: str) -> Iterator[Part]:
+    def read(self, records: Iterable[Element], file_name: str) -> Iterator[ThreadFragment]:
         channel = _Channel(file_name)
         for record in records:
             fields = fields_of(record)
@@ -62,15 +62,15 @@ class Blogs:
                 else:
                     yield part
 
-    def attachments(self) -> Iterator[Part]:
+    def attachments(self) -> Iterator[ThreadFragment]:
         """An attachment is as public as the post that it belongs to, which may come after it."""
         for owner, part in self._attachments:
             part.withheld = part.withheld or (None if owner in self._public else "private")
             yield part
 
-    def _item(self, fields: dict[str, str], comments: list[Element], channel: _Channel) -> Part:
+    def _item(self, fields: dict[str, str], comments: list[Element], channel: _Channel) -> ThreadFragment:
         key, url = fields.get("wp:post_id", ""), resolve_url(None, fields.get("link"))
-        part = Part(
+        part = ThreadFragment(
             platform="wordpress",
             site=site_of_home(channel.fields.get("link", "")) or site_of(url) or channel.file_name,
             key=key or url or fields.get("title", ""),
@@ -91,7 +91,7 @@ class Blogs:
             part.root = self._article(fields, part, channel)
         return part
 
-    def _article(self, fields: dict[str, str], part: Part, channel: _Channel) -> Post:
+    def _article(self, fields: dict[str, str], part: ThreadFragment, channel: _Channel) -> Post:
         login = fields.get("dc:creator", "")
         author = channel.authors.get(login, {})
         text, quotes = html_to_text(_SHORTCODE.sub("", fields.get("content:encoded", "")), keep_newlines=True)
@@ -107,7 +107,7 @@ class Blogs:
             url=part.url,
         )
 
-    def _comment(self, fields: dict[str, str], part: Part) -> Post:
+    def _comment(self, fields: dict[str, str], part: ThreadFragment) -> Post:
         text, quotes = html_to_text(fields.get("wp:comment_content", ""), keep_newlines=True)
         comment_id = fields["wp:comment_id"]
         return Post(
@@ -123,7 +123,7 @@ class Blogs:
             url=part.url and f"{part.url}#comment-{comment_id}",
         )
 
-    def _time(self, fields: dict[str, str], name: str, part: Part) -> datetime | None:
+    def _time(self, fields: dict[str, str], name: str, part: ThreadFragment) -> datetime | None:
         """What was itself imported into WordPress may have zeros for its UTC time."""
         if exact := parse_time(fields.get(f"{name}_gmt")):
             return exact

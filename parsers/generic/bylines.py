@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from itertools import chain, islice
 from statistics import fmean
 
+from replytree.parsers.dates.written import WrittenDate, find_date, has_clock
 from replytree.parsers.generic import hints
 from replytree.parsers.generic.columns import Column
-from replytree.parsers.posts.stamps import read_stamp
+from replytree.parsers.posts.timestamps import read_stamp
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.words.names import clean_name, is_attribution, name_in
 from replytree.parsers.words.patterns import word_set
-from replytree.parsers.written_dates import WrittenDate, find_date, has_clock
 
 _SAMPLE = 8
 _MAY_BE_DATE = re.compile(r"\d|ago|hace|vor |il y a|назад")

@@ -5,12 +5,12 @@ from functools import cached_property
 from itertools import islice, pairwise
 from statistics import fmean
 
+from replytree.parsers.dates.written import has_clock
 from replytree.parsers.generic import hints
-from replytree.parsers.generic.census import Census, Marks, parent_of
+from replytree.parsers.generic.page_stats import Census, Marks, parent_of
 from replytree.parsers.generic.teasers import destination
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.markup import Element
-from replytree.parsers.written_dates import has_clock
 
 # A post earns no more for text past this length, so that many posts outweigh one long article.
 _AMPLE_TEXT = 150

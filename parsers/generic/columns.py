@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from replytree.parsers.dates.written import find_date
 from replytree.parsers.generic import hints
 from replytree.parsers.posts.regions import Regions
 from replytree.parsers.text import UNSEEN_TAGS, is_hidden, line_of
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.words.patterns import word_set
-from replytree.parsers.written_dates import find_date
 
 # Tags that writers use themselves.
 FLOW_TAGS = word_set("p b i u em strong a font code pre blockquote ul ol h1 h2 h3 h4 h5 h6 center")

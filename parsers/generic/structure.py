@@ -4,7 +4,7 @@ import re
 from itertools import islice
 
 from replytree.parsers.generic import hints
-from replytree.parsers.generic.boxes import Found, likely_posts
+from replytree.parsers.generic.containers import Found, likely_posts
 from replytree.parsers.posts.linked_data import linked_article, linked_comments
 from replytree.parsers.posts.reading import Reading, find_regions, read_posts
 from replytree.parsers.posts.regions import NOBODY, Regions

@@ -3,13 +3,13 @@
 import re
 from itertools import islice
 
+from replytree.parsers.dates.written import find_date
 from replytree.parsers.generic import hints
-from replytree.parsers.generic.census import Census, parent_of
+from replytree.parsers.generic.page_stats import Census, parent_of
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.urls import site_of
 from replytree.parsers.words.patterns import pattern_of
-from replytree.parsers.written_dates import find_date
 
 _SHORTEST_HEADLINE = 22
 _LINKS_READ = 12

@@ -1,7 +1,7 @@
 """Discourse: the page that a browser gets also carries the API's JSON, which alone has the reply links."""
 
 from replytree.parsers.api import discourse
-from replytree.parsers.api.parts import WRONG_SHAPE
+from replytree.parsers.api.fragments import WRONG_SHAPE
 from replytree.parsers.posts.linked_data import load_json
 from replytree.parsers.posts.reading import Reading
 from replytree.parsers.tree.document import Document

@@ -4,7 +4,7 @@ import re
 
 from replytree.parsers.dates import parse_time
 from replytree.parsers.posts.reading import Reading
-from replytree.parsers.posts.stamps import Stamp
+from replytree.parsers.posts.timestamps import Stamp
 from replytree.parsers.tree.document import Document
 
 # The script is JavaScript rather than JSON, and is many times the size of the rest of the page.

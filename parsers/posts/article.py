@@ -9,7 +9,7 @@ from itertools import islice
 from replytree.anonymity import named_or_none
 from replytree.parsers.posts import linked_data
 from replytree.parsers.posts.regions import NOBODY, Match, Regions
-from replytree.parsers.posts.stamps import Stamp, read_stamp, stamp_of
+from replytree.parsers.posts.timestamps import Stamp, read_stamp, stamp_of
 from replytree.parsers.profiles import RootRules
 from replytree.parsers.text import UNSEEN_TAGS, element_to_text, html_to_line, line_of
 from replytree.parsers.tree.document import Document

@@ -6,7 +6,7 @@ from typing import Any
 
 from replytree.anonymity import named_or_none
 from replytree.parsers.posts.reading import Reading, give_digest_ids
-from replytree.parsers.posts.stamps import stamp_of
+from replytree.parsers.posts.timestamps import stamp_of
 from replytree.parsers.text import html_to_line, html_to_text
 from replytree.parsers.tree.document import Document
 from replytree.records import Post

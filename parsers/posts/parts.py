@@ -9,7 +9,7 @@ from itertools import islice
 from replytree.parsers.generic import hints
 from replytree.parsers.generic.layout import Elements, Layout
 from replytree.parsers.posts.regions import Match, Regions
-from replytree.parsers.posts.stamps import Stamp, read_stamp, stamp_in_attributes
+from replytree.parsers.posts.timestamps import Stamp, read_stamp, stamp_in_attributes
 from replytree.parsers.profiles import PostRules
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.markup import Element

@@ -13,7 +13,7 @@ from replytree.parsers.posts.nesting import displayed_parents
 from replytree.parsers.posts.parts import Parts, find_parts
 from replytree.parsers.posts.regions import NOBODY, Regions
 from replytree.parsers.posts.runs import head_of, wrap_runs
-from replytree.parsers.posts.stamps import Stamp
+from replytree.parsers.posts.timestamps import Stamp
 from replytree.parsers.profiles import PostRules
 from replytree.parsers.text import element_to_text
 from replytree.parsers.tree.document import Document

@@ -7,7 +7,7 @@ from dataclasses import replace
 from replytree.parsers.diagnosis import count_in
 from replytree.parsers.generic.structure import read_structure, rules_like_the_replies
 from replytree.parsers.platforms import PLATFORMS
-from replytree.parsers.platforms.amendments import AMENDMENTS, EMBEDDED_READERS
+from replytree.parsers.platforms.hooks import AMENDMENTS, EMBEDDED_READERS
 from replytree.parsers.posts.paging import thread_key
 from replytree.parsers.posts.reading import Reading, find_regions, give_digest_ids, read_posts
 from replytree.parsers.posts.regions import Regions

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta, tzinfo
 
 from replytree.parsers.dates import day_first_by_order, resolve_dates, settle_day_first
-from replytree.parsers.posts.stamps import Stamp, When, page_zone
+from replytree.parsers.dates.written import NO_YEAR, WrittenDate, numeric_dates
+from replytree.parsers.posts.timestamps import Stamp, When, page_zone
 from replytree.parsers.tree.document import Document
-from replytree.parsers.written_dates import NO_YEAR, WrittenDate, numeric_dates
 from replytree.records import Thread
 
 

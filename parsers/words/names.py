@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from replytree.parsers.dates.words import WEEKDAY
+from replytree.parsers.dates.written import find_date
 from replytree.parsers.text import UNSEEN_TAGS, is_hidden
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.words.bylines import BY, GUEST, ON, POSTED, SAID
-from replytree.parsers.words.dates import WEEKDAY
 from replytree.parsers.words.patterns import any_of, pattern_of, word_set
-from replytree.parsers.written_dates import find_date
 
 LONGEST_NAME = 80
 _MARKS = "-–—|,·•»"

@@ -6,9 +6,9 @@ from functools import partial
 from itertools import chain
 from urllib.parse import unquote
 
-from replytree.pipeline.folding import UNSPACED, fold, words_of
 from replytree.pipeline.privacy import contacts
 from replytree.pipeline.privacy.contacts import Edit
+from replytree.pipeline.privacy.normalize import UNSPACED, fold, words_of
 from replytree.pipeline.privacy.people import Mention, People
 from replytree.pipeline.privacy.vocabulary import Vocabulary, is_everyday, is_stop_word
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from replytree.pipeline.folding import UNSPACED, words_of
+from replytree.pipeline.privacy.normalize import UNSPACED, words_of
 from replytree.pipeline.privacy.vocabulary import is_stop_word
 
 Words = tuple[str, ...]

@@ -6,7 +6,7 @@ from functools import cache
 
 import stopwordsiso
 
-from replytree.pipeline.folding import words_of
+from replytree.pipeline.privacy.normalize import words_of
 
 _GIVEN_NAMES = frozenset(
     words_of("""

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from replytree.errors import ReplytreeError, UsageError
 from replytree.outcomes import Outcome
-from replytree.pipeline.crawling import CrawlReport, crawl_sites
+from replytree.pipeline.crawl import CrawlReport, crawl_sites
 from replytree.pipeline.recipes.recipe import naming
 from replytree.pipeline.recipes.records import StageRecord
 from replytree.pipeline.recipes.settings import CrawlSettings
@@ -60,7 +60,7 @@ class CrawlStage(Stage[CrawlSettings]):
     def _crawl(self) -> CrawlReport:
         sites, dataset, scratch = self.workspace.recipe.sites, self.workspace.dataset, self.workspace.parts
         if self.settings.nodes or scratch.exists():
-            from replytree.pipeline.recipes.nodes import crawl_on_nodes, gather_leftovers
+            from replytree.pipeline.distributed.scrapyd import crawl_on_nodes, gather_leftovers
 
             if scratch.exists():
                 gather_leftovers(dataset, scratch)

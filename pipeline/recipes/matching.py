@@ -3,7 +3,7 @@
 import numpy as np
 
 from replytree.batch import Batch
-from replytree.pipeline.columns import Mask, find
+from replytree.pipeline.arrow.columns import Mask, find
 from replytree.pipeline.store import Dataset
 
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from replytree.errors import InputError, UsageError
 from replytree.files import replacing
-from replytree.model.files import Model
+from replytree.model.method_spec import parse_method
+from replytree.model.persistence import Model
 from replytree.model.threads import Threads
-from replytree.model.variants import parse_method
 from replytree.pipeline.recipes.records import StageRecord
 from replytree.pipeline.recipes.settings import EvaluateSettings, ReconstructSettings, TrainSettings
 from replytree.pipeline.recipes.stage import FollowingStage, Stage
@@ -29,8 +29,8 @@ class TrainStage(Stage[TrainSettings]):
         return super().inputs() | {"pinned": self.workspace.shelf.index.pinned or ""}
 
     def run(self, changes: set[str]) -> StageRecord:
+        from replytree.pipeline.jobs.train import training_set
         from replytree.pipeline.recipes.promotion import hold_contest
-        from replytree.pipeline.training import training_set
 
         workspace, settings = self.workspace, self.settings
         if pinned := workspace.shelf.index.pinned:
@@ -47,7 +47,7 @@ class TrainStage(Stage[TrainSettings]):
         return self._settle(contest, current.identity)
 
     def _starting_model(self) -> Model:
-        from replytree.pipeline.training import starting_model
+        from replytree.pipeline.jobs.train import starting_model
 
         settings = self.settings
         return starting_model(settings.method, settings.from_scratch, settings.encoder, settings.seed)
@@ -86,7 +86,7 @@ class EvaluateStage(Stage[EvaluateSettings]):
         return super().inputs() | {"model": self.workspace.shelf.identity}
 
     def run(self, changes: set[str]) -> StageRecord:
-        from replytree.pipeline.evaluating import Protocol, evaluate, score_models
+        from replytree.pipeline.jobs.evaluate import Protocol, evaluate, score_models
 
         workspace, model = self.workspace, self.workspace.shelf.current()
         unseen = (
@@ -122,14 +122,14 @@ class ReconstructStage(FollowingStage[ReconstructSettings]):
             raise UsageError(f"its output would replace the dataset, {self.workspace.dataset}")
 
     def clear(self) -> None:
-        from replytree.pipeline.deriving import write_derived
+        from replytree.pipeline.writers.derived import write_derived
 
         if is_dataset(self.workspace.reconstructed):
             write_derived([], self.workspace.dataset, self.workspace.reconstructed, "reconstruct")
 
     def run(self, changes: set[str]) -> StageRecord:
+        from replytree.pipeline.jobs.reconstruct import Reconstructor, reconstruct_file
         from replytree.pipeline.recipes.updating import update_reconstruction
-        from replytree.pipeline.reconstructing import Reconstructor, reconstruct_file
 
         workspace, settings, model = self.workspace, self.settings, self.workspace.shelf.current()
         reconstructor = Reconstructor(model, settings.top_k, settings.min_confidence)

@@ -4,8 +4,8 @@ from collections import Counter
 from pathlib import Path
 
 from replytree.errors import UsageError
-from replytree.pipeline.crawling import run_history
-from replytree.pipeline.recipes import rhythm
+from replytree.pipeline.crawl import run_history
+from replytree.pipeline.recipes import schedule
 from replytree.pipeline.recipes.records import StageRecord, unused_path
 from replytree.pipeline.recipes.settings import PublishSettings, ReportSettings, StageSettings
 from replytree.pipeline.recipes.stage import FollowingStage, Stage, digest, revision_of
@@ -14,7 +14,7 @@ from replytree.pipeline.store import Dataset
 
 class ValidateStage(Stage[StageSettings]):
     def run(self, changes: set[str]) -> StageRecord:
-        from replytree.pipeline.publishing import check_trees
+        from replytree.pipeline.publish import check_trees
 
         links: Counter[str] = Counter()
         outcomes: Counter[str] = Counter()
@@ -37,7 +37,7 @@ class PublishStage(Stage[PublishSettings]):
         return self.workspace.reconstructed if self.settings.links == "predicted" else None
 
     def check(self) -> None:
-        from replytree.pipeline.publishing import check_options
+        from replytree.pipeline.publish import check_options
 
         check_options(**self.settings.model_dump(include={"license", "format", "split_by", "links"}))
         if self._predictions and "reconstruct" not in self.workspace.recipe.stages:
@@ -50,12 +50,12 @@ class PublishStage(Stage[PublishSettings]):
         return super().inputs() | {"dataset": revision_of(self._predictions or self.workspace.dataset)}
 
     def run(self, changes: set[str]) -> StageRecord:
-        from replytree.pipeline.publishing import publish
+        from replytree.pipeline.publish import publish
 
         workspace = self.workspace
         release = publish(
             workspace.dataset,
-            unused_path(workspace.releases, rhythm.now().date().isoformat()),
+            unused_path(workspace.releases, schedule.now().date().isoformat()),
             predictions=self._predictions,
             permitted=workspace.recipe.permitted,
             **self.settings.model_dump(exclude={"every"}),
@@ -83,7 +83,7 @@ class ReportStage(FollowingStage[ReportSettings]):
         self.workspace.report.unlink(missing_ok=True)
 
     def run(self, changes: set[str]) -> StageRecord:
-        from replytree.pipeline.reporting import report
+        from replytree.pipeline.report import report
 
         workspace, model = self.workspace, self.workspace.shelf.current()
         report(workspace.dataset, workspace.report, model=model, real_names=self.settings.real_names)

@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from replytree.batch import Batch
-from replytree.model.files import Model, fingerprints
+from replytree.model.persistence import Model, fingerprints
 from replytree.model.threads import Threads, labels
-from replytree.pipeline.training import fit_model
+from replytree.pipeline.jobs.train import fit_model
 
 # A site with fewer labelled comments to score would be a coin toss with a full vote.
 FEWEST_COMMENTS = 10

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from replytree.errors import ReplytreeError, UsageError
-from replytree.pipeline.recipes import rhythm
+from replytree.pipeline.recipes import schedule
 from replytree.pipeline.recipes.crawl_stage import CrawlStage
 from replytree.pipeline.recipes.model_stages import EvaluateStage, ReconstructStage, TrainStage
 from replytree.pipeline.recipes.output_stages import PublishStage, ReportStage, ValidateStage
@@ -51,7 +51,7 @@ class _Run:
         self._workspace = Workspace(recipe)
         self._forced = {force} if isinstance(force, str) else set(force)
         self._state = State.load(self._workspace.state)
-        self._record = RunRecord(recipe=str(recipe.path), started_at=rhythm.now())
+        self._record = RunRecord(recipe=str(recipe.path), started_at=schedule.now())
         self.stages = {
             name: STAGES[name](self._workspace, settings) for name, settings in recipe.stages.items()
         }

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from replytree.pipeline.recipes.rhythm import Rhythm
+from replytree.pipeline.recipes.schedule import Rhythm
 
 Words = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Site = Annotated[

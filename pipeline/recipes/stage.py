@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from replytree.pipeline.recipes.records import LastTurn, StageRecord
-from replytree.pipeline.recipes.rhythm import due_from
+from replytree.pipeline.recipes.schedule import due_from
 from replytree.pipeline.recipes.settings import StageSettings
 from replytree.pipeline.recipes.workspace import Workspace
 from replytree.pipeline.store import Dataset, is_dataset
-from replytree.pipeline.store.forgotten import Forgotten
+from replytree.pipeline.store.tombstones import Tombstones
 
 Settings = TypeVar("Settings", bound=StageSettings)
 
@@ -88,7 +88,7 @@ class FollowingStage(Stage[Settings]):
     follows = ("forgotten", "model", "settings")
 
     def inputs(self) -> dict[str, str]:
-        forgotten = digest(sorted(Forgotten(self.workspace.dataset).requests))
+        forgotten = digest(sorted(Tombstones(self.workspace.dataset).requests))
         return super().inputs() | {"model": self.workspace.shelf.identity, "forgotten": forgotten}
 
 

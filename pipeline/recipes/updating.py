@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from replytree.batch import Batch
-from replytree.pipeline.cluster import cluster_map
-from replytree.pipeline.deriving import write_derived
+from replytree.pipeline.distributed.dask import cluster_map
+from replytree.pipeline.jobs.reconstruct import Reconstructor, count_links
 from replytree.pipeline.recipes.matching import stored_copies
-from replytree.pipeline.reconstructing import Reconstructor, count_links
 from replytree.pipeline.store import Dataset
+from replytree.pipeline.writers.derived import write_derived
 
 
 def update_reconstruction(

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from filelock import FileLock, Timeout
 
 from replytree.errors import ReplytreeError
+from replytree.pipeline.recipes.model_registry import ModelRegistry
 from replytree.pipeline.recipes.recipe import Recipe
-from replytree.pipeline.recipes.shelf import Shelf
 from replytree.pipeline.store import Dataset, is_dataset
 
 
@@ -27,8 +27,8 @@ class Workspace:
         self.report = self.folder / "report.html"
 
     @cached_property
-    def shelf(self) -> Shelf:
-        return Shelf(self.models)
+    def shelf(self) -> ModelRegistry:
+        return ModelRegistry(self.models)
 
     def count_stored(self) -> tuple[int, int]:
         """The dataset's threads and comments."""

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from replytree.batch import Batch
-from replytree.pipeline.columns import common_schema
+from replytree.pipeline.arrow.columns import common_schema
 from replytree.pipeline.store.shards import Shard
 from replytree.schema import POSTS
 

@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 
 from replytree.anonymity import named_or_none
 from replytree.batch import Batch
-from replytree.pipeline.columns import Mask, Rows, take_rows
+from replytree.pipeline.arrow.columns import Mask, Rows, take_rows
 from replytree.pipeline.privacy.pseudonyms import thread_maskers
-from replytree.pipeline.store.forgotten import (
-    Forgotten,
+from replytree.pipeline.store.redact import Traces, may_hold_traces
+from replytree.pipeline.store.tombstones import (
+    Tombstones,
     letters_of,
     opening_of,
     own_id,
@@ -22,7 +23,6 @@ from replytree.pipeline.store.forgotten import (
     same_name,
     sentences,
 )
-from replytree.pipeline.store.traces import Traces, may_hold_traces
 from replytree.quotes import QUOTE_BLOCK
 from replytree.records import Post, Quote, Thread
 from replytree.schema import POSTS
@@ -43,7 +43,7 @@ class Erasure(NamedTuple):
         return np.concatenate([self.removed, self.edited])
 
 
-def erase(batch: Batch, forgotten: Forgotten) -> Erasure:
+def erase(batch: Batch, forgotten: Tombstones) -> Erasure:
     """Drop forgotten threads, leave placeholders for forgotten posts, and remove quotes and names of them.
 
     Posts that it meets for the first time join the list, so that quotes of them are known later.
@@ -70,7 +70,7 @@ def erase(batch: Batch, forgotten: Forgotten) -> Erasure:
     )
 
 
-def list_content(batch: Batch, forgotten: Forgotten) -> Rows:
+def list_content(batch: Batch, forgotten: Tombstones) -> Rows:
     """Add to the list all by which its threads and authors can be known again, and give their rows."""
     is_dropped = _forgotten_threads(batch, forgotten)
     dropped = batch.take(is_dropped)
@@ -87,7 +87,7 @@ def list_content(batch: Batch, forgotten: Forgotten) -> Rows:
     return np.flatnonzero(is_dropped[batch.thread_of_row] | is_theirs)
 
 
-def _forgotten_threads(batch: Batch, forgotten: Forgotten) -> Mask:
+def _forgotten_threads(batch: Batch, forgotten: Tombstones) -> Mask:
     facts = zip(*(batch.threads[name].to_pylist() for name in ("site", "thread_id", "url")), strict=True)
     found = [
         forgotten.has_thread(*thread) or (opening is not None and forgotten.has("opening", opening))
@@ -96,7 +96,7 @@ def _forgotten_threads(batch: Batch, forgotten: Forgotten) -> Mask:
     return np.array(found, bool)
 
 
-def _suspicions(batch: Batch, forgotten: Forgotten) -> Iterator[bool]:
+def _suspicions(batch: Batch, forgotten: Tombstones) -> Iterator[bool]:
     """For each thread, whether it needs a close search. Most do not."""
     texts = pc.binary_join_element_wise(
         *(batch.posts[name].fill_null("") for name in ("title", "text")), "\n"
@@ -117,7 +117,7 @@ def _with_threads(batch: Batch, indices: Rows, threads: list[Thread]) -> Batch:
     return both.take(order)
 
 
-def _forgotten_posts(batch: Batch, forgotten: Forgotten) -> Mask:
+def _forgotten_posts(batch: Batch, forgotten: Tombstones) -> Mask:
     # Sites, threads and authors repeat from row to row, and digests are slow.
     has = cache(forgotten.has)
     normal = cache(same_name)
@@ -135,7 +135,7 @@ def _forgotten_posts(batch: Batch, forgotten: Forgotten) -> Mask:
     return np.fromiter(map(is_forgotten, *columns, count()), bool)
 
 
-def _list_posts(batch: Batch, forgotten: Forgotten) -> Mask:
+def _list_posts(batch: Batch, forgotten: Tombstones) -> Mask:
     """Find forgotten authors' posts, and list them with what they say and the names that they bear."""
     is_theirs = _forgotten_posts(batch, forgotten)
     picked = np.unique(batch.thread_of_row[is_theirs])
@@ -169,7 +169,7 @@ def _openings(batch: Batch) -> list[str | None]:
     ]
 
 
-def _list_author(post: Post, forgotten: Forgotten) -> None:
+def _list_author(post: Post, forgotten: Tombstones) -> None:
     if post.author and named_or_none(post.author):
         forgotten.add_name(post.site, post.author)
         if len(letters_of(post.text or "")) >= _SHORTEST_WRITING:
@@ -178,7 +178,7 @@ def _list_author(post: Post, forgotten: Forgotten) -> None:
 
 
 def _with_other_columns(
-    cleaned: Batch, original: Batch, is_theirs: Mask, is_changed: Mask, forgotten: Forgotten
+    cleaned: Batch, original: Batch, is_theirs: Mask, is_changed: Mask, forgotten: Tombstones
 ) -> Batch:
     """Unknown columns may repeat a post's text or name its parent's author, so those cells are blanked."""
     others = {name: original.posts[name] for name in original.posts.column_names if name not in POSTS.names}

@@ -17,12 +17,12 @@ from filelock import FileLock, Timeout
 from replytree.batch import Batch
 from replytree.errors import DatasetError
 from replytree.files import is_vacant, replacing
-from replytree.pipeline.columns import conformed
+from replytree.pipeline.arrow.columns import conformed
 from replytree.pipeline.store.columns import shared_schema
 from replytree.pipeline.store.dataset import FORMAT_VERSION, MANIFEST, Dataset, is_dataset
 from replytree.pipeline.store.destinations import checked_output
-from replytree.pipeline.store.forgotten import Forgotten
 from replytree.pipeline.store.shards import Shard, picked
+from replytree.pipeline.store.tombstones import Tombstones
 from replytree.schema import INPUT_ROW
 
 # A shard takes new threads until it holds this much, measured in memory.
@@ -133,7 +133,7 @@ class DatasetWriter:
             with replacing(self.folder / MANIFEST) as draft:
                 draft.write_text(json.dumps({"format_version": FORMAT_VERSION}) + "\n")
         self.dataset = Dataset(self.folder)
-        self.forgotten = Forgotten(self.folder)
+        self.forgotten = Tombstones(self.folder)
         for table in ("posts", "threads"):
             (self.folder / table).mkdir(exist_ok=True)
         shards = self.dataset.shards()

@@ -3,7 +3,7 @@
 from itertools import count
 from typing import TYPE_CHECKING
 
-from replytree.ledger import Lead, News, Urgency
+from replytree.ledger import Lead, ListingChange, Priority
 from replytree.spiders.client import with_query
 from replytree.spiders.html.discovery import lead_to
 from replytree.spiders.wordpress.pages import WordPressPage
@@ -54,11 +54,11 @@ async def _check_counts(spider: "HtmlSpider", blog: WordPressPage) -> None:
         for key, comments in counts.items():
             if comments is not None and (lead := unchecked.pop(key, None)):
                 # The count includes pingbacks, so it is compared with the last count where there is one.
-                news = spider.frontier.note(Lead(key, stamp=str(comments)), Urgency.CHANGED, "count")
-                if news is News.UNLISTED and comments != lead.comments:
+                news = spider.frontier.note(Lead(key, stamp=str(comments)), Priority.CHANGED, "count")
+                if news is ListingChange.UNLISTED and comments != lead.comments:
                     spider.frontier.want(lead)
         if not unchecked or counts.keys() <= seen or 2 * len(unchecked) < number:
             break
         seen |= counts.keys()
     for lead in unchecked.values():
-        spider.frontier.want(lead, Urgency.REVISIT)
+        spider.frontier.want(lead, Priority.REVISIT)

@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin, urlsplit
 
-from replytree.ledger import Lead, News, Urgency
+from replytree.ledger import Lead, ListingChange, Priority
 from replytree.outcomes import Outcome
 from replytree.parsers.dates import machine_time, to_utc
 from replytree.parsers.page import ParsedPage
@@ -84,7 +84,7 @@ class Discovery:
         threads, sections = self._sorter.sort(index.links, page, url)
         listing = lead.notes.get("listing") or addresses.page_key(addresses.first_page(url))
         news = {self._note_link(lead, key, link, listing) for key, link in threads.items()}
-        lead.notes["is_index"] = lead.notes.get("is_index") or News.UNKNOWN in news
+        lead.notes["is_index"] = lead.notes.get("is_index") or ListingChange.UNKNOWN in news
         for key, link in sections.items():
             self._note_section(Lead(key, link.url, link.stamp), listing, is_rerun=lead.visited)
         # Past its end, an index shows its last page again, or an empty one for ever.
@@ -93,9 +93,9 @@ class Discovery:
             notes = {"hops": lead.notes.get("hops", 0), "listing": listing}
             following = Lead(addresses.page_key(index.next_page), index.next_page, notes=notes)
             if not lead.visited:
-                self._frontier.note(following, Urgency.EXPLORE)
-            elif news != {News.NONE}:
-                self._frontier.want(following, Urgency.NEW)
+                self._frontier.note(following, Priority.EXPLORE)
+            elif news != {ListingChange.NONE}:
+                self._frontier.want(following, Priority.NEW)
         self._indexes_seen.add(content)
         return len(threads) + len(sections)
 
@@ -107,10 +107,10 @@ class Discovery:
         is_near = 0 < lead.notes.get("hops", 0) < _MOST_HOPS
         return is_unknown_site and is_near and addresses.is_under(url, self._start)
 
-    def _note_link(self, index: Lead, key: str, link: Link, listing: str) -> News:
+    def _note_link(self, index: Lead, key: str, link: Link, listing: str) -> ListingChange:
         hops = index.notes.get("hops", 0)
         found = Lead(key, link.url, link.stamp, notes={"hops": hops + 1})
-        news = self._frontier.note(found, Urgency.NEW if index.visited else Urgency.BACKFILL, listing)
+        news = self._frontier.note(found, Priority.NEW if index.visited else Priority.BACKFILL, listing)
         # A page that the start page links to, and that has led to others, is looked at on every run.
         known = None if hops else self._frontier.get(key)
         if known and known.notes.get("is_index") and not known.thread_id:
@@ -119,10 +119,10 @@ class Discovery:
 
     def _note_section(self, section: Lead, listing: str, *, is_rerun: bool) -> None:
         section.notes.update(is_section=True, has_stamp=section.stamp is not None)
-        self._frontier.note(section, Urgency.NEW if is_rerun else Urgency.EXPLORE, listing)
+        self._frontier.note(section, Priority.NEW if is_rerun else Priority.EXPLORE, listing)
         known = self._frontier.get(section.key)
         if is_rerun and known and known.visited and not known.notes.get("has_stamp"):
-            self._frontier.want(Lead(section.key), Urgency.NEW)
+            self._frontier.want(Lead(section.key), Priority.NEW)
 
     def _feeds_of(self, page: ParsedPage) -> list[str]:
         links = (link.get("href") for link in page.tree.iter("link") if link.get("type") in _FEED_TYPES)
@@ -145,7 +145,7 @@ class Discovery:
         # A blog may well have a post called "search" or "report".
         is_noise = addresses.is_file if self._spider.blog else addresses.is_noise
         if not is_index and not is_noise(lead.url or ""):
-            self._frontier.note(lead, Urgency.NEW if is_new else Urgency.BACKFILL, listing)
+            self._frontier.note(lead, Priority.NEW if is_new else Priority.BACKFILL, listing)
 
     async def _note_sitemaps(self) -> bool:
         """Whether there is an index of sitemaps."""
@@ -176,14 +176,14 @@ class Discovery:
                 entry.modified,
                 notes={"sitemap_depth": depth},
             )
-            self._frontier.note(lead, Urgency.NEW if parent.visited else Urgency.EXPLORE)
+            self._frontier.note(lead, Priority.NEW if parent.visited else Priority.EXPLORE)
             if (
                 entry in ends
                 and not entry.modified
                 and (known := self._frontier.get(lead.key))
                 and known.visited
             ):
-                self._frontier.want(lead, Urgency.NEW)
+                self._frontier.want(lead, Priority.NEW)
 
     def _is_before_since(self, entry: Entry) -> bool:
         """What was last changed before then cannot have begun after."""

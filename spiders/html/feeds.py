@@ -12,7 +12,7 @@ from scrapy.http import Response
 from replytree.outcomes import Outcome
 from replytree.parsers.dates import machine_time, to_utc
 from replytree.parsers.urls import resolve_url
-from replytree.spiders.client import PassingError
+from replytree.spiders.client import TransientError
 from replytree.spiders.errors import FetchError
 from replytree.spiders.html.indexes import digest
 from replytree.spiders.origins import on_origin_of
@@ -44,7 +44,7 @@ def read_feed(response: Response) -> Feed:
     if not opening:
         raise FetchError(f"{response.url} is no sitemap or feed", Outcome.UNKNOWN_MARKUP)
     if b"</" + opening[0][1:] not in body[-16384:] and not body.rstrip().endswith(b"/>"):
-        raise PassingError(f"{response.url} is cut short")
+        raise TransientError(f"{response.url} is cut short")
     parser = etree.XMLParser(recover=True, resolve_entities=False, remove_comments=True, remove_pis=True)
     root = etree.fromstring(body.lstrip(), parser)
     kind = _name(root) if root is not None else ""

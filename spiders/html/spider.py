@@ -14,17 +14,17 @@ from replytree.outcomes import Outcome
 from replytree.parsers.page import ParsedPage, read_page
 from replytree.parsers.profiles import load_profile, platform_names
 from replytree.parsers.urls import clean_url, site_of
+from replytree.spiders.ai_optout import page_refuses_training
 from replytree.spiders.base import SiteSpider
-from replytree.spiders.client import PassingError
+from replytree.spiders.client import TransientError
 from replytree.spiders.errors import THREAD_ERRORS, FetchError, Gone, StopSite
 from replytree.spiders.html import addresses
 from replytree.spiders.html.comment_feed import commented_posts
 from replytree.spiders.html.discovery import Discovery, lead_to
 from replytree.spiders.html.feeds import Feed, read_feed
 from replytree.spiders.html.thread_pages import read_thread
-from replytree.spiders.items import Visit
-from replytree.spiders.training_signal import page_refuses_training
-from replytree.spiders.whole_pages import is_closed, is_unclosed_html
+from replytree.spiders.items import ThreadItem
+from replytree.spiders.truncation import is_closed, is_unclosed_html
 from replytree.spiders.wordpress.pages import WordPressPage, is_wordpress
 
 # A run ends after this many new pages in a row that are no readable threads. The next one goes on.
@@ -95,27 +95,27 @@ class HtmlSpider(SiteSpider):
         }
         return len(below) < 3
 
-    async def visit(self, leads: list[Lead]) -> AsyncIterator[Visit]:
+    async def visit(self, leads: list[Lead]) -> AsyncIterator[ThreadItem]:
         for lead in leads:
             read = self._visit_sitemap if "sitemap_depth" in lead.notes else self._visit_page
             try:
                 visit = await read(lead)
             except THREAD_ERRORS as error:
-                visit = Visit.failed(lead, error)
+                visit = ThreadItem.failed(lead, error)
             yield visit
             self._stop_if_barren(visit)
 
-    async def _visit_sitemap(self, lead: Lead) -> Visit:
-        def read(response: Response) -> Visit:
+    async def _visit_sitemap(self, lead: Lead) -> ThreadItem:
+        def read(response: Response) -> ThreadItem:
             if response.status == HTTPStatus.NOT_MODIFIED:
-                return Visit(lead, is_unchanged=True)
+                return ThreadItem(lead, is_unchanged=True)
             self._discovery.note_sitemap(lead, read_feed(response))
             lead.notes["validators"] = _validators_of(response)
-            return Visit(lead)
+            return ThreadItem(lead)
 
         return await self.client.fetch(lead.url or "", read, headers=self._conditions(lead), accept=[304])
 
-    async def _visit_page(self, lead: Lead) -> Visit:
+    async def _visit_page(self, lead: Lead) -> ThreadItem:
         if lead.notes.get("timezone") != self._zone:
             lead.notes.update(timezone=self._zone, validators={}, tail=None)
         if lead.key == self._start_lead.key:
@@ -123,9 +123,9 @@ class HtmlSpider(SiteSpider):
         else:
             response = await self._fetch_whole(lead.url or "", self._conditions(lead))
             if response.status == HTTPStatus.NOT_MODIFIED:
-                return Visit(lead, is_unchanged=True)
+                return ThreadItem(lead, is_unchanged=True)
             if not isinstance(response, TextResponse) and not self._is_known_kind(lead):
-                return Visit(lead)
+                return ThreadItem(lead)
         page = self._read_page(response)
         # The first page's validators say nothing of the others.
         lead.notes["validators"] = {} if page.other_pages else _validators_of(response)
@@ -143,7 +143,7 @@ class HtmlSpider(SiteSpider):
         is_foreign = not is_wordpress(response) if self.blog else page.thread.platform == "generic"
         if is_foreign and not found and self._is_known_kind(lead):
             raise FetchError(f"{response.url} is not the kind of page expected", Outcome.UNKNOWN_MARKUP)
-        return Visit(lead)
+        return ThreadItem(lead)
 
     def _is_known_kind(self, lead: Lead) -> bool:
         """A forum's topic or section, or what a blog lists as its own. Anything else there is a stopgap."""
@@ -155,7 +155,7 @@ class HtmlSpider(SiteSpider):
         """Some sites answer a missing page with their front page."""
         return lead.key != self._start_lead.key and lead_to(response.url).key in ("/", self._start_lead.key)
 
-    def _named(self, visit: Visit, response: Response) -> Visit:
+    def _named(self, visit: ThreadItem, response: Response) -> ThreadItem:
         if thread := visit.thread:
             thread.training_refused |= page_refuses_training(response)
             # A page need not name its blog's folder, where the response's headers have.
@@ -173,7 +173,7 @@ class HtmlSpider(SiteSpider):
     async def _fetch_whole(self, url: str, conditions: dict[str, str]) -> Response:
         def check(response: Response) -> Response:
             if response.status < 300 and self._closes_pages and is_unclosed_html(response):
-                raise PassingError(f"{url} is cut short")
+                raise TransientError(f"{url} is cut short")
             return response
 
         return await self.client.fetch(url, check, headers=conditions, accept=[304] if conditions else ())
@@ -194,7 +194,7 @@ class HtmlSpider(SiteSpider):
             platform=self._platform,
         )
 
-    def _stop_if_barren(self, visit: Visit) -> None:
+    def _stop_if_barren(self, visit: ThreadItem) -> None:
         outcome = visit.thread.outcome if visit.thread else Outcome.UNKNOWN_MARKUP
         if visit.thread and outcome not in (Outcome.SCRIPT_LOADED, Outcome.UNKNOWN_MARKUP):
             self._barren.clear()

@@ -12,7 +12,7 @@ from replytree.parsers.page import ParsedPage
 from replytree.records import TRUE_SOURCES
 from replytree.spiders.errors import THREAD_ERRORS
 from replytree.spiders.html.addresses import first_page, page_number
-from replytree.spiders.items import Problem, Visit
+from replytree.spiders.items import Problem, ThreadItem
 
 MOST_PAGES = 5000
 # A forum's topic of more pages than this is read whole once a week, and in between only from near its end.
@@ -27,7 +27,7 @@ async def read_thread(
     fetch_page: Callable[[str], Awaitable[ParsedPage]],
     *,
     whole: bool,
-) -> Visit:
+) -> ThreadItem:
     """A page that fails leaves the thread partial, and one that adds no post leads no further."""
     is_recent = time.time() - lead.notes.get("read_whole_at", 0) < _WHOLE_AGAIN_AFTER
     tail: str | None = lead.notes.get("tail") if is_recent and lead.thread_id and not whole else None
@@ -75,4 +75,4 @@ async def read_thread(
         lead.notes.update(
             tail=pages[-2][1], read_whole_at=lead.notes["read_whole_at"] if tail else time.time()
         )
-    return Visit(lead, thread, problem, is_update=bool(tail))
+    return ThreadItem(lead, thread, problem, is_update=bool(tail))

@@ -9,7 +9,7 @@ from scrapy.http import Response
 
 from replytree.outcomes import Outcome
 from replytree.parsers.api import wordpress
-from replytree.parsers.api.parts import Json
+from replytree.parsers.api.fragments import Json
 from replytree.records import Post
 from replytree.spiders.client import SiteClient, read_json
 from replytree.spiders.errors import FetchError

@@ -10,14 +10,14 @@ from scrapy.http import Response
 from replytree.ledger import Lead
 from replytree.links import unlabel
 from replytree.outcomes import Outcome
-from replytree.parsers.api.parts import Json
+from replytree.parsers.api.fragments import Json
 from replytree.parsers.api.wordpress import read_post
 from replytree.parsers.dates import parse_time
 from replytree.parsers.page import ParsedPage, read_page
 from replytree.records import Post, Thread
 from replytree.spiders.base import Listing, SiteSpider
 from replytree.spiders.errors import THREAD_ERRORS, FetchError, Gone, NotServed
-from replytree.spiders.items import Visit
+from replytree.spiders.items import ThreadItem
 from replytree.spiders.wordpress.changes import changed_posts, summary_of
 from replytree.spiders.wordpress.pages import WordPressPage, is_wordpress
 from replytree.spiders.wordpress.rest import CLOSED, PER_PAGE, RestApi, UnsortedListingError
@@ -113,7 +113,7 @@ class WordPressSpider(SiteSpider):
             list(map(_lead, page.records)), None if page.is_last else f"{route}:{order}:{int(number) + 1}"
         )
 
-    async def visit(self, leads: list[Lead]) -> AsyncIterator[Visit]:
+    async def visit(self, leads: list[Lead]) -> AsyncIterator[ThreadItem]:
         """Halve a group that fails, so that one bad post costs only itself."""
         unread = {lead.key: lead for lead in leads}
         try:
@@ -122,17 +122,17 @@ class WordPressSpider(SiteSpider):
                 yield visit
         except THREAD_ERRORS as error:
             if len(leads) == 1:
-                yield Visit.failed(leads[0], error)
+                yield ThreadItem.failed(leads[0], error)
                 return
             rest = leads if isinstance(error, UnsortedListingError) else list(unread.values())
             for half in filter(None, (rest[: len(rest) // 2], rest[len(rest) // 2 :])):
                 async for visit in self.visit(half):
                     yield visit
 
-    async def _read_group(self, leads: dict[str, Lead]) -> AsyncIterator[Visit]:
+    async def _read_group(self, leads: dict[str, Lead]) -> AsyncIterator[ThreadItem]:
         posts = await self._api.posts(list(leads), self.cursor["routes"])
         for key in leads.keys() - posts.keys():
-            yield Visit.failed(leads[key], Gone(f"post {key} is not public"))
+            yield ThreadItem.failed(leads[key], Gone(f"post {key} is not public"))
         async for key, comments, counted in self._api.comments_by_post(
             [key for key in leads if key in posts]
         ):
@@ -140,9 +140,9 @@ class WordPressSpider(SiteSpider):
             leads[key].notes["count"] = len(comments) if counted is None else counted
             # Most pages and products are not for discussion.
             if comments or counted or route == "posts" or self._page.post_id:
-                yield Visit(leads[key], self._thread(fields, comments, counted))
+                yield ThreadItem(leads[key], self._thread(fields, comments, counted))
             else:
-                yield Visit(leads[key], is_gone=True)
+                yield ThreadItem(leads[key], is_gone=True)
 
     def _thread(self, fields: Json, comments: list[Post], counted: int | None) -> Thread:
         root = read_post(fields)

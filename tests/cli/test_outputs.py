@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import replytree
-from replytree.pipeline import analyzing
+from replytree.pipeline.jobs import analyze as analyzing
 from replytree.pipeline.store.outputs import recorded_outputs
 from support.commands import run_here
 from support.threads import invented_forum

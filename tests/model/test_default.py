@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from replytree.errors import InputError, ModelError
-from replytree.model.branches import ancestors_at
+from replytree.model.constraints import ancestors_at
 from replytree.model.default import DefaultMethod, workers
 from replytree.model.default.candidates import WINDOW
 from replytree.model.default.lessons import Lesson
 from replytree.model.default.lore import Lore
 from replytree.model.default.reading import Reading
-from replytree.model.files import BUNDLED_PATH, Model
+from replytree.model.persistence import BUNDLED_PATH, Model
 from replytree.trees import depths
 from support.threads import flat_with_truth, invented_forum, thread_frame, trees
 

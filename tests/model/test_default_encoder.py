@@ -7,7 +7,7 @@ import pytest
 from replytree.errors import ModelError
 from replytree.model.default.encoder import Encoder
 from replytree.model.default.meaning import encoded_meaning
-from replytree.model.files import Model
+from replytree.model.persistence import Model
 from support.threads import flat_with_truth, invented_forum, thread_frame
 
 NAME = "Xenova/all-MiniLM-L6-v2"

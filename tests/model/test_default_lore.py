@@ -13,7 +13,7 @@ from replytree.model.default.habits import Habits
 from replytree.model.default.lessons import Lesson
 from replytree.model.default.lore import learn_lore
 from replytree.model.default.wording import read_posts
-from replytree.model.files import Model
+from replytree.model.persistence import Model
 from replytree.model.text import hash_words
 from support.threads import flat_with_truth, thread_frame
 

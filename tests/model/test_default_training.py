@@ -11,7 +11,7 @@ from replytree.model.default.lessons import Lesson
 from replytree.model.default.network import Inputs, Ranker, log_softmax
 from replytree.model.default.settling import best_restraint
 from replytree.model.default.wording import read_posts
-from replytree.model.text import Part
+from replytree.model.text import TextRegion
 from support.threads import flat_with_truth, invented_forum
 
 
@@ -58,6 +58,8 @@ def test_altered_copies_keep_their_links_folds_and_quotes():
     is_comment = copies.threads.position > 0
     is_changed = np.not_equal(copies.threads.text.to_pylist(), twice.threads.text.to_pylist())
     assert 0.1 < is_changed[is_comment].mean() < 0.4
-    altered, plain = (read_posts(each.threads).words(Part.QUOTED_NAME).lengths for each in (copies, twice))
+    altered, plain = (
+        read_posts(each.threads).words(TextRegion.QUOTED_NAME).lengths for each in (copies, twice)
+    )
     assert plain.any()
     assert np.array_equal(altered, plain)

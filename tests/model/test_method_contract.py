@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import replytree
-from replytree.model.files import Model
 from replytree.model.flatten import flatten_batch
 from replytree.model.method import METHODS, make_method
+from replytree.model.persistence import Model
 from replytree.model.threads import Threads
 from support.threads import as_batch, flat_with_truth, invented_forum, thread_frame, trees
 

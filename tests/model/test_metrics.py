@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from replytree.model.metrics import calibration_error, coverage, pooled, tally, thread_means
+from replytree.model.evaluation.metrics import calibration_error, coverage, pooled, tally, thread_means
 from support.threads import flat_with_truth, thread_frame, trees_of
 
 

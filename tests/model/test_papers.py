@@ -11,13 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from replytree.errors import InputError, ModelError, UsageError
+from replytree.model.method_spec import parse_method
 from replytree.model.papers import features, quoting, seo, similarity, slarts, terms
 from replytree.model.papers.decision_tree import grow_tree, tree_scores
 from replytree.model.papers.examples import Examples, balanced, rivalled
 from replytree.model.papers.pairs import MAX_THREAD_POSTS, Corpus
 from replytree.model.papers.priors import WordPairs, learn_locations, location_prior
 from replytree.model.papers.spelling import edit_cost, near_spellings
-from replytree.model.variants import parse_method
 from support.threads import flat_with_truth, invented_forum, thread_frame
 
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from replytree.model.text import Part, tokenize
+from replytree.model.text import TextRegion, tokenize
 
 
 def spelled(*texts, parts=(), stems=False):
@@ -43,10 +43,10 @@ def test_chinese_becomes_overlapping_pairs():
 @pytest.mark.parametrize(
     ("part", "words"),
     [
-        (Part.OWN, ["she", "wrote", "mine"]),
-        (Part.QUOTED_NAME, ["ines", "k"]),
-        (Part.QUOTE, ["hers"]),
-        (Part.NESTED_QUOTE, ["older"]),
+        (TextRegion.OWN, ["she", "wrote", "mine"]),
+        (TextRegion.QUOTED_NAME, ["ines", "k"]),
+        (TextRegion.QUOTE, ["hers"]),
+        (TextRegion.NESTED_QUOTE, ["older"]),
     ],
 )
 def test_each_word_knows_whose_it_is(part, words):

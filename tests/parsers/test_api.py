@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from replytree.assembly import assemble
 from replytree.outcomes import Outcome
+from replytree.parsers.api.fragments import join
 from replytree.parsers.api.markdown import _renderer, markdown_to_text
-from replytree.parsers.api.parts import join
 from replytree.parsers.api.replies import read_reply
 from replytree.parsers.text import html_to_text
-from support import services, shared_path
+from support import data_path, services
 from support.services import Comment, Discussion
 
 TALK = Discussion(7, [Comment(10), Comment(11, 10), Comment(12, 11)])
@@ -140,7 +140,7 @@ def test_ids_and_counts_that_another_program_has_respelled(spell):
 
 
 def test_lemmys_real_replies_as_a_saved_page_holds_them():
-    html = gzip.decompress(shared_path("pages", "html", "lemmy", "lemmy.ml-1.html.gz").read_bytes()).decode()
+    html = gzip.decompress(data_path("pages", "html", "lemmy", "lemmy.ml-1.html.gz").read_bytes()).decode()
     data = json.JSONDecoder().raw_decode(
         html.partition("window.isoData = ")[2].replace(":undefined", ":null")
     )[0]

@@ -13,7 +13,7 @@ from replytree.parsers.dates import (
     resolve_zone,
     settle_day_first,
 )
-from replytree.parsers.written_dates import find_date
+from replytree.parsers.dates.written import find_date
 
 NOW = datetime(2024, 6, 15, 12, tzinfo=UTC)
 

@@ -12,7 +12,7 @@ from replytree import Outcome, parse
 from replytree.batch import Batch
 from replytree.errors import InputError, UsageError
 from replytree.parsers.page import LARGEST_PAGE
-from support import shared_path
+from support import data_path
 from support.pages import ARTICLE, NAMES, OPENED, TITLE, conversation, render
 
 ARTICLE_PAGE = render("generic.parent_links", []).html
@@ -264,7 +264,7 @@ def test_parsing_loads_no_slow_library():
 
 
 def test_real_pages():
-    command = [sys.executable, shared_path("tools", "score_pages.py"), "--json"]
+    command = [sys.executable, data_path("tools", "score_pages.py"), "--json"]
     scores = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     assert scores["errors"] == 0
     measures = "posts_f1 text parent top_level author time dated quoted unquoted root clean"

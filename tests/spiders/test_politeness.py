@@ -12,13 +12,13 @@ from scrapy import Request
 from scrapy.http import HtmlResponse, Response
 
 import replytree
+from replytree.spiders.ai_optout import page_refuses_training, robots_refuse_training
 from replytree.spiders.client import SiteClient
 from replytree.spiders.errors import FetchError
-from replytree.spiders.middleware.containment import ContainmentMiddleware
-from replytree.spiders.middleware.pace import retry_after
+from replytree.spiders.middleware.offsite import OffsiteMiddleware
+from replytree.spiders.middleware.throttle import retry_after
 from replytree.spiders.options import SiteOptions
 from replytree.spiders.origins import is_local, is_within, provider_of
-from replytree.spiders.training_signal import page_refuses_training, robots_refuse_training
 from support.blog import Blog
 from support.crawls import crawl, serve_all
 from support.mock_server import Reply, serve
@@ -148,10 +148,10 @@ def test_a_public_site_may_not_lead_to_a_private_address():
         None, SiteOptions.checked({"url": "https://example.org", "api_url": "http://127.0.0.1:9"})
     )
     request = Request("http://127.0.0.1:9/", meta={"client": client})
-    asyncio.run(ContainmentMiddleware(None).process_request(request))
+    asyncio.run(OffsiteMiddleware(None).process_request(request))
     client.is_public = True
     with pytest.raises(FetchError, match="private address"):
-        asyncio.run(ContainmentMiddleware(None).process_request(request))
+        asyncio.run(OffsiteMiddleware(None).process_request(request))
     assert all(
         map(is_local, ["10.0.0.1", "192.168.1.1", "169.254.1.1", "::1", "::ffff:10.0.0.1", "localhost"])
     )

@@ -10,7 +10,7 @@ import pytest
 
 import replytree
 from replytree.outcomes import Outcome
-from support import services, shared_path
+from support import data_path, services
 from support.mock_server import Reply, serve
 from support.service_servers import Algolia, Blogger, Discourse, Disqus, Guardian, Lemmy, page
 from support.services import Comment, discussion
@@ -211,7 +211,7 @@ def test_a_page_that_embeds_disqus_gives_its_thread(unusual):
 
 
 def test_a_real_discourse_topic_that_loses_a_post_between_requests(tmp_path):
-    topic = json.loads(shared_path("exports", "discourse", "urho3d_5864.json").read_bytes())
+    topic = json.loads(data_path("exports", "discourse", "urho3d_5864.json").read_bytes())
     posts, mock = topic["post_stream"]["posts"], Discourse({})
 
     def answer(call):

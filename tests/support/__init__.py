@@ -1,5 +1,6 @@
 """Helpers that several test modules share."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,11 +10,11 @@ import pytest
 CHECKOUT = Path(__file__).resolve().parents[2]
 
 
-def shared_path(*parts):
-    """A path in the folder of real data beside the checkout; the test skips where that is absent."""
-    path = CHECKOUT.parent.joinpath("shared", *parts)
-    if not path.exists():
-        pytest.skip(f"needs {'/'.join(parts)} from the real data in ../shared")
+def data_path(*parts):
+    """Return a path in the reference data, or skip the test where that is absent."""
+    folder = os.environ.get("REPLYTREE_DATA")
+    if not folder or not (path := Path(folder, *parts).resolve()).exists():
+        pytest.skip(f"needs {'/'.join(parts)} from the reference data, in the folder named by REPLYTREE_DATA")
     return path
 
 

@@ -10,8 +10,8 @@ from dataclasses import replace
 import pandas as pd
 
 import replytree
-from replytree.pipeline.crawling.frontier import LONGEST_INTERVAL
-from replytree.pipeline.crawling.state import opened_state
+from replytree.pipeline.crawl.frontier import LONGEST_INTERVAL
+from replytree.pipeline.crawl.state import opened_state
 from support.mock_server import Reply, serve
 
 # Seconds after which a process counts as hung, even on a busy machine.

@@ -3,15 +3,15 @@
 import json
 from html import escape
 
-from replytree.pipeline.reading import read_batches
-from replytree.pipeline.reading.options import ReadOptions
-from replytree.pipeline.reading.tally import Tally
+from replytree.pipeline.readers import read_batches
+from replytree.pipeline.readers.options import ReadOptions
+from replytree.pipeline.readers.report import ImportReport
 from support.services import iso
 
 
 def imported(*paths, **options):
     """The threads in these files, and the tally."""
-    tally = Tally()
+    tally = ImportReport()
     batches = read_batches(list(paths), ReadOptions(**options), tally)
     return [thread for batch in batches for thread in batch.to_threads()], tally
 

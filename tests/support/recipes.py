@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pandas as pd
 
 import replytree
-from replytree.pipeline.recipes import rhythm
+from replytree.pipeline.recipes import schedule
 from support.invented import store, thread
 from support.service_servers import Discourse
 from support.services import discussion
@@ -51,7 +51,7 @@ class Kitchen:
         store(self.dataset, *threads)
 
     def set_day(self, day):
-        self._monkeypatch.setattr(rhythm, "now", lambda: datetime.fromisoformat(day).replace(tzinfo=UTC))
+        self._monkeypatch.setattr(schedule, "now", lambda: datetime.fromisoformat(day).replace(tzinfo=UTC))
 
     def run(self, day=None, **options):
         if day:

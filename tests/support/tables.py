@@ -4,7 +4,7 @@ import csv
 import io
 
 from replytree.batch import Batch
-from replytree.pipeline.reading import ReadOptions, Tally, read_batches
+from replytree.pipeline.readers import ImportReport, ReadOptions, read_batches
 
 HEADER = ["thread_id", "post_id", "parent_id", "author", "created_at", "title", "text"]
 ROWS = [
@@ -31,7 +31,7 @@ def save(folder, content, name="posts.csv"):
 
 def read(source, **options):
     """The whole input as one batch, and the tally."""
-    tally = Tally()
+    tally = ImportReport()
     return Batch.concat(read_batches(source, ReadOptions(**options), tally)), tally
 
 

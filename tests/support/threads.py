@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from replytree.batch import Batch
 from replytree.model.threads import Threads, labels
-from replytree.pipeline.reading import read_batches
+from replytree.pipeline.readers import read_batches
 
 START = pd.Timestamp("2024-03-01 09:00", tz="UTC")
 

@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 
 from replytree.errors import UsageError
-from replytree.model.files import Model, fingerprints
 from replytree.model.method import make_method
+from replytree.model.persistence import Model, fingerprints
 from replytree.model.threads import Threads
+from replytree.pipeline.recipes.model_registry import ModelRegistry
 from replytree.pipeline.recipes.promotion import hold_contest, recent_unseen
-from replytree.pipeline.recipes.shelf import Shelf
 from support.invented import batch_of
 from support.recipes import chains, stars
 
@@ -86,7 +86,7 @@ def test_a_site_that_refuses_training_needs_permission(kitchen):
 def test_a_model_that_was_rolled_back_does_not_return(kitchen):
     kitchen.add(chains(10))
     before = train_with(kitchen, "last").details["current"]["model"]
-    shelf = Shelf(kitchen.output / "models")
+    shelf = ModelRegistry(kitchen.output / "models")
     shelf.roll_back()
     record = kitchen.run(force="train")
     assert record.model == before
@@ -97,7 +97,7 @@ def test_a_model_that_was_rolled_back_does_not_return(kitchen):
 
 def test_a_pinned_model_stays_until_it_is_unpinned(kitchen):
     kitchen.add(chains(10))
-    shelf = Shelf(kitchen.output / "models")
+    shelf = ModelRegistry(kitchen.output / "models")
     shelf.pin("bundled")
     assert train_with(kitchen, "last").summary == f"{Model.load().identity} is pinned"
     with pytest.raises(UsageError, match="is pinned"):

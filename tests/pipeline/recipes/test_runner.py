@@ -8,8 +8,8 @@ import pytest
 
 import replytree
 from replytree.errors import DatasetError, ReplytreeError, UsageError
-from replytree.model.files import Model
 from replytree.model.method import make_method
+from replytree.model.persistence import Model
 from replytree.pipeline.recipes import plan
 from replytree.pipeline.recipes.recipe import load_recipe
 from replytree.pipeline.recipes.workspace import Workspace
@@ -152,7 +152,7 @@ def test_a_run_that_was_cut_off_resumes_and_leaves_no_draft(kitchen, monkeypatch
     kitchen.write(RARELY)
     kitchen.add(chains(2))
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr("replytree.pipeline.reporting.report", cut_off)
+        patched.setattr("replytree.pipeline.report.report", cut_off)
         kitchen.run()
     assert kitchen.stages_done() == ["report"]
     assert [record["status"] for record in kitchen.records()] == ["unfinished", "done"]

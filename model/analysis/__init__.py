@@ -1,0 +1,1 @@
+"""Compute statistics of reply trees, corpora and the graph between authors."""

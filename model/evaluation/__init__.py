@@ -1,0 +1,1 @@
+"""Score methods against true links: folds, metrics, comparisons and significance tests."""

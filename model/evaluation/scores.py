@@ -1,0 +1,47 @@
+"""What one method got right, kept small enough to gather over any number of batches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from replytree.model.constraints import Mask
+from replytree.model.evaluation.metrics import RATIOS, tally
+from replytree.model.threads import Prediction, Rows, Threads
+
+
+@dataclass(frozen=True)
+class Scores:
+    """`threads` has the site, size and counts of each scored thread. `comments` has each scored comment's
+    `is_right`, `confidence`, and `distance` from its true parent, where 0 stands for the root."""
+
+    threads: pd.DataFrame
+    comments: pd.DataFrame
+
+    @classmethod
+    def concat(cls, parts: Sequence["Scores"]) -> Self:
+        return cls(
+            pd.concat([part.threads for part in parts], ignore_index=True),
+            pd.concat([part.comments for part in parts], ignore_index=True),
+        )
+
+    def without_paths(self) -> Self:
+        """For a sample of comments, in which only the shortest paths would be wholly labelled."""
+        path_counts = [base for _, base in RATIOS.values() if base.startswith("traced")]
+        return replace(self, threads=self.threads.assign(**dict.fromkeys(path_counts, 0.0)))
+
+
+def score(threads: Threads, truth: Rows, prediction: Prediction, scored: Mask, **by_thread: Any) -> Scores:
+    facts = {"site": threads.site.to_numpy(zero_copy_only=False), "size": threads.sizes - 1}
+    counts = pd.DataFrame(facts | tally(threads, truth, prediction.parent, scored) | by_thread)
+    rows = np.flatnonzero(scored & (truth >= 0))
+    comments = {
+        "is_right": prediction.parent[rows] == truth[rows],
+        "confidence": prediction.confidence[rows],
+        "distance": np.where(truth[rows] == threads.root_of_row[rows], 0, rows - truth[rows]).astype(
+            np.int32
+        ),
+    }
+    return Scores(counts[counts["comments"] > 0].reset_index(drop=True), pd.DataFrame(comments))

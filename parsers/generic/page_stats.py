@@ -1,0 +1,221 @@
+"""Where on a page the prose, dates, authors and headlines are, so that any range is judged at once."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import accumulate, chain, filterfalse
+
+from replytree.parsers.dates.written import find_date, has_clock
+from replytree.parsers.generic import hints
+from replytree.parsers.posts.timestamps import read_stamp
+from replytree.parsers.text import UNSEEN_TAGS, line_of
+from replytree.parsers.tree.document import Document
+from replytree.parsers.tree.markup import Element
+from replytree.parsers.words.names import is_attribution
+
+Kind = tuple[str, str]
+_MAY_BE_DATE = re.compile(r"\d\D|\D\d|ago\b|[Hh]ace |[Vv]or e|l y a|назад")
+# With any white space inside it.
+_LONGEST_BYLINE = 250
+
+
+class Marks:
+    """Some of a page's elements, to be looked up by range."""
+
+    def __init__(self, document: Document, elements: Iterable[Element]) -> None:
+        self.elements = sorted(elements, key=document.position.__getitem__)
+        self._positions = list(map(document.position.__getitem__, self.elements))
+
+    def all_in(self, start: int, end: int, most: int | None = None) -> list[Element]:
+        first, stop = bisect_left(self._positions, start), bisect_left(self._positions, end)
+        return self.elements[first : min(stop, first + (most or stop))]
+
+    def first_in(self, start: int, end: int) -> Element | None:
+        return next(iter(self.all_in(start, end, most=1)), None)
+
+    def any_in(self, start: int, end: int) -> bool:
+        return bisect_left(self._positions, start) < bisect_left(self._positions, end)
+
+
+class Census:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self._first_classes: dict[str, str] = {}
+        self.links = Marks(document, document.root.iter("a"))
+        # An element's tail is counted just before the element that follows it.
+        self._bylines: dict[Element, list[str]] = defaultdict(list)
+        self._reply_words: list[Element] = []
+        sizes = [0] * (len(document.elements) + 1)
+        for index, element in enumerate(document.elements):
+            if (text := element.text) and (text := text.strip()) and element.tag not in UNSEEN_TAGS:
+                sizes[index] += len(text)
+                if len(text) < _LONGEST_BYLINE and _MAY_BE_DATE.search(text):
+                    self._bylines[element].append(text)
+                elif len(text) < 14 and text.lower() in hints.REPLY_WORDS:
+                    self._reply_words.append(element)
+            if (text := element.tail) and (text := text.strip()):
+                sizes[document.end(element) - 1] += len(text)
+                parent = element.getparent()
+                if len(text) < _LONGEST_BYLINE and parent is not None and _MAY_BE_DATE.search(text):
+                    self._bylines[parent].append(text)
+        self._text = [0, *accumulate(sizes)]
+        linked = [0] * len(sizes)
+        for link in self.links.elements:
+            start = document.position[link]
+            size = self._text[document.end(link)] - self._text[start] - len((link.tail or "").strip())
+            linked[start] = max(size, 0)
+        self._link_sizes = linked
+        self._linked = [0, *accumulate(linked)]
+        self.total = self.prose(0, len(document.elements))
+
+    def prose(self, start: int, end: int) -> int:
+        """The length of the text outside links in a range of positions."""
+        return max(self._text[end] - self._text[start] - self.linked(start, end), 0)
+
+    def prose_in(self, element: Element) -> int:
+        return self.prose(*self.span(element))
+
+    def span(self, element: Element) -> tuple[int, int]:
+        return self.document.position[element], self.document.end(element)
+
+    def linked(self, start: int, end: int) -> int:
+        return self._linked[end] - self._linked[start]
+
+    def longest_link(self, start: int, end: int) -> int:
+        return max(self._link_sizes[start:end], default=0)
+
+    def kind(self, element: Element) -> Kind:
+        """The tag, with the first class or else the id, less what differs from post to post."""
+        names = element.get("class") or element.get("id") or ""
+        if names not in self._first_classes:
+            self._first_classes[names] = hints.stem(next(iter(hints.steady_classes(names)), ""))
+        return str(element.tag), self._first_classes[names]
+
+    def anchor_groups(self) -> Iterator[list[Element]]:
+        """Sets of elements of which each post may have one."""
+        yield from self._date_groups
+        by_own_kind = defaultdict(list)
+        for group in self._date_groups:
+            by_own_kind[self.kind(group[0])].append(group)
+        yield from (self.document.merged(groups) for groups in by_own_kind.values() if len(groups) > 1)
+        yield from (group for group in self._author_groups if len(group) > 1)
+        yield from (group for group in self._grouped(self.reply_links.elements) if len(group) > 1)
+        named = self._grouped(self._named(hints.COMMENT))
+        yield from (group for group in named if len(group) > 1 or hints.is_one_comment(group[0]))
+
+    @cached_property
+    def dates(self) -> Marks:
+        return Marks(self.document, chain(*self._date_groups))
+
+    @cached_property
+    def authors(self) -> Marks:
+        signed = filter(self._is_signed, self.dates.elements)
+        return Marks(self.document, chain(signed, *self._author_groups))
+
+    @cached_property
+    def reply_links(self) -> Marks:
+        """A word such as "Reply" alone in any element, or first in a link or button."""
+        captions = ((found, found.text or "") for found in self.document.root.iter("a", "button"))
+        first_words = ((found, text.split()[:1]) for found, text in captions if 0 < len(text) < 32)
+        controls = [found for found, words in first_words if words and words[0].lower() in hints.REPLY_WORDS]
+        return Marks(self.document, {*self._reply_words, *controls})
+
+    @cached_property
+    def comment_headings(self) -> Marks:
+        headings = self.document.root.iter("h2", "h3", "h4", "h5")
+        unlinked = (heading for heading in headings if not self.linked(*self.span(heading)))
+        found = (heading for heading in unlinked if hints.COMMENTS_HEADING.match(line_of(heading).lower()))
+        return Marks(self.document, found)
+
+    @cached_property
+    def people(self) -> Marks:
+        """Avatars and links to profiles, which say more than a class such as `name`."""
+        links = [
+            link for link in self.links.elements if hints.PROFILE_LINK.search(link.get("href", "").lower())
+        ]
+        images = self.document.root.iter("img")
+        avatars = [image for image in images if hints.AVATAR.search(image.get("src", "")[:200].lower())]
+        return Marks(self.document, [*links, *avatars])
+
+    @cached_property
+    def _date_groups(self) -> list[list[Element]]:
+        groups = []
+        for group in self._grouped(
+            sorted({*self._bylines, *self._timed}, key=self.document.position.__getitem__)
+        ):
+            sample = {*group[:2], group[len(group) // 2], group[-1]}
+            if any(map(self._is_date, sample)):
+                # In a few, the telling word is part of somebody's name.
+                posted = [element for element in group if not self._is_other_date(element)]
+                likely = group if len(posted) > 0.75 * len(group) else posted
+                groups.append(list(filter(self._is_date, likely)))
+        return list(filter(None, groups))
+
+    @cached_property
+    def _author_groups(self) -> list[list[Element]]:
+        cites = list(self.document.root.iter("cite"))
+        return self._grouped(self.document.merged([self._named(hints.AUTHOR), self.people.elements, cites]))
+
+    @cached_property
+    def _timed(self) -> set[Element]:
+        """Elements with a time in an attribute, which a script may show."""
+        named = (element for element in self._named(hints.DATE) if not len(element) and not element.text)
+        return {*self.document.root.iter("time"), *(element for element in named if read_stamp(element).when)}
+
+    def _is_date(self, element: Element) -> bool:
+        texts = self._bylines.get(element, [])[:4]
+        return element in self._timed or any(_is_mostly_date(text) for text in texts)
+
+    def _is_other_date(self, element: Element) -> bool:
+        """Such as when the author joined, or when the post was edited."""
+        parent = parent_of(element)
+        is_part_of_line = len(parent) == 1 and self.prose_in(parent) < 120
+        holders = (element, parent) if is_part_of_line else (element,)
+        pieces = (piece for holder in holders for piece in (holder.text, *(child.tail for child in holder)))
+        labels = (child.text for child in element[:1] if (child.text or "").rstrip().endswith(":"))
+        return hints.NOT_DATE.search(" ".join(filter(None, (*labels, *pieces)))[:300].lower()) is not None
+
+    def _is_signed(self, date: Element) -> bool:
+        """Whether words such as "by" stand with a date."""
+        return any(is_attribution((near.text or "").strip()) for near in (date, parent_of(date)))
+
+    def _named(self, pattern: re.Pattern[str]) -> list[Element]:
+        indexes = (self.document.by_class_attribute, self.document.by_id)
+        named = (item for index in indexes for item in index.items())
+        return self.document.merged(elements for name, elements in named if pattern.search(name.lower()))
+
+    def _grouped(self, elements: Iterable[Element]) -> list[list[Element]]:
+        """By their kind, and that of their parents up to the first with a name."""
+        groups: dict[tuple[Kind, ...], list[Element]] = defaultdict(list)
+        for element in filterfalse(self.typed.__contains__, elements):
+            path = [self.kind(element)]
+            for above in element.iterancestors():
+                if len(path) > 3 or (path[-1][1] and (len(path) > 1 or element.tag not in ("a", "span"))):
+                    break
+                path.append(self.kind(above))
+            groups[tuple(path)].append(element)
+        return list(groups.values())
+
+    @cached_property
+    def typed(self) -> set[Element]:
+        """What is in quotes and code, whose dates, names and comments are not the page's."""
+        typed: set[Element] = set()
+        for block in self.document.root.iter("blockquote", "pre", "code"):
+            if block not in typed and (block.tag != "blockquote" or hints.is_quotation(block)):
+                typed.update(block.iter())
+        return typed
+
+
+def _is_mostly_date(text: str) -> bool:
+    text = " ".join(text.split())
+    found = find_date(text) if len(text) < 110 else None
+    if found is None:
+        return len(text) < 25 and has_clock(text)
+    return len(text) - (found.end - found.start) < (60 if found.clock else 35)
+
+
+def parent_of(element: Element) -> Element:
+    parent = element.getparent()
+    return element if parent is None else parent

@@ -1,0 +1,1 @@
+"""Operate on Arrow columns and on streams of tables larger than memory."""

@@ -1,0 +1,138 @@
+"""The queue of leads in SQLite, and when each falls due again."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from replytree.ledger import Lead, ListingChange, Priority
+from replytree.pipeline.store.tombstones import Tombstones
+
+SHORTEST_INTERVAL = 3600
+LONGEST_INTERVAL = 90 * 86400
+_OWN = "target = :target AND platform = :platform"
+
+
+def revisit_interval(quiet_seconds: float, key: str, *, is_first: bool) -> float:
+    """Half the quiet time, within limits. Threads first read together come due on different days."""
+    spread = zlib.crc32(key.encode(errors="replace")) / 2**32
+    share = 1 - spread * (0.9 if is_first else 0.25)
+    return max(SHORTEST_INTERVAL, share * min(quiet_seconds / 2, LONGEST_INTERVAL))
+
+
+def retry_interval(failures: int) -> float:
+    """The next two runs try again, whenever they come. Then the wait doubles from an hour."""
+    return 0 if failures <= 2 else min(SHORTEST_INTERVAL * 2.0 ** min(failures - 3, 20), LONGEST_INTERVAL)
+
+
+class StoredFrontier:
+    """A lead is due in this run if its `due_at` is before the run began."""
+
+    def __init__(
+        self, database: sqlite3.Connection, target: str, platform: str, began: float, forgotten: Tombstones
+    ) -> None:
+        self._database = database
+        self._names = {"target": target, "platform": platform, "began": began}
+        self._forgotten = forgotten
+
+    def note(self, lead: Lead, urgency: Priority, listing: str = "") -> ListingChange:
+        if (row := self.row(lead.key)) is None:
+            return (
+                ListingChange.UNKNOWN
+                if self._add(lead, urgency, {listing: lead.stamp})
+                else ListingChange.NONE
+            )
+        stamps = json.loads(row["stamps"])
+        if listing in stamps and lead.stamp in (None, stamps[listing]):
+            return ListingChange.NONE
+        changes = {"stamps": json.dumps(stamps | {listing: lead.stamp}), "url": lead.url or row["url"]}
+        self.update(lead.key, started_at=row["started_at"] or _unix(lead.started_at), **changes)
+        if listing not in stamps:
+            return ListingChange.UNLISTED
+        self.want(Lead(lead.key))
+        return ListingChange.CHANGED
+
+    def want(self, lead: Lead, urgency: Priority = Priority.CHANGED) -> None:
+        if (row := self.row(lead.key)) is None:
+            self._add(lead, urgency, {"": lead.stamp} if lead.stamp else {})
+        elif not self.select("SELECT 1 FROM taken WHERE target = :target AND key = :key", key=lead.key):
+            self.update(lead.key, urgency=max(urgency, row["urgency"]), due_at=0)
+            if lead.stamp:
+                self.update(lead.key, stamps=json.dumps(json.loads(row["stamps"]) | {"": lead.stamp}))
+
+    def want_all(self) -> None:
+        self.select(f"UPDATE leads SET due_at = visited_at WHERE {_OWN} AND visited_at IS NOT NULL")
+
+    def take(self, limit: int, since: datetime | None) -> list[Lead]:
+        rows: list[sqlite3.Row] = []
+        for urgency in reversed(Priority):
+            rows += self.select(
+                f"SELECT * FROM leads WHERE {_OWN} AND urgency = :urgency AND due_at < :began"
+                " AND (thread_id IS NOT NULL OR coalesce(started_at >= :since, TRUE))"
+                " AND NOT EXISTS (SELECT 1 FROM taken WHERE taken.target = :target AND taken.key = leads.key)"
+                " ORDER BY due_at, rowid LIMIT :limit",
+                urgency=urgency,
+                since=_unix(since),
+                limit=limit - len(rows),
+            )
+        for row in rows:
+            self.select("INSERT INTO taken VALUES (:target, :key)", key=row["key"])
+        return [_lead(row) for row in rows]
+
+    def get(self, key: str) -> Lead | None:
+        row = self.row(key)
+        return _lead(row) if row else None
+
+    def stored(self) -> Iterable[Lead]:
+        query = f"SELECT * FROM leads WHERE {_OWN} AND thread_id IS NOT NULL ORDER BY active_at DESC"
+        yield from map(_lead, self.select(query))
+
+    def row(self, key: str) -> sqlite3.Row | None:
+        rows = self.select(f"SELECT * FROM leads WHERE {_OWN} AND key = :key", key=key)
+        return rows[0] if rows else None
+
+    def update(self, key: str, **columns: Any) -> None:
+        changes = ", ".join(f"{name} = :{name}" for name in columns)
+        self.select(f"UPDATE leads SET {changes} WHERE {_OWN} AND key = :key", key=key, **columns)
+
+    def drop(self, key: str) -> None:
+        self.select(f"DELETE FROM leads WHERE {_OWN} AND key = :key", key=key)
+
+    def select(self, query: str, **values: Any) -> list[sqlite3.Row]:
+        """`:target` and `:platform` are filled in."""
+        return self._database.execute(query, self._names | values).fetchall()
+
+    def _add(self, lead: Lead, urgency: Priority, stamps: dict[str, str | None]) -> bool:
+        if self._forgotten and lead.url and self._forgotten.has_thread("", url=lead.url):
+            return False
+        self.select(
+            "INSERT INTO leads (target, platform, key, url, started_at, stamps, notes, urgency)"
+            " VALUES (:target, :platform, :key, :url, :started_at, :stamps, :notes, :urgency)",
+            key=lead.key,
+            url=lead.url,
+            started_at=_unix(lead.started_at),
+            stamps=json.dumps(stamps),
+            notes=json.dumps(lead.notes),
+            urgency=urgency,
+        )
+        return True
+
+
+def _lead(row: sqlite3.Row) -> Lead:
+    return Lead(
+        row["key"],
+        row["url"],
+        json.loads(row["stamps"]).get(""),
+        started_at=None if row["started_at"] is None else datetime.fromtimestamp(row["started_at"], UTC),
+        notes=json.loads(row["notes"]),
+        thread_id=row["thread_id"],
+        comments=row["comments"],
+        visited=row["visited_at"] is not None,
+        failures=row["failures"],
+    )
+
+
+def _unix(moment: datetime | None) -> float | None:
+    return moment.timestamp() if moment else None

@@ -1,8 +1,0 @@
-"""Crawl sites into a dataset, and say how each fared. Importing this does not import Scrapy."""
-
-from replytree.pipeline.crawling.reports import CrawlReport, SiteReport
-from replytree.pipeline.crawling.running import crawl, crawl_sites
-from replytree.pipeline.crawling.status import run_history, status
-from replytree.spiders.options import SiteOptions
-
-__all__ = ["CrawlReport", "SiteOptions", "SiteReport", "crawl", "crawl_sites", "run_history", "status"]

@@ -1,0 +1,103 @@
+"""A part: the threads and crawl state of some sites, copied out for a node to update, then gathered back."""
+
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import Field
+
+from replytree.batch import Batch
+from replytree.files import replacing
+from replytree.parsers.urls import site_of
+from replytree.pipeline.crawl import SiteOptions, SiteReport, run_history, warc
+from replytree.pipeline.crawl.state import copy_state, thread_ids_of
+from replytree.pipeline.recipes.matching import stored_copies
+from replytree.pipeline.recipes.records import Stored
+from replytree.pipeline.store import Dataset, DatasetWriter, record_output
+from replytree.pipeline.store.tombstones import FORGOTTEN
+from replytree.pipeline.store.writer import is_being_written
+
+
+class Manifest(Stored):
+    """Written once the copy is whole."""
+
+    urls: list[str] = Field(default_factory=list)
+    thread_ids: set[str] = Field(default_factory=set)
+    # How many runs each address had had.
+    runs: dict[str, int] = Field(default_factory=dict)
+
+
+class Partition:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.dataset = folder, folder / "dataset"
+
+    @cached_property
+    def _manifest(self) -> Manifest:
+        return Manifest.load(self.folder / "part.json")
+
+    def fill(self, source: Dataset, sites: Sequence[SiteOptions]) -> None:
+        hosts = {site_of(site.url) for site in sites}
+        stored = zip(*(source.threads()[name].to_pylist() for name in ("thread_id", "site")), strict=True)
+        # A crawl also builds on threads that were imported from its site.
+        thread_ids = {each for each, site in stored if site.partition("/")[0] in hosts}
+        thread_ids |= thread_ids_of(source.folder, sites)
+        with DatasetWriter(self.dataset) as writer:
+            for batch in source.batches(thread_ids):
+                writer.put(batch)
+            writer.flush()
+            copy_state(source.folder, self.dataset, sites)
+            if (source.folder / FORGOTTEN).exists():
+                shutil.copyfile(source.folder / FORGOTTEN, self.dataset / FORGOTTEN)
+        record_output([source.folder], self.folder, "run")
+        runs = Counter(_target(report.url) for report in run_history(self.dataset))
+        Manifest(urls=[site.url for site in sites], thread_ids=thread_ids, runs=runs).save(
+            self.folder / "part.json"
+        )
+
+    def is_in_use(self) -> bool:
+        """A crawl outlives the Scrapyd that started it, and holds the lock until it ends."""
+        return is_being_written(self.dataset)
+
+    def new_reports(self) -> dict[str, SiteReport]:
+        """By target, the latest of the runs that have ended since the part was filled."""
+        counted: Counter[str] = Counter()
+        reports = {}
+        for report in run_history(self.dataset):
+            counted[target := _target(report.url)] += 1
+            if counted[target] > self._manifest.runs.get(target, 0):
+                reports[target] = report
+        return reports
+
+    def count_read(self, site: SiteOptions, since: datetime) -> int:
+        threads, own = Dataset(self.dataset).threads(), thread_ids_of(self.dataset, [site])
+        times = zip(threads["thread_id"].to_pylist(), threads["fetched_at"].to_pylist(), strict=True)
+        return sum(thread_id in own and at is not None and at >= since for thread_id, at in times)
+
+    def gather(self, writer: DatasetWriter) -> None:
+        """Threads go first, so that the state never claims more than the dataset holds."""
+        if not self._manifest.urls:
+            return
+        with DatasetWriter(self.dataset) as part:
+            for batch in part.dataset.batches():
+                writer.put(_news_in(batch, writer.dataset))
+            writer.remove(self._manifest.thread_ids - set(part.dataset.threads()["thread_id"].to_pylist()))
+            for archive in (self.dataset / warc.FOLDER).glob("*.warc.gz"):
+                (writer.folder / warc.FOLDER).mkdir(exist_ok=True)
+                with replacing(writer.folder / warc.FOLDER / archive.name) as draft:
+                    shutil.move(archive, draft)
+            copy_state(self.dataset, writer.folder, [SiteOptions(url=url) for url in self._manifest.urls])
+
+
+def _news_in(batch: Batch, dataset: Dataset) -> Batch:
+    """Each thread that is put is searched for what was forgotten, which is too slow to do for all."""
+    is_same, copies = stored_copies(batch, dataset)
+    facts = zip(batch.threads.filter(is_same).to_pylist(), copies.threads.to_pylist(), strict=True)
+    is_same[is_same.nonzero()] = [new == old for new, old in facts]
+    return batch.take(~is_same)
+
+
+def _target(url: str) -> str:
+    return SiteOptions(url=url).target

@@ -1,0 +1,160 @@
+"""The steps of `forget`."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from replytree.batch import Batch
+from replytree.errors import UsageError
+from replytree.messages import pluralize
+from replytree.pipeline.arrow.columns import Rows
+from replytree.pipeline.crawl import state
+from replytree.pipeline.forget.derived_outputs import Holder, Outputs
+from replytree.pipeline.forget.raw import purge_responses
+from replytree.pipeline.forget.subjects import Subjects, UnknownSubjectError
+from replytree.pipeline.publish.scan import thread_keys
+from replytree.pipeline.store import Dataset, DatasetWriter
+from replytree.pipeline.store.erasing import erase, list_content
+from replytree.pipeline.store.tombstones import Tombstones, same_name
+
+Names = str | int | Sequence[str | int]
+
+
+@dataclass(repr=False)
+class Forgetting:
+    """What `forget` removed, or would remove."""
+
+    threads: int = 0
+    posts: int = 0
+    # Other people's posts that lost a quote or a name.
+    edited_posts: int = 0
+    raw_responses: int = 0
+    holders: list[Holder] = field(default_factory=list)
+    is_dry_run: bool = False
+
+    def __repr__(self) -> str:
+        return "\n".join([self.summary, *(f"still in {each.path}: {each.advice}" for each in self.holders)])
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"{'would remove' if self.is_dry_run else 'removed'} {pluralize(self.posts, 'post')} "
+            f"({pluralize(self.threads, 'whole thread')}), {pluralize(self.raw_responses, 'raw response')}, "
+            f"and quotes or names in {pluralize(self.edited_posts, 'other post')}"
+        )
+
+
+def forget(
+    dataset: str | Path,
+    *,
+    author: Names = (),
+    author_id: Names = (),
+    thread: Names = (),
+    site: Names = (),
+    in_advance: bool = False,
+    dry_run: bool = False,
+) -> Forgetting:
+    """Remove authors, threads or sites, with quotes of them and raw responses, and keep them out from now on.
+
+    Beside an author or a thread, `site` says where to look; alone, it is the site to forget.
+    `in_advance` accepts a subject that the dataset does not hold yet.
+    """
+    request = _Request(*map(_listed, (author, author_id, thread, site)))
+    source = Dataset(dataset)
+    with DatasetWriter(source.folder) as writer:
+        forgotten = writer.forgotten
+        search = _Search(source, forgotten, request.put_on_list(source, forgotten, in_advance))
+        # All of their words are listed first, as a quote may be in an earlier shard than its source.
+        for batch in source.batches():
+            search.note_suspects(batch, list_content(batch, forgotten))
+        if dry_run:
+            for batch in source.batches():
+                search.cleaned(batch)
+        else:
+            forgotten.save(is_applied=False)
+            writer.rewrite(search.cleaned)
+        search.result.raw_responses = purge_responses(source.folder, forgotten, dry_run)
+        if not dry_run:
+            state.purge(source.folder, forgotten)
+            forgotten.save(is_applied=True)
+        search.result.holders = search.outputs.holders(search.suspect_times, forgotten)
+    return replace(search.result, is_dry_run=dry_run)
+
+
+class _Search:
+    def __init__(self, dataset: Dataset, forgotten: Tombstones, requests: list[str]) -> None:
+        self.result = Forgetting()
+        self._forgotten, self._requests = forgotten, requests
+        self.outputs = Outputs(dataset.folder)
+
+    @property
+    def suspect_times(self) -> set[str]:
+        return {time for request in self._requests for time in self._forgotten.requests[request]}
+
+    def cleaned(self, batch: Batch) -> Batch:
+        erasure = erase(batch, self._forgotten)
+        self.result.threads += len(batch) - len(erasure.kept)
+        self.result.posts += len(erasure.removed)
+        self.result.edited_posts += len(erasure.edited)
+        self.note_suspects(batch, erasure.rows)
+        return erasure.kept
+
+    def note_suspects(self, batch: Batch, rows: Rows) -> None:
+        """They stay on the list, so that asking again names those that still exist."""
+        if len(rows):
+            times = self.suspect_times | self.outputs.suspects(_earliest_posts(batch, rows))
+            self._forgotten.requests |= dict.fromkeys(self._requests, sorted(times))
+
+
+@dataclass(frozen=True)
+class _Request:
+    authors: list[str]
+    author_ids: list[str]
+    threads: list[str]
+    sites: list[str]
+
+    def __post_init__(self) -> None:
+        names = [*self.authors, *self.author_ids, *self.threads, *self.sites]
+        if not names or not all(name.strip() for name in names):
+            raise UsageError("say what to forget, with --author, --author-id, --thread or --site")
+        if self.threads and (self.authors or self.author_ids):
+            raise UsageError("forget authors and threads separately; an author is forgotten in every thread")
+        if len(self.sites) > 1 and len(names) > len(self.sites):
+            raise UsageError("give one --site with an author or a thread")
+
+    def put_on_list(self, dataset: Dataset, forgotten: Tombstones, in_advance: bool) -> list[str]:
+        """Give the digest by which the list knows each subject's request."""
+        subjects = Subjects(dataset, forgotten, in_advance)
+        sites = [subjects.site_named(site) for site in self.sites]
+        asked = [
+            *((subjects.add_author, name) for name in self.authors),
+            *((subjects.add_author_id, name) for name in self.author_ids),
+            *((subjects.add_thread, name) for name in self.threads),
+        ]
+        requests = []
+        for add, name in asked:
+            requests.append(forgotten.digest("request", same_name(name)))
+            # What was forgotten before is no longer there to be found.
+            with suppress(*[UnknownSubjectError] if requests[-1] in forgotten.requests else []):
+                add(name, sites[0] if sites else None)
+        for site in [] if asked else sites:
+            requests.append(forgotten.digest("request", site))
+            forgotten.add("site", site)
+        forgotten.requests = {request: [] for request in requests} | forgotten.requests
+        return requests
+
+
+def _listed(names: Names) -> list[str]:
+    return [str(names)] if isinstance(names, str | int) else list(map(str, names))
+
+
+def _earliest_posts(batch: Batch, rows: Rows) -> "pd.Series[float]":
+    """For each thread that has some of these rows, the time of the first; undated ones count as ancient."""
+    seconds = batch.posts["created_at"].take(rows).cast(pa.int64()).to_numpy() / 1e6
+    threads = np.array(thread_keys(batch))[batch.thread_of_row[rows]]
+    return pd.Series(np.nan_to_num(seconds, nan=-np.inf)).groupby(threads).min()

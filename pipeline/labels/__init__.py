@@ -1,0 +1,1 @@
+"""Collect and use the parents that users label."""

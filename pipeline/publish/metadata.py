@@ -1,0 +1,128 @@
+"""The files that describe a release: its card, Croissant metadata, summary and checksums."""
+
+import hashlib
+import json
+import re
+from dataclasses import asdict
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pyarrow as pa
+
+from replytree.pipeline.publish.croissant import croissant
+from replytree.pipeline.publish.release import Release
+from replytree.pipeline.publish.splits import SPLITS
+from replytree.pipeline.publish.tables import Form
+
+# The Hub refuses a card whose licence is not on its list; any other goes in as `other`, by name.
+_HUB_LICENSE = re.compile(
+    r"cc0-1\.0|cc-by-(?:2\.[05]|[34]\.0)|cc-by-(?:sa|nc-nd)-[34]\.0|cc-by-nc(?:-sa)?-[234]\.0|cc-by-nd-4\.0"
+    r"|mit|apache-2\.0|bsd-[23]-clause|gpl-[23]\.0|gfdl|odc-by|odbl|pddl|c-uda|unlicense|other|unknown"
+    r"|cdla-(?:sharing-1|permissive-[12])\.0"
+)
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|&#]|(?<!\w)_|_(?!\w)")
+
+
+def describe(release: Release, form: Form) -> None:
+    """Write the metadata beside the data that `form` has finished."""
+    data_sums = _checksums(form.folder)
+    _write(form.folder / "README.md", _card(release, form))
+    _write(form.folder / "croissant.json", _json(croissant(release, form, data_sums)))
+    _write(form.folder / "release.json", _json(_summary(release)))
+    sums = _checksums(form.folder)
+    _write(form.folder / "SHA256SUMS", "".join(f"{checksum}  {path}\n" for path, checksum in sums.items()))
+
+
+def _card(release: Release, form: Form) -> str:
+    environment = jinja2.Environment(
+        trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters |= {
+        "plain": lambda text: _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split())),
+        "count": "{:,}".format,
+        "day": lambda time: f"{time:%Y-%m-%d}" if time else "-",
+    }
+    template = environment.from_string(files(__package__).joinpath("card.md.jinja").read_text("utf-8"))
+    # JSON is YAML, and leaves no doubt about where a value ends.
+    header = "".join(f"{name}:{_yaml(value)}\n" for name, value in _card_header(release, form).items())
+    return template.render(release=release, statistics=release.statistics, header=header, splits=SPLITS)
+
+
+def _card_header(release: Release, form: Form) -> dict[str, Any]:
+    header: dict[str, Any] = {"pretty_name": release.name}
+    if release.license:
+        name = re.sub(r"[^a-z0-9.]+", "-", release.license.lower()).strip("-")
+        header |= (
+            {"license": name} if _HUB_LICENSE.fullmatch(name) else {"license": "other", "license_name": name}
+        )
+    languages = {re.split(r"[-_]", language.lower())[0] for language in release.statistics.languages}
+    if languages := {language for language in languages if re.fullmatch("[a-z]{2,3}", language)}:
+        header["language"] = sorted(languages)
+    header["tags"] = ["conversations", "reply-trees", "replytree"]
+    if not form.schemas:
+        return header
+    header["configs"], header["dataset_info"] = [], []
+    for table, schema in form.schemas.items():
+        name = table if header["configs"] else "default"
+        splits = [split for split in SPLITS if form.rows[table, split]]
+        data_files = [{"split": split, "path": form.pattern(table, split)} for split in splits]
+        header["configs"].append({"config_name": name, "data_files": data_files} | form.loading_options)
+        if form.suffix != "parquet":
+            features = [{"name": column.name} | _feature(column.type, form.suffix) for column in schema]
+            header["dataset_info"].append({"config_name": name, "features": features})
+    return {name: value for name, value in header.items() if value}
+
+
+def _feature(kind: pa.DataType, suffix: str) -> dict[str, Any]:
+    """A column's type as `datasets` spells it, so that it need not guess from the first rows."""
+    if suffix == "csv" and (pa.types.is_nested(kind) or pa.types.is_timestamp(kind)):
+        return {"dtype": "string"}
+    if pa.types.is_struct(kind):
+        return {"struct": [{"name": part.name} | _feature(part.type, suffix) for part in kind]}
+    if pa.types.is_list(kind):
+        inner = _feature(kind.value_type, suffix)
+        return {"list": inner.get("struct") or inner.get("dtype") or inner}
+    return {"dtype": "float64" if pa.types.is_floating(kind) else str(kind)}
+
+
+def _summary(release: Release) -> dict[str, Any]:
+    statistics, changes = release.statistics, asdict(release.version)
+    return {
+        "name": release.name,
+        "version": release.version.number,
+        "format": release.format,
+        "license": release.license,
+        "key_fingerprint": release.key_fingerprint,
+        "split_by": release.split_by,
+        "threads": statistics.whole.threads,
+        "comments": statistics.whole.comments,
+        "splits": {split: asdict(statistics.splits[split]) for split in SPLITS if split in statistics.splits},
+        "sites": {site: asdict(totals) for site, totals in sorted(statistics.sites.items())},
+        "links": {source or "unknown": count for source, count in statistics.links.most_common()},
+        "changes": {name: value for name, value in changes.items() if name not in ("number", "latest_post")},
+    }
+
+
+def _checksums(folder: Path) -> dict[str, str]:
+    sums = {}
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with path.open("rb") as file:
+            sums[path.relative_to(folder).as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
+    return dict(sorted(sums.items()))
+
+
+def _yaml(value: Any) -> str:
+    if isinstance(value, list):
+        return "".join(f"\n- {json.dumps(each)}" for each in value)
+    is_plain = _HUB_LICENSE.fullmatch(value)
+    return " " + (value if is_plain else json.dumps(value, ensure_ascii=False))
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False, default=lambda time: time.isoformat()) + "\n"
+
+
+def _write(path: Path, text: str) -> None:
+    path.write_text(text, "utf-8", newline="\n")

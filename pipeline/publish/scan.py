@@ -1,0 +1,84 @@
+"""The first pass over a dataset: check every tree, and note what splits and versions are made from."""
+
+import hashlib
+from collections.abc import Iterable
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from replytree.batch import Batch
+from replytree.errors import DatasetError
+from replytree.pipeline.arrow.columns import Mask, as_mask, as_text, is_among
+from replytree.trees import depths
+
+_CONTENT = ("post_id", "parent_id", "parent_source", "author", "created_at", "title", "text", "deleted")
+
+
+def survey(batches: Iterable[Batch]) -> pd.DataFrame:
+    """A row for each thread, indexed by `thread_keys`."""
+    return pd.concat([_survey(batch) for batch in batches])
+
+
+def thread_keys(batch: Batch) -> list[int]:
+    """Numbers that stand for threads in the history, which must keep no id of one that is forgotten."""
+    sites, thread_ids = (batch.threads[name].to_pylist() for name in ("site", "thread_id"))
+    return [
+        digest(f"{site}\0{thread_id}".encode()) for site, thread_id in zip(sites, thread_ids, strict=True)
+    ]
+
+
+def digest(content: bytes | memoryview) -> int:
+    """A number below 2**63."""
+    return int.from_bytes(hashlib.sha256(content).digest()[:8]) >> 1
+
+
+def check_trees(batch: Batch) -> None:
+    rows, parents = np.arange(len(batch.posts)), batch.rows_of("parent_id")
+    positions, has_parent = batch.posts["position"].to_numpy(), as_mask(batch.posts["parent_id"].is_valid())
+    faults = {
+        "is out of order": positions != rows - batch.starts[batch.thread_of_row],
+        "shares its id with another": batch.rows_of("post_id") != rows,
+        "is the root, yet has a parent": has_parent & (positions == 0),
+        "has a parent that is not in the thread": has_parent & (parents < 0),
+        "is on or below a cycle": depths(parents) < 0,
+    }
+    for fault, is_faulty in faults.items():
+        for post in batch.posts.filter(is_faulty)[:1].to_pylist():
+            raise DatasetError(
+                f"post {post['post_id']} of thread {post['thread_id']} {fault}; "
+                "`replytree import` of the dataset's posts into a new one repairs it"
+            )
+
+
+def _survey(batch: Batch) -> pd.DataFrame:
+    check_trees(batch)
+    seconds = batch.posts["created_at"].cast(pa.int64()).to_numpy() / 1e6
+    facts = {
+        "site": [digest(site.encode()) for site in batch.threads["site"].to_pylist()],
+        "content": _contents(batch),
+        "posts": np.diff(batch.starts),
+        "opened": np.fmin.reduceat(seconds, batch.starts[:-1]),
+        "latest": np.fmax.reduceat(seconds, batch.starts[:-1]),
+        "held_out": _given_split(batch, "test"),
+        "for_validation": _given_split(batch, "validation", "valid", "val", "dev"),
+        "for_training": _given_split(batch, "train"),
+    }
+    return pd.DataFrame(facts, index=thread_keys(batch))
+
+
+def _contents(batch: Batch) -> list[int]:
+    columns = (batch.posts[name].cast(pa.string()).fill_null("") for name in _CONTENT)
+    rows = pc.binary_join_element_wise(*columns, "", "\0").cast(pa.large_string()).combine_chunks()
+    _, offsets, letters = rows.buffers()
+    ends = np.frombuffer(offsets, np.int64)[batch.starts]
+    return [digest(memoryview(letters)[start:stop]) for start, stop in pairwise(ends)]
+
+
+def _given_split(batch: Batch, *names: str) -> Mask:
+    if "split" not in batch.posts.column_names:
+        return np.zeros(len(batch), bool)
+    splits = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(batch.posts["split"])))
+    return batch.any_by_thread(is_among(splits, names))

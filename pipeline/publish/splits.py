@@ -1,0 +1,72 @@
+"""Deal threads out to train, validation and test. A thread that has a split keeps it."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from replytree.errors import UsageError
+from replytree.pipeline.arrow.columns import Rows
+
+SPLITS = ("train", "validation", "test")
+TRAIN, VALIDATION, TEST = range(3)
+UNASSIGNED = -1
+_SHARES = np.array([0.8, 0.1, 0.1])
+
+
+def assign_splits(threads: pd.DataFrame, earlier: Rows, split_by: str) -> Rows:
+    """`threads` comes from `survey`, and `earlier` is each one's split so far."""
+    return np.where(earlier == UNASSIGNED, SPLIT_RULES[split_by](threads, earlier), earlier)
+
+
+def _by_thread(threads: pd.DataFrame, earlier: Rows) -> Rows:
+    """By a digest of the id, so that a dataset that is built again is split as before."""
+    chance = threads.index.to_numpy() / 2**63
+    splits = np.searchsorted(_SHARES.cumsum()[:-1], chance)
+    # An input's own `split` column is kept, so that nothing that was trained on turns up in the test split.
+    splits[threads["for_training"].to_numpy() & (splits == TEST)] = TRAIN
+    splits[threads["for_validation"]], splits[threads["held_out"]] = VALIDATION, TEST
+    splits = np.where(earlier == UNASSIGNED, splits, earlier)
+    for split, may_move in ((TEST, ~threads["for_training"].to_numpy()), (VALIDATION, True)):
+        spare = np.flatnonzero((splits == TRAIN) & (earlier == UNASSIGNED) & may_move)
+        if split not in splits and len(spare) and (splits == TRAIN).sum() > 1:
+            splits[spare[chance[spare].argmax()]] = split
+    return splits
+
+
+def _by_time(threads: pd.DataFrame, earlier: Rows) -> Rows:
+    """The first release fixes the boundaries, so later threads go to test. Undated ones go to train."""
+    opened = threads["opened"].to_numpy()
+    is_dated = ~np.isnan(opened)
+    if not is_dated.any():
+        raise UsageError("no thread has a date, so they cannot be split by time")
+    if (earlier > TRAIN).any():
+        boundaries = [
+            opened[is_dated & (earlier >= split)].min(initial=np.inf) for split in (VALIDATION, TEST)
+        ]
+    else:
+        latest_first = np.sort(opened[is_dated])[::-1]
+        tenth = max(1, round(len(latest_first) * _SHARES[TEST]))
+        ranks = (2 * tenth - 1, tenth - 1)
+        boundaries = [latest_first[min(rank, max(len(latest_first) - 2, 0))] for rank in ranks]
+    return np.where(is_dated, np.searchsorted(boundaries, opened, side="right"), TRAIN)
+
+
+def _by_site(threads: pd.DataFrame, earlier: Rows) -> Rows:
+    """Each new site, largest first, joins the split that has least of its share of posts."""
+    sites = threads.assign(split=earlier).groupby("site").agg({"posts": "sum", "split": "max"})
+    if len(sites) < 2 and (earlier == UNASSIGNED).all():
+        raise UsageError("there is only one site, so it cannot be split by site")
+    sites = sites.sort_values("posts", ascending=False, kind="stable")
+    sizes, splits = sites["posts"].to_numpy(), sites["split"].to_numpy().copy()
+    for site in np.flatnonzero(splits == UNASSIGNED):
+        filled = {split: sizes[splits == split].sum() / _SHARES[split] for split in (TRAIN, TEST, VALIDATION)}
+        splits[site] = min(filled, key=filled.__getitem__)
+    return np.array(splits[sites.index.get_indexer(pd.Index(threads["site"]))], np.int64)
+
+
+SPLIT_RULES: dict[str, Callable[[pd.DataFrame, Rows], Rows]] = {
+    "thread": _by_thread,
+    "time": _by_time,
+    "site": _by_site,
+}

@@ -1,0 +1,185 @@
+"""CSV and TSV. Arrow reads them while they are well formed, and the csv module from the first flaw on."""
+
+import csv
+import io
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from replytree.errors import InputError
+from replytree.pipeline.readers.inputs import Input
+from replytree.pipeline.readers.options import ReadOptions
+from replytree.pipeline.readers.report import ImportReport
+from replytree.pipeline.readers.tables.names import REQUIRED, header_score, recognise, unique_names
+from replytree.pipeline.readers.tables.raw_table import (
+    CHUNK_BYTES,
+    HEADER_ROWS,
+    LONGEST_ROW_BYTES,
+    chunk_of,
+    is_our_own,
+    numbered,
+)
+from replytree.pipeline.writers.tables import unescape_formulas
+
+_SEPARATORS = ",;\t|"
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_QUOTE, _RETURN, _NEWLINE = b'"\r\n'
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    separator: str
+    # The header's line, with any title above it.
+    lines: list[str]
+    # A space follows every separator.
+    is_spaced: bool
+    # A row that ends before its id and its text is damaged; other cells at the end may be left off.
+    fewest_cells: int
+
+
+def find_header(file: Input, options: ReadOptions) -> Header:
+    """The line and separator that give the most columns with names that we know."""
+    head = file.head_text(options.encoding)
+    lines = [line[0] for line in islice(_LINE.finditer(head), HEADER_ROWS)] or [""]
+    candidates = (
+        (number, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
+        for number, line in enumerate(lines)
+        for separator in _SEPARATORS
+    )
+    number, separator, cells = max(
+        candidates, key=lambda each: (header_score(each[2], options.columns), -each[0], len(each[2]))
+    )
+    is_spaced = lines[number].count(separator + " ") == len(cells) - 1 > 0
+    names = unique_names(cells)
+    needed = [
+        names.index(name) for ours, name in recognise(names, options.columns).items() if ours in REQUIRED
+    ]
+    return Header(names, separator, lines[: number + 1], is_spaced, max(needed, default=0) + 1)
+
+
+def read_delimited(file: Input, options: ReadOptions, tally: ImportReport) -> Iterator[pa.Table]:
+    header = find_header(file, options)
+    chunks = _chunks(file, header, options, tally)
+    return map(_unescaped, chunks) if is_our_own(header.names) else chunks
+
+
+def _chunks(file: Input, header: Header, options: ReadOptions, tally: ImportReport) -> Iterator[pa.Table]:
+    row = len(header.lines) + 1
+    with file.open_as_utf8(options.encoding) as content:
+        content.read(len("".join(header.lines).encode())).decode()
+        block = b""
+        while not header.is_spaced:
+            more = content.read(CHUNK_BYTES)
+            block += more
+            if not block or not (parsed := _parse_whole_rows(block, header, is_last=not more)):
+                break
+            chunk, used = parsed
+            yield numbered(chunk, row)
+            row, block = row + len(chunk), block[used:]
+        yield from _Mender(file, header, _lines(block, content), tally).chunks(row)
+
+
+def _parse_whole_rows(block: bytes, header: Header, is_last: bool) -> tuple[pa.Table, int] | None:
+    """The rows that end in this block and their length in bytes, or None if they are not well formed."""
+    data = np.frombuffer(b"\n" + block + b"\n", np.uint8)
+    quotes = np.flatnonzero(data == _QUOTE)
+    # Arrow would take in a stray quote, and silently join every row up to the next one.
+    outside = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])
+    if not np.isin(outside, [_QUOTE, _RETURN, _NEWLINE, ord(header.separator)]).all():
+        return None
+    end = len(block) if is_last else block.rfind(b"\n") + 1
+    while (opened := np.searchsorted(quotes, end, side="right")) % 2:
+        end = block.rfind(b"\n", 0, quotes[opened - 1]) + 1
+    try:
+        chunk = pyarrow.csv.read_csv(
+            pa.py_buffer(block)[:end],
+            pyarrow.csv.ReadOptions(column_names=header.names, use_threads=False, block_size=end + 1),
+            pyarrow.csv.ParseOptions(
+                delimiter=header.separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(header.names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                quoted_strings_can_be_null=not is_our_own(header.names),
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return chunk, end
+
+
+def _lines(block: bytes, content: IO[bytes]) -> Iterator[str]:
+    content.seek(-len(block), io.SEEK_CUR)
+    text = io.TextIOWrapper(content, "utf-8", newline="")
+    return iter(lambda: text.readline(LONGEST_ROW_BYTES + 1), "")
+
+
+class _Mender:
+    """Reads rows with cells missing, quotes that are only text, or a space after each separator."""
+
+    def __init__(self, file: Input, header: Header, lines: Iterator[str], tally: ImportReport) -> None:
+        self._file, self._header, self._lines, self._tally = file, header, lines, tally
+        self._row_lines: list[str] = []
+        self._put_back: deque[str] = deque()
+        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW_BYTES))
+
+    def __iter__(self) -> "_Mender":
+        return self
+
+    def __next__(self) -> str:
+        line = self._put_back.popleft() if self._put_back else next(self._lines)
+        if len(line) > LONGEST_ROW_BYTES:
+            raise InputError(f"{self._file} has a row of more than {LONGEST_ROW_BYTES >> 20} MB")
+        self._row_lines.append(line)
+        return line
+
+    def chunks(self, first_row: int) -> Iterator[pa.Table]:
+        names = self._header.names
+        rows, numbers, size = [], [], 0
+        for number, cells in enumerate(self._rows(), first_row):
+            surplus = cells if len(cells) < self._header.fewest_cells else cells[len(names) :]
+            if any(map(str.strip, surplus)):
+                cause = f"the header has {len(names)} cells and this row {len(cells)}; is a quote missing?"
+                self._tally.unreadable.append(f"{self._file}, row {number}: {cause}")
+                continue
+            rows.append([cell or None for cell in cells[: len(names)]] + [None] * (len(names) - len(cells)))
+            numbers.append(number)
+            size += sum(map(len, self._row_lines)) + 50 * len(names)
+            if size > CHUNK_BYTES:
+                yield chunk_of(names, rows, numbers)
+                rows, numbers, size = [], [], 0
+        yield chunk_of(names, rows, numbers)
+
+    def _rows(self) -> Iterator[list[str]]:
+        header = self._header
+        reader = csv.reader(self, delimiter=header.separator, skipinitialspace=header.is_spaced, strict=True)
+        while True:
+            self._row_lines = []
+            try:
+                cells = next(reader)
+            except StopIteration:
+                return
+            except csv.Error:
+                self._put_back.extendleft(reversed(self._row_lines[1:]))
+                cells = self._loose_cells(self._row_lines[0].rstrip("\r\n"))
+            yield cells
+
+    def _loose_cells(self, line: str) -> list[str]:
+        """Quotes count only where they enclose a whole cell."""
+        separator = re.escape(self._header.separator)
+        cells = re.findall(rf'(?:"((?:[^"]|"")*+)" *|([^{separator}]*)){separator}', line + separator[-1])
+        return [quoted.replace('""', '"') or bare for quoted, bare in cells]
+
+
+def _unescaped(chunk: pa.Table) -> pa.Table:
+    columns = [unescape_formulas(each) if each.type == pa.string() else each for each in chunk.columns]
+    return pa.table(columns, unescape_formulas(pa.array(chunk.column_names)).to_pylist())

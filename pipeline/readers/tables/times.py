@@ -1,0 +1,189 @@
+"""A table's times, however they are spelt."""
+
+from datetime import UTC, timedelta
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from replytree.errors import InputError
+from replytree.parsers.dates import machine_time, resolve_dates, resolve_zone
+from replytree.parsers.dates.written import WrittenDate, find_date
+from replytree.pipeline.arrow.columns import Column, Mask, as_mask, as_text, matches, null_where
+from replytree.pipeline.readers.options import ReadOptions
+from replytree.schema import TIMESTAMP
+
+_NAIVE = pa.timestamp("us")
+_NUMBER = r"^-?\d+(?:\.\d+)?(?:[eE]\+?\d+)?$"
+_NO_TIME = r"(?i)^(?:|0000-00-00.*|n/?a|nat|nan|null|none|\\N|-)$"
+_DAY_AND_CLOCK = (
+    r"(?i)^(?P<day>[^:]*?\d)(?:T|,? +|,? at )(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
+    r" ?(?P<zone>(?:Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<hours>[01]\d):?(?P<minutes>[0-5]\d)?)?)$"
+)
+_SECOND = 10**6
+# Spreadsheets count days from 1899. As Unix times, these numbers would all fall on 1 January 1970.
+_SERIAL_DAYS, _SERIAL_OF_1970 = (30_000, 60_000), 25_569
+_EARLIEST, _LATEST = np.datetime64("0002-01-01", "us"), np.datetime64("9998-01-01", "us")
+
+Times = NDArray[np.datetime64]
+
+
+class Readings(NamedTuple):
+    """UTC times under each order of day and month; one and the same column where that makes no odds."""
+
+    day_first: Column
+    month_first: Column
+
+
+class TimeReader:
+    """Reads one table's times chunk by chunk, and gathers what shows whether the day comes first."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._zone = self._given_zone = resolve_zone(options.timezone)
+        self._given_order = options.date_order
+        self._proven_day_first: set[bool] = set()
+        self._ambiguous: str | None = None
+        self.utc_assumed = False
+
+    def read(self, column: Column, name: str) -> Readings:
+        """A column whose name says that it is in UTC is so, whatever zone was given."""
+        self._zone = UTC if name.lower().endswith(("utc", "gmt")) else self._given_zone
+        return self._read(column)
+
+    def _read(self, column: Column) -> Readings:
+        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+            times = self._from_numbers(np.array(column.cast(pa.float64(), safe=False)))
+        elif pa.types.is_timestamp(column.type) and column.type.tz:
+            times = column.cast(TIMESTAMP, safe=False)
+        elif pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+            times = _column(self._to_utc(np.array(column.cast(_NAIVE, safe=False))))
+        else:
+            return self._from_text(pc.utf8_trim_whitespace(as_text(column)))
+        return Readings(times, times)
+
+    def is_day_first(self, label: str) -> bool:
+        """Once every chunk has been read."""
+        if self._given_order or self._ambiguous is None:
+            return self._given_order != "mdy"
+        if len(self._proven_day_first) == 1:
+            return True in self._proven_day_first
+        raise InputError(
+            f"{label}: the date {self._ambiguous!r} is ambiguous, as it may start with the day or the month; "
+            "say which with --date-order dmy or --date-order mdy"
+        )
+
+    def _from_text(self, texts: Column) -> Readings:
+        for kind in (TIMESTAMP, _NAIVE):
+            try:
+                # A cast fails slowly, so try it on a few first.
+                texts.drop_null()[:5].cast(kind)
+                return self._read(texts.cast(kind))
+            except pa.ArrowInvalid:
+                continue
+        is_number = matches(texts, _NUMBER)
+        from_numbers = self._read(null_where(texts, ~is_number).cast(pa.float64())).day_first
+        day_first, month_first = self._from_written(null_where(texts, is_number | is_blank(texts)))
+        times = pc.coalesce(_column(day_first), from_numbers)
+        is_same = np.array_equal(day_first, month_first, equal_nan=True)
+        return Readings(times, times if is_same else pc.coalesce(_column(month_first), from_numbers))
+
+    def _from_numbers(self, numbers: NDArray[np.float64]) -> Column:
+        known = numbers[~np.isnan(numbers)]
+        if len(known) and _SERIAL_DAYS[0] < known.min() and known.max() < _SERIAL_DAYS[1]:
+            return _column(self._to_utc(_times(np.round((numbers - _SERIAL_OF_1970) * 86_400) * _SECOND)))
+        for shape in ("%Y%m%d", "%Y%m%d%H%M%S"):
+            year = known // 10 ** (len(shape) - 2)
+            if len(known) and year.min() >= 1970 and year.max() < 2100:
+                digits = as_text(pa.array(numbers, from_pandas=True).cast(pa.int64(), safe=False))
+                return self._read(pc.strptime(digits, shape, "us", error_is_null=True)).day_first
+        size = np.abs(numbers)
+        # Seconds, milliseconds, microseconds or nanoseconds since 1970.
+        scale = np.select([size < 1e11, size < 1e14, size < 1e17], [1e6, 1e3, 1], 1e-3)
+        return _column(_times(np.round(numbers * scale)))
+
+    def _from_written(self, texts: Column) -> tuple[Times, Times]:
+        """Clocks are read in columns. Days are few, so each goes to the reader of written dates."""
+        parts = pc.extract_regex(texts, _DAY_AND_CLOCK)
+        days = pc.coalesce(pc.struct_field(parts, "day"), texts)
+        spellings = pc.unique(days).drop_null()
+        rows = np.array(pc.index_in(days, spellings).fill_null(len(spellings)))
+        found = [*map(self._read_spelling, spellings.to_pylist()), _read_day("")]
+        has_zone = np.array([day.has_zone for day in found])[rows] | matches(
+            pc.struct_field(parts, "zone"), "."
+        )
+        clock = _microseconds(parts).astype("timedelta64[us]")
+        day_first, month_first = (
+            self._to_utc(np.array([day[order] for day in found], "datetime64[us]")[rows] + clock, has_zone)
+            for order in (0, 1)
+        )
+        return day_first, month_first
+
+    def _read_spelling(self, text: str) -> "_Day":
+        day = _read_day(text)
+        if day.proven_day_first is not None:
+            self._proven_day_first.add(day.proven_day_first)
+        if not np.isnat(day.day_first) and day.day_first != day.month_first:
+            self._ambiguous = self._ambiguous or text
+        return day
+
+    def _to_utc(self, times: Times, has_zone: Mask | bool = False) -> Times:
+        is_local = ~np.isnat(times) & ~np.asarray(has_zone)
+        self.utc_assumed |= self._zone is None and bool(is_local.any())
+        if self._zone is None or not is_local.any():
+            return times
+        # An hour that comes twice is taken at its first coming, and one that is skipped an hour on.
+        local = pd.DatetimeIndex(times).tz_localize(self._zone, np.ones(len(times), bool), timedelta(hours=1))
+        return np.where(is_local, local.tz_convert(None).as_unit("us").to_numpy(), times)
+
+
+class _Day(NamedTuple):
+    day_first: np.datetime64
+    month_first: np.datetime64
+    has_zone: bool
+    proven_day_first: bool | None = None
+
+
+def is_blank(texts: Column) -> Mask:
+    """Whether each value says that there is no time."""
+    return matches(texts, _NO_TIME) | as_mask(texts.is_null())
+
+
+@lru_cache(2**14)
+def _read_day(text: str) -> _Day:
+    found = machine_time(text) or find_date(text)
+    first, second = (resolve_dates([found], zone=None, now=None, day_first=order) for order in (True, False))
+    times = [
+        np.datetime64(time.replace(tzinfo=None) if time else "NaT", "us")
+        for time in first.times + second.times
+    ]
+    proven = found.day_first if isinstance(found, WrittenDate) else None
+    return _Day(times[0], times[1], not first.utc_assumed, proven)
+
+
+def _microseconds(parts: Column) -> NDArray[np.int64]:
+    """Each clock's time of day, less its offset from UTC."""
+
+    def number(name: str) -> NDArray[np.float64]:
+        digits = pc.utf8_lpad(pc.struct_field(parts, name).fill_null(""), 1, "0")
+        return np.array(digits.cast(pa.float64()))
+
+    half = pc.struct_field(parts, "half")
+    hour = np.where(matches(half, "."), number("hour") % 12 + 12 * matches(half, "[pP]"), number("hour"))
+    sign = np.where(matches(pc.struct_field(parts, "sign"), "-"), -1, 1)
+    minutes = 60 * hour + number("minute") - sign * (60 * number("hours") + number("minutes"))
+    return np.array(np.round((60 * minutes + number("second")) * _SECOND), np.int64)
+
+
+def _times(microseconds: NDArray[np.float64]) -> Times:
+    is_valid = (microseconds > _EARLIEST.astype(np.int64)) & (microseconds < _LATEST.astype(np.int64))
+    times = np.where(is_valid, microseconds, 0).astype(np.int64).astype("datetime64[us]")
+    return np.where(is_valid, times, np.datetime64("NaT", "us"))
+
+
+def _column(times: Times) -> Column:
+    return pa.array(times, _NAIVE, from_pandas=True).cast(TIMESTAMP)

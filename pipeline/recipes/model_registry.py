@@ -1,0 +1,109 @@
+"""The models that a recipe has used, and which of them is current."""
+
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, Field, StringConstraints
+
+from replytree.errors import UsageError
+from replytree.model.persistence import Model
+from replytree.pipeline.recipes import schedule
+from replytree.pipeline.recipes.records import Stored
+
+Identity = Annotated[str, StringConstraints(pattern=r"^[\w-]+$")]
+
+
+class Promotion(BaseModel):
+    model: Identity
+    promoted_at: datetime
+    # Mean accuracy over sites on the same recent threads: its own, and that of the model it replaced.
+    accuracy: float
+    replaced_accuracy: float
+    rolled_back: bool = False
+
+
+class Index(Stored):
+    promotions: list[Promotion] = Field(default_factory=list)
+    pinned: Identity | None = None
+
+
+class ModelRegistry:
+    """The current model is the pinned one, else the last promoted and not rolled back, else the bundled."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.index = Index.load(folder / "index.json")
+
+    @property
+    def identity(self) -> str:
+        return self._chosen() or self.bundled.identity
+
+    @cached_property
+    def bundled(self) -> Model:
+        return Model.load()
+
+    def current(self) -> Model:
+        return Model.load(self.path_of(chosen)) if (chosen := self._chosen()) else self.bundled
+
+    def path_of(self, identity: str) -> Path:
+        return self.folder / f"{identity}.model"
+
+    def was_rolled_back(self, identity: str) -> bool:
+        return any(each.model == identity and each.rolled_back for each in self.index.promotions)
+
+    def promote(self, model: Model, accuracy: float, replaced_accuracy: float) -> None:
+        model.save(self.path_of(model.identity))
+        self.index.promotions.append(
+            Promotion(
+                model=model.identity,
+                promoted_at=schedule.now(),
+                accuracy=accuracy,
+                replaced_accuracy=replaced_accuracy,
+            )
+        )
+        self._save()
+
+    def roll_back(self) -> None:
+        if self.index.pinned:
+            raise UsageError(f"{self.index.pinned} is pinned; use --unpin, or pin another model")
+        if not (standing := self._standing()):
+            raise UsageError("there is nothing to roll back: the bundled model is in use")
+        standing[-1].rolled_back = True
+        self._save()
+
+    def pin(self, name: str) -> None:
+        """The model is copied here, so that neither an upgrade nor a change to its file can alter it."""
+        model = self._find(name)
+        if not self.path_of(model.identity).exists():
+            model.save(self.path_of(model.identity))
+        self.index.pinned = model.identity
+        self._save()
+
+    def unpin(self) -> None:
+        self.index.pinned = None
+        self._save()
+
+    def _find(self, name: str) -> Model:
+        if name == "current":
+            return self.current()
+        if Path(name).is_file():
+            return Model.load(name)
+        kept = sorted(path for path in self.folder.glob("*.model") if path.stem.startswith(name))
+        if len(kept) == 1:
+            return Model.load(kept[0])
+        if name in ("bundled", self.bundled.identity):
+            return self.bundled
+        if kept:
+            raise UsageError(f"{name!r} could be any of {', '.join(path.stem for path in kept)}")
+        raise UsageError(f"there is no model {name!r}; give a listed one, a model file, current or bundled")
+
+    def _chosen(self) -> str | None:
+        return self.index.pinned or next((each.model for each in reversed(self._standing())), None)
+
+    def _standing(self) -> list[Promotion]:
+        return [each for each in self.index.promotions if not each.rolled_back]
+
+    def _save(self) -> None:
+        self.index.save(self.folder / "index.json")

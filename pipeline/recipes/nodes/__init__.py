@@ -1,5 +1,0 @@
-"""Spread a crawl over Scrapyd nodes that share the recipe's folder."""
-
-from replytree.pipeline.recipes.nodes.spreading import crawl_on_nodes, gather_leftovers
-
-__all__ = ["crawl_on_nodes", "gather_leftovers"]

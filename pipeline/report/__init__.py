@@ -1,0 +1,51 @@
+"""One self-contained HTML file: a thread reader, and the corpus at a glance."""
+
+from pathlib import Path
+from typing import Any
+
+from replytree.errors import InputError, UsageError
+from replytree.files import replacing
+from replytree.pipeline.jobs.reconstruct import ModelSource, choose_model
+from replytree.pipeline.privacy import Key, pseudonymise
+from replytree.pipeline.readers import ReadOptions, Source, read_batches
+from replytree.pipeline.report.overview import glance
+from replytree.pipeline.report.page import render_page
+from replytree.pipeline.report.predictions import Recovery
+from replytree.pipeline.report.reader import reader_threads
+from replytree.pipeline.report.sampling import Survey
+from replytree.pipeline.store import checked_output, is_dataset, record_output
+from replytree.progress import progress
+
+
+def report(
+    source: Source, output: str | Path, *, model: ModelSource = None, real_names: bool = False, **reading: Any
+) -> Path:
+    """Write the report, and return its path. Trees are recovered by `model`, or else the bundled one."""
+    output = checked_output(output, [source, model])
+    if output.suffix.lower() not in (".html", ".htm") or output.is_dir():
+        raise UsageError(f"{output} must be a file whose name ends in .html")
+    chosen, survey = choose_model(model), Survey()
+    with progress("Reading posts") as advance:
+        for batch in read_batches(source, ReadOptions(**reading)):
+            survey.add(batch)
+            advance(len(batch.posts))
+    if not len(survey.sample):
+        raise InputError("the input has no threads with comments to report on")
+
+    path = Path(source).expanduser().resolve() if isinstance(source, str | Path) else None
+    dataset = path if path and is_dataset(path) else None
+    recovery = Recovery.of(survey.sample, chosen)
+    shown = survey.sample
+    if not real_names:
+        shown = pseudonymise(shown, (dataset and Key.find(dataset)) or Key.random())
+    page = render_page(
+        name=path.name if path else "Threads",
+        threads=reader_threads(shown, recovery),
+        glance=glance(survey, recovery, dataset),
+        model=chosen.identity,
+        real_names=real_names,
+    )
+    with replacing(output) as draft:
+        draft.write_text(page, encoding="utf-8")
+    record_output([source], output, "report")
+    return output

@@ -1,0 +1,72 @@
+"""The sample's true links, and those that a model recovers when all of them are hidden."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from replytree.batch import Batch
+from replytree.model.flatten import flatten_batch
+from replytree.model.persistence import Model
+from replytree.model.threads import Floats, Prediction, Rows, Threads, labels
+from replytree.pipeline.jobs.reconstruct import Reconstructor
+from replytree.records import TRUE_SOURCES
+from replytree.schema import PREDICTIONS
+
+_PARENTS_OFFERED = 3
+
+
+@dataclass(frozen=True)
+class Recovery:
+    batch: Batch
+    # The same rows, with the columns of `PREDICTIONS`.
+    recovered: Batch
+    method_name: str
+    was_trained_on: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, batch: Batch, model: Model) -> Self:
+        """A thread with no true link to test against keeps the predictions that it came with."""
+        reconstruct = Reconstructor(model, _PARENTS_OFFERED if "top_k" in model.method.get_params() else 1)
+        keeps_its_own = np.zeros(len(batch), bool)
+        if {"predicted_parent_id", "confidence"} <= set(batch.posts.column_names):
+            is_predicted = batch.posts["confidence"].is_valid().to_numpy()
+            is_predicted = is_predicted | batch.posts["predicted_parent_id"].is_valid().to_numpy()
+            keeps_its_own = batch.any_by_thread(is_predicted) & ~batch.any_by_thread(
+                batch.has_source(TRUE_SOURCES)
+            )
+        parts = [reconstruct(flatten_batch(batch.take(~keeps_its_own))), _typed(batch.take(keeps_its_own))]
+        recovered = Batch.concat(parts).take(np.argsort(np.argsort(keeps_its_own, kind="stable")))
+        return cls(batch, recovered, model.method.name, model.has_seen(Threads.flat(batch)))
+
+    @cached_property
+    def flat(self) -> Threads:
+        return Threads.flat(self.batch)
+
+    @cached_property
+    def truth(self) -> Rows:
+        return labels(self.batch)
+
+    @cached_property
+    def shown(self) -> Rows:
+        """Each row's parent as the site has it, from any source."""
+        return self.batch.rows_of("parent_id")
+
+    @cached_property
+    def prediction(self) -> Prediction:
+        confidence: Floats = self.recovered.posts["confidence"].to_numpy()
+        return Prediction(self.recovered.rows_of("predicted_parent_id"), confidence)
+
+
+def _typed(batch: Batch) -> Batch:
+    """Predictions that went through a CSV file come back as text; its lists of alternatives are let go."""
+    present = [column for column in PREDICTIONS if column.name in batch.posts.column_names]
+    kept = {
+        column.name: pc.cast(batch.posts[column.name], column.type)
+        for column in present
+        if not column.type.num_fields or batch.posts[column.name].type.num_fields
+    }
+    return batch.without_columns(PREDICTIONS.names).with_columns(**kept)

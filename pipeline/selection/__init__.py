@@ -1,0 +1,1 @@
+"""Choose the threads and posts that are trained on, analysed and published."""

@@ -1,0 +1,1 @@
+"""Write batches to a table or a derived dataset."""

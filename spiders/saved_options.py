@@ -1,0 +1,26 @@
+"""What the user has said of a site holds for later runs over any of its addresses, until it is taken back."""
+
+import logging
+from dataclasses import replace
+
+from replytree.ledger import CrawlState
+from replytree.spiders.options import SiteOptions
+
+_FACTS = ("flat", "depth_cap", "timezone")
+
+logger = logging.getLogger("replytree")
+
+
+def facts_key(site: str) -> str:
+    """The cursor that holds them. No target has a fragment."""
+    return f"{site}/#facts"
+
+
+def with_remembered(options: SiteOptions, site: str, ledger: CrawlState) -> SiteOptions:
+    """Remember the facts that this run gives, and fill in those that it leaves out."""
+    facts = ledger.cursor(facts_key(site))
+    given = {name: value for name in _FACTS if (value := getattr(options, name)) is not None}
+    if earlier := [f"{name} = {value}" for name, value in facts.items() if value and name not in given]:
+        logger.info("%s: as in earlier runs, %s", site, ", ".join(earlier).replace("_cap", "-cap"))
+    facts.update(given)
+    return replace(options, **facts)
