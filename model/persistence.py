@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 from replytree.errors import ModelError, UsageError
 from replytree.files import replacing
 from replytree.model.method import Method, make_method
-from replytree.model.migrations import migrated
 from replytree.model.threads import Threads
 
 FORMAT_VERSION = 2
@@ -53,9 +52,11 @@ class Model:
             card = json.loads(arrays.pop("card").tobytes())
             if card["format_version"] > FORMAT_VERSION:
                 raise ModelError(f"{path} was made by a newer replytree; upgrade to open it")
+            if card["format_version"] < 2:
+                raise ModelError(f"{path} is of model format 1, which no release stored; train it again")
             trained_on = arrays.pop("trained_on")
             method = make_method(card["method"], **card["params"])
-            method.load_arrays(migrated(card["method"], card["format_version"], arrays))
+            method.load_arrays(arrays)
             identity = card.get("identity") or _identity(card["method"], card["params"], arrays)
             # It names files, and is printed.
             if not re.fullmatch(r"[\w-]+", identity):

@@ -6,9 +6,8 @@ import pandas as pd
 import pytest
 
 import replytree
-from replytree.model.persistence import Model
 from support import CHECKOUT
-from support.threads import flat_with_truth, thread_frame
+from support.threads import thread_frame
 
 FIRST, SECOND = (CHECKOUT / "tests" / "formats" / version for version in "12")
 EXPECTED = pd.read_csv(FIRST / "expected.csv", dtype=str)
@@ -39,26 +38,6 @@ def test_the_first_dataset_remembers_its_releases_and_whom_it_forgot(dataset, tm
     assert "Fennick" not in set(posts["author"])
     monkeypatch.setenv("REPLYTREE_KEY", "an invented key for tests")
     assert replytree.publish(dataset, tmp_path / "release").version.number == 2
-
-
-@pytest.mark.parametrize(
-    "method", ["default", "slarts", "threadrecon", "threadrecon-svm", "seo", "wang", "elsner"]
-)
-def test_the_first_models_predict_as_they_did(dataset, method):
-    result = replytree.reconstruct(replytree.flatten(dataset), FIRST / f"{method}.model")
-    assert cells(result["predicted_parent_id"]) == cells(EXPECTED[method])
-
-
-def test_a_migrated_model_keeps_the_name_that_its_predictions_bear(tmp_path):
-    Model.load(FIRST / "default.model").save(tmp_path / "copy")
-    assert Model.load(tmp_path / "copy").identity == "default-483dd9a957ab"
-
-
-def test_a_first_model_can_be_trained_further(dataset):
-    model, (threads, truth) = Model.load(FIRST / "default.model"), flat_with_truth(replytree.load(dataset))
-    model.method.set_params(warm_start=True).fit(threads, truth)
-    assert (model.method.predict(threads).parent == truth).mean() > 0.7
-    assert model.identity != "default-483dd9a957ab"
 
 
 def test_the_second_model_predicts_as_it_did(dataset):
