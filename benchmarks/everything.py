@@ -1,6 +1,6 @@
 """Time every command and public function on a small input, a usual one and ten times that.
 
-    python benchmarks/everything.py ../shared [JOB...] [--usual N] [--thread-size N]
+    python benchmarks/everything.py DATA [JOB...] [--usual N] [--thread-size N]
 
 Each figure is for a whole process, beside another that does the least that the job needs, or a peer.
 A JOB is the start of a row's name. The parse() row needs `pip install trafilatura`.
@@ -46,7 +46,7 @@ PEERS = {
     "TF-IDF": f"{READ}; from sklearn.feature_extraction.text import TfidfVectorizer as Vectorizer; "
     "Vectorizer().fit_transform(posts['text'].to_pylist())",
     "plain spider": "import runpy; from scrapy.crawler import CrawlerProcess; "
-    "spider = runpy.run_path('{0.data}/tools/naive_spider.py')['NaiveSpider']; "
+    "spider = runpy.run_path('{0.naive_spider}')['NaiveSpider']; "
     "process = CrawlerProcess({{'FEEDS': {{'{0.new}': dict(format='jsonlines')}}}}); "
     "process.crawl(spider, {0.port}, deny='replytocom'); process.start()",
 }
@@ -92,6 +92,8 @@ JOBS = {
 
 class Inputs:
     """The same posts in each form, made when a job first asks for it."""
+
+    naive_spider = Path(__file__).resolve().parent / "scorers" / "naive_spider.py"
 
     def __init__(self, data, size, thread_size, cleanup):
         self.data, self._size, self._thread_size, self._cleanup = data, size, thread_size, cleanup

@@ -84,7 +84,7 @@ def check_toml(code):
 def run_session(session):
     """Where the input is the page's own, so is the output."""
     for typed, shown in re.findall(r"^\$ ((?:[^'\n]|'[^']*')+)\n((?:[^$].*\n)*)", session, re.MULTILINE):
-        own = re.sub(r"\.\./shared/\S+", "blog", typed)
+        own = re.sub(r"(DATA|\.\./shared)/\S+", "blog", typed)
         assert run_line(own) == shown or own != typed
 
 

@@ -4,8 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 import zipfile
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -22,7 +22,7 @@ def wheel(tmp_path_factory):
     source = tmp_path_factory.mktemp("source")
     for folder in FOLDERS:
         shutil.copytree(CHECKOUT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(CHECKOUT / name, source)
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True, capture_output=True
@@ -43,7 +43,7 @@ def test_the_wheel_holds_every_source_and_data_file_under_one_name(wheel):
 def test_the_demo_runs_from_the_wheel_and_again_in_the_same_place(wheel, tmp_path):
     zipfile.ZipFile(wheel).extractall(tmp_path / "installed")
     # Without `site`, the editable install's hook cannot stand in for a file that the wheel lacks.
-    paths = os.pathsep.join([str(tmp_path / "installed"), sysconfig.get_path("purelib")])
+    paths = os.pathsep.join([str(tmp_path / "installed"), str(Path(pd.__file__).parents[1])])
     for _ in range(2):
         done = subprocess.run(
             [sys.executable, "-S", "-m", "replytree.cli", "demo"],

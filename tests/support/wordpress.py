@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import data_path
+from support import CHECKOUT
 
 _CALL = """
 $_SERVER['HTTP_HOST'] = '127.0.0.1';
@@ -40,7 +40,7 @@ class WordPress:
 @contextmanager
 def real_wordpress(corpus, scratch, *options):
     """Serve a Parquet file of threads. The test skips where WordPress is not installed."""
-    tool = data_path("tools", "wordpress_site.py")
+    tool = CHECKOUT / "tests" / "servers" / "wordpress_site.py"
     if not (shutil.which("php") and shutil.which("mariadb") and Path("/usr/share/wordpress").is_dir()):
         pytest.skip("needs Debian's wordpress, mariadb-server and php-cli; .ci/run installs them")
     ids = scratch / "wordpress-ids.json"
