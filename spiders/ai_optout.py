@@ -1,4 +1,4 @@
-"""The ways in which a site says that its content is not for training AI."""
+"""Detect a site's signals that its content is not for training AI."""
 
 import re
 

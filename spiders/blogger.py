@@ -1,4 +1,4 @@
-"""Blogger, through the feeds on the blog's own host."""
+"""Crawl Blogger through the feeds on the blog's own host."""
 
 import re
 from collections.abc import AsyncIterator
@@ -27,7 +27,7 @@ class BloggerSpider(ServiceSpider):
 
     @classmethod
     def claims_url(cls, url: str) -> bool:
-        """Blogger's robots.txt closes a label's page, though not its feed."""
+        """Claim a label's address unseen, since robots.txt closes its page but not its feed."""
         return urlsplit(url).path.startswith(_LABEL)
 
     @classmethod
@@ -74,28 +74,28 @@ class BloggerSpider(ServiceSpider):
 
     async def read(self, lead: Lead) -> Thread:
         post = self._listed.pop(lead.key, None) or (await self._page(f"posts/default/{lead.key}"))[0][0]
-        parts = [post]
+        fragments = [post]
         if post.counted != 0:
             with not_gone():
                 async for comment, post.counted in self._all(f"{lead.key}/comments/default"):
-                    parts.append(comment)
-        return join(parts)
+                    fragments.append(comment)
+        return join(fragments)
 
     async def _all(self, feed: str) -> AsyncIterator[tuple[ThreadFragment, int]]:
-        """A page may be shorter than was asked, and its `next` link leads to another host."""
+        """Yield a feed's entries by index, since its `next` links lead to another host."""
         start = 1
         while True:
-            parts, total = await self._page(feed, start, COMMENTS_PER_REQUEST)
-            for part in parts:
-                yield part, total
-            start += len(parts)
-            if not parts or start > total:
+            fragments, total = await self._page(feed, start, COMMENTS_PER_REQUEST)
+            for fragment in fragments:
+                yield fragment, total
+            start += len(fragments)
+            if not fragments or start > total:
                 return
 
     async def _page(
         self, feed: str, start: int | None = None, size: int | None = None, **params: str
     ) -> tuple[list[ThreadFragment], int]:
-        """Some entries, and how many the feed has."""
+        """Fetch some entries, and how many the feed has."""
         url = f"{self._feeds}/{feed}"
         paging = {"alt": "json", "start-index": start, "max-results": size}
         reply: Json = await self.fetch_json(url, params=paging | params)

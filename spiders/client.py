@@ -1,4 +1,4 @@
-"""One site's requests. They go through Scrapy's downloader one at a time, and are retried with back-off."""
+"""Send one site's requests through Scrapy's downloader, one at a time, and retry them with back-off."""
 
 import asyncio
 import json
@@ -34,18 +34,18 @@ Result = TypeVar("Result")
 AGENT = "replytree"
 TRIES = 6
 # A site is left alone for the rest of the run after this many requests in a row have failed for good.
-_MOST_FAILURES = 10
-_PASSING_STATUSES = (408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
+_MAX_FAILURES = 10
+_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
 _SHORTEST_BACKOFF = 0.05
 _PRODUCT = f"{AGENT}/{version('replytree')}"
 
 
 class TransientError(FetchError):
-    """A failure that another try may not meet."""
+    """A request failed in a way that another try may not."""
 
 
 class SiteClient:
-    """The middleware finds it in `request.meta["client"]`."""
+    """Fetch for one site, and hold its state. The middleware finds it in `request.meta["client"]`."""
 
     def __init__(self, crawler: Crawler, options: SiteOptions, deadline: float = math.inf) -> None:
         self.crawler = crawler
@@ -87,7 +87,7 @@ class SiteClient:
         accept: Collection[int] = (),
         meta: Mapping[str, Any] | None = None,
     ) -> Result:
-        """Give what `read` makes of the response. `read` raises PassingError for one that is cut short."""
+        """Return what `read` makes of the response. `read` raises TransientError for one cut short."""
         shown = with_query(url, params or {})
         self._keep_secret(secret or {})
         try:
@@ -121,7 +121,9 @@ class SiteClient:
             try:
                 return read(await self._download(request.copy(), shown, accept))
             except TransientError as error:
-                is_absent = failed and not self.has_answered and isinstance(error.__cause__, _NOBODY_THERE)
+                is_absent = (
+                    failed and not self.has_answered and isinstance(error.__cause__, _NO_SERVER_ERRORS)
+                )
                 if is_absent or (self.expects_failure and error.status == HTTPStatus.INTERNAL_SERVER_ERROR):
                     raise FetchError(str(error), error.outcome, error.status) from None
                 self.trouble = error
@@ -145,7 +147,7 @@ class SiteClient:
         failure = FetchError.from_status(response.status, shown)
         if response.headers.get("Cf-Mitigated"):
             raise FetchError(f"{shown} demands a browser check", Outcome.BLOCKED, response.status)
-        if response.status in _PASSING_STATUSES:
+        if response.status in _TRANSIENT_STATUSES:
             raise TransientError(str(failure), failure.outcome, failure.status)
         raise failure
 
@@ -168,8 +170,8 @@ class SiteClient:
             410,
         )
         self._failures += is_trouble and not self.expects_failure
-        if self._failures >= _MOST_FAILURES:
-            raise StopSite(f"{_MOST_FAILURES} requests in a row failed; the last: {error}", error.outcome)
+        if self._failures >= _MAX_FAILURES:
+            raise StopSite(f"{_MAX_FAILURES} requests in a row failed; the last: {error}", error.outcome)
 
     def _keep_secret(self, secret: Mapping[str, str]) -> None:
         if secret and not self._secrets:
@@ -183,7 +185,7 @@ class SiteClient:
         return True
 
 
-_NOBODY_THERE = (CannotResolveHostError, DownloadConnectionRefusedError)
+_NO_SERVER_ERRORS = (CannotResolveHostError, DownloadConnectionRefusedError)
 _CAUSES = (
     (CannotResolveHostError, "names a host that does not exist"),
     (DownloadConnectionRefusedError, "refused the connection"),
@@ -193,7 +195,7 @@ _CAUSES = (
 
 
 def with_query(url: str, params: Mapping[str, Any]) -> str:
-    """The address with these parameters added; None leaves one out, and a list repeats it."""
+    """Add parameters to an address; None leaves one out, and a list repeats it."""
     query = urlencode({name: value for name, value in params.items() if value is not None}, True, safe=",")
     return url + ("&" if "?" in url else "?") + query if query else url
 

@@ -1,4 +1,4 @@
-"""Discourse forums, through the JSON that stands behind each page."""
+"""Crawl Discourse forums through the JSON that stands behind each page."""
 
 import re
 from itertools import count
@@ -71,7 +71,7 @@ class DiscourseSpider(ServiceSpider):
                 rest = await self._rest_by_id(lead.key, topic["post_stream"])
             else:
                 rest = await self._rest_by_page(url, topic)
-        return join([part for reply in (topic, *rest) for part in discourse.read(reply, url)])
+        return join([fragment for reply in (topic, *rest) for fragment in discourse.read(reply, url)])
 
     async def _rest_by_id(self, key: str, first: Json) -> list[Json]:
         shown = {post["id"] for post in first["posts"]}
@@ -84,7 +84,7 @@ class DiscourseSpider(ServiceSpider):
         ]
 
     async def _rest_by_page(self, url: str, topic: Json) -> list[Json]:
-        """A topic of 10,000 posts does not list their ids."""
+        """Fetch the later pages of a topic of 10,000 posts, which does not list their ids."""
         pages, reached = [], max(post["post_number"] for post in topic["post_stream"]["posts"])
         for number in count(2):
             try:

@@ -1,4 +1,4 @@
-"""Disqus, through API 3.0 with the user's own key."""
+"""Crawl Disqus through API 3.0 with the user's own key."""
 
 import os
 import re
@@ -68,7 +68,7 @@ class DisqusSpider(ServiceSpider):
         self.first_page = None if self.named else _FIRST_PAGE
 
     async def _narrow_to(self, page: Response) -> None:
-        """A page is one thread if Disqus has one for it, and else a section."""
+        """Take the page for one thread if Disqus has one for it, and else for a section."""
         if urlsplit(page.url)[2:4] == ("/", ""):
             return
         identifier = _IDENTIFIER.search(page.body)
@@ -81,7 +81,7 @@ class DisqusSpider(ServiceSpider):
             self._section = _without_scheme(page.url)
 
     async def changed(self) -> list[Lead]:
-        """Threads are listed by age, but the forum's comments are listed too."""
+        """Find changed threads in the forum's list of newest comments."""
         seen, newest, leads = self.cursor.get("newest_comment"), "", []
         async for post in self._all("forums/listPosts", forum=self._forum, related="thread"):
             newest = newest or post["createdAt"]
@@ -110,7 +110,7 @@ class DisqusSpider(ServiceSpider):
         return join([disqus.read_item(item) for item in (about, *posts)])
 
     def _is_wanted(self, thread: Json) -> bool:
-        """Disqus makes a thread for every address at which its script ever ran."""
+        """Return whether a thread has comments and lies in the section being crawled."""
         return bool(thread.get("posts")) and _without_scheme(thread.get("link") or "").startswith(
             self._section
         )

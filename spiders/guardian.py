@@ -1,4 +1,4 @@
-"""The Guardian: articles from its pages, and comments from the API that those pages use."""
+"""Crawl the Guardian's articles from its pages, and their comments from the API that those pages use."""
 
 import re
 from itertools import islice
@@ -40,7 +40,7 @@ class GuardianSpider(ServiceSpider):
         self._fetched = {self.named.url if self.named else url: self.start_page}
 
     async def changed(self) -> list[Lead]:
-        """A section's page shows no counts, but the API gives those of many discussions at once."""
+        """Find changed discussions by their counts, which the API gives for many at once."""
         still_open = iter([lead for lead in self.frontier.stored() if lead.notes.get("is_open")])
         leads = []
         while some := {f"/{lead.notes['key']}": lead for lead in islice(still_open, _COUNTS_PER_REQUEST)}:
@@ -73,7 +73,7 @@ class GuardianSpider(ServiceSpider):
             return None
 
     async def _discussion(self, key: str, lead: Lead) -> list[ThreadFragment]:
-        """Without `maxResponses` each comment comes with all of its replies."""
+        """Fetch a discussion's pages. Without `maxResponses` each comment comes with all of its replies."""
         url = f"{self.api_url}/discussion//{key}"
         params: Json = {"orderBy": "oldest", "pageSize": PAGE_SIZE, "displayThreaded": "true"}
         first = await self._get(url, params)
@@ -88,7 +88,7 @@ class GuardianSpider(ServiceSpider):
             "count": about["commentCount"],
             "is_open": not about.get("isClosedForComments"),
         }
-        return [part for reply in (first, *rest) for part in guardian.read(reply)]
+        return [fragment for reply in (first, *rest) for fragment in guardian.read(reply)]
 
     async def _get(self, url: str, params: Json) -> Json:
         reply = await self.client.fetch(url, read_json, params=params, accept=[400])
@@ -98,7 +98,7 @@ class GuardianSpider(ServiceSpider):
 
 
 def _lead(url: str) -> Lead | None:
-    """For an article's address, which holds its date."""
+    """Return a lead if the address is an article's, which holds its date."""
     address = urlsplit(url)._replace(query="", fragment="")
     if not (dated := _ARTICLE.search(address.path)):
         return None

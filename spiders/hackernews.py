@@ -1,4 +1,4 @@
-"""Hacker News, through Algolia's API, which gives a whole thread in one request."""
+"""Crawl Hacker News through Algolia's API, which gives a whole thread in one request."""
 
 import time
 from urllib.parse import parse_qsl, urlsplit
@@ -50,7 +50,7 @@ class HackerNewsSpider(ServiceSpider):
             )
 
     async def changed(self) -> list[Lead]:
-        """Stories are listed by age, so look at the counts of all that were still open at the last run."""
+        """Find changed stories by the counts of all that were still open at the last run."""
         began, leads = time.time(), []
         token = _NEWEST if "checked_at" in self.cursor else None
         while token:

@@ -1,4 +1,4 @@
-"""Lemmy instances, through API v3."""
+"""Crawl Lemmy instances through API v3."""
 
 import re
 from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
@@ -38,7 +38,7 @@ class LemmySpider(ServiceSpider):
             if kind in ("post", "comment"):
                 found = await self._get(f"{self._api}/{kind}", id=wanted)
                 self.named = self._lead(found[f"{kind}_view"])
-                self._listed = {part.key: part for part in lemmy.read(found, self._api)}
+                self._listed = {fragment.key: fragment for fragment in lemmy.read(found, self._api)}
                 return
             # A community on another instance is that instance's to give.
             scope = {"community_name": unquote(wanted), "type_": "All"} if kind else {"type_": "Local"}
@@ -77,7 +77,7 @@ class LemmySpider(ServiceSpider):
             paging = {"sort": order, "type_": "All", "limit": PAGE_SIZE, "page": number}
             found = await self._get(f"{self._api}/comment/list", post_id=key, **paging)
             known = len(comments)
-            comments |= {part.comments[0].post_id: part for part in lemmy.read(found, self._api)}
+            comments |= {fragment.comments[0].post_id: fragment for fragment in lemmy.read(found, self._api)}
             if len(found["comments"]) < PAGE_SIZE or len(comments) == known:
                 return True
         return False

@@ -1,4 +1,4 @@
-"""Where a crawl may go, and which hosts share a rate limit."""
+"""Decide where a crawl may go, and which hosts share a rate limit."""
 
 import ipaddress
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ _SECOND_LEVELS = frozenset({"ac", "co", "com", "edu", "go", "gob", "gov", "ne", 
 
 
 def is_within(url: str, named: Iterable[str]) -> bool:
-    """Whether an address is on a named origin, give or take `www.` and an upgrade to HTTPS."""
+    """Return whether an address is on a named origin, give or take `www.` and an upgrade to HTTPS."""
     if not (origin := _origin(url)):
         return False
     scheme, host, port = origin
@@ -20,7 +20,7 @@ def is_within(url: str, named: Iterable[str]) -> bool:
 
 
 def on_origin_of(url: str, page_url: str) -> str | None:
-    """A link to the page's own site, spelled with the page's scheme and host; None for any other."""
+    """Respell a link to the page's own site with the page's scheme and host; return None for any other."""
     if not (site := site_of(url)) or site != site_of(page_url):
         return None
     page = urlsplit(page_url)
@@ -28,7 +28,7 @@ def on_origin_of(url: str, page_url: str) -> str | None:
 
 
 def provider_of(host: str) -> str:
-    """The registered domain, so that `a.blogs.example` and `b.blogs.example` count as one host."""
+    """Return the registered domain, so that `a.blogs.example` and `b.blogs.example` count as one host."""
     try:
         return str(ipaddress.ip_address(host))
     except ValueError:
@@ -38,7 +38,7 @@ def provider_of(host: str) -> str:
 
 
 def is_local(host: str) -> bool:
-    """Whether a host is, by its very name, this machine or on a private network."""
+    """Return whether a host is, by its very name, this machine or on a private network."""
     try:
         return not ipaddress.ip_address(host).is_global
     except ValueError:

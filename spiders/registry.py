@@ -1,4 +1,4 @@
-"""Every spider, in the order in which they are offered a site. To add a platform, add its line."""
+"""List the spiders in the order in which they are offered a site. To add a platform, add its line."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -32,7 +32,7 @@ API_SPIDERS: list[type[SiteSpider]] = [
 
 
 def spiders_for(options: SiteOptions) -> Sequence[type[SiteSpider]]:
-    """The spiders that may read a site. The HTML spider takes what the others leave."""
+    """Return the spiders that may read a site. The HTML spider takes what the others leave."""
     if options.profile:
         load_profile(options.profile)
     if options.platform is None:
@@ -46,7 +46,7 @@ def spiders_for(options: SiteOptions) -> Sequence[type[SiteSpider]]:
 
 
 class AutoSpider(SiteSpider):
-    """Picks the spider for each site, as `replytree crawl` does."""
+    """Pick the spider for each site, as `replytree crawl` does."""
 
     name = "auto"
 
@@ -55,7 +55,7 @@ class AutoSpider(SiteSpider):
 
 
 class SpiderLoader:
-    """Scrapy's own loader imports every module in the package and searches it for classes."""
+    """Load spiders from the list above, where Scrapy's own loader would import and search every module."""
 
     def __init__(self) -> None:
         spiders: Sequence[type[SiteSpider]] = [AutoSpider, HtmlSpider, *API_SPIDERS]

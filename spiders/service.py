@@ -1,4 +1,4 @@
-"""What the spiders of the services' APIs have in common."""
+"""Provide the base class and error handling that the services' spiders share."""
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from replytree.spiders.errors import FetchError, Gone, NotServed
 
 
 class ServiceSpider(SiteSpider):
-    """`prepare` sets `named` if the address is one thread's, and else `first_page`."""
+    """Crawl one thread or one listing: `prepare` sets `named` for the former, or else `first_page`."""
 
     named: Lead | None = None
     first_page: str | None = None
@@ -24,11 +24,11 @@ class ServiceSpider(SiteSpider):
             yield lead
 
     async def changed(self) -> list[Lead]:
-        """Threads with new comments that the top of the listing would not show."""
+        """Return the threads with new comments that the top of the listing would not show."""
         return []
 
     def is_too_old(self, written: str | float | None) -> bool:
-        """Whether a listing has reached back past `since`."""
+        """Return whether a listing has reached back past `since`."""
         moment = parse_time(written)
         return bool(moment and self.options.since and moment < self.options.since)
 
@@ -47,7 +47,7 @@ def or_not_served(*statuses: int) -> Iterator[None]:
 
 @contextmanager
 def not_gone() -> Iterator[None]:
-    """A thread's later page that is missing does not mean that the thread is."""
+    """Treat a missing later page as a failure, not as the deletion of its thread."""
     try:
         yield
     except Gone as error:

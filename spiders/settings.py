@@ -1,4 +1,4 @@
-"""Scrapy's settings, for `replytree crawl` and `scrapy crawl` alike."""
+"""Configure Scrapy, for `replytree crawl` and `scrapy crawl` alike."""
 
 BOT_NAME = "replytree"
 SPIDER_LOADER_CLASS = "replytree.spiders.registry.SpiderLoader"

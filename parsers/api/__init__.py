@@ -1,1 +1,1 @@
-"""Replies of the services' APIs, read the same way by spiders and importers."""
+"""Parse the replies of the services' APIs, for spiders and importers alike."""

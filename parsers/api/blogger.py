@@ -1,9 +1,10 @@
-"""Blogger's feeds of posts and of comments, with `alt=json`."""
+"""Parse Blogger's feeds of posts and of comments, with `alt=json`."""
 
 import re
 
 from replytree.anonymity import named_or_none
 from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, label
+from replytree.parsers.api.service import Service
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_text
 from replytree.parsers.urls import resolve_url, site_of
@@ -41,7 +42,7 @@ def read_entry(entry: Json, site: str) -> ThreadFragment:
     article = entry.get("thr$in-reply-to")
     key = _number(article["ref"]) if article else post.post_id
     url = resolve_url(None, article.get("href")) if article else link_of(entry, "alternate")
-    part = ThreadFragment(
+    fragment = ThreadFragment(
         platform="blogger",
         site=site or site_of(url),
         key=key,
@@ -52,14 +53,14 @@ def read_entry(entry: Json, site: str) -> ThreadFragment:
     )
     if article:
         parent = _LAST_NUMBER.search(link_of(entry, "related") or "")
-        post.parent_id, post.parent_source = parent[1] if parent else part.root.post_id, "stated"
+        post.parent_id, post.parent_source = parent[1] if parent else fragment.root.post_id, "stated"
         # An owner can set the feeds to give only the start of each comment.
-        part.comments, part.is_cut = [post], "content" not in entry
+        fragment.comments, fragment.is_cut = [post], "content" not in entry
     else:
-        post.post_id, post.title = part.root.post_id, label(_value(entry, "title"))
-        part.root = post
-        part.counted = int(_value(entry, "thr$total")) if "thr$total" in entry else None
-    return part
+        post.post_id, post.title = fragment.root.post_id, label(_value(entry, "title"))
+        fragment.root = post
+        fragment.counted = int(_value(entry, "thr$total")) if "thr$total" in entry else None
+    return fragment
 
 
 def _post(entry: Json) -> Post:
@@ -88,3 +89,13 @@ def _number(entry_id: str) -> str:
     if found := _ENTRY_ID.match(entry_id):
         return found[1]
     raise ValueError(f"{entry_id!r} is not the id of a Blogger entry")
+
+
+SERVICE = Service(
+    name="blogger",
+    title="Blogger",
+    signatures=[[r'"\$t"\s*:\s*"tag:blogger\.com,']],
+    recognises=recognises,
+    read=read,
+    lists_every_page=True,
+)

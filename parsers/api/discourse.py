@@ -1,9 +1,10 @@
-"""Discourse's `/t/ID.json` and `/t/ID/posts.json`. A post's id is its number in the topic, as on the page."""
+"""Parse Discourse's `/t/ID.json` and `/t/ID/posts.json`. A post's id is its number in the topic."""
 
 import re
 from urllib.parse import urlsplit
 
 from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, identifier, label
+from replytree.parsers.api.service import Service, with_keys
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_text
 from replytree.parsers.urls import site_of
@@ -22,7 +23,7 @@ def read(reply: Json, url: str | None) -> list[ThreadFragment]:
     topic = identifier(reply["id"] if "id" in reply else posts[0]["topic_id"])
     forum = url.rpartition("/t/")[0] if url else _forum_in_avatars(posts)
     address = f"{forum}/t/{reply.get('slug') or _slug_of(posts)}/{topic}" if forum else None
-    part = ThreadFragment(
+    fragment = ThreadFragment(
         platform="discourse",
         site=site_of(forum),
         key=topic_key(forum, topic),
@@ -34,17 +35,17 @@ def read(reply: Json, url: str | None) -> list[ThreadFragment]:
     )
     for fields in posts:
         if reason := _LEFT_OUT_TYPES.get(str(label(fields.get("post_type")))):
-            part.left_out[identifier(fields["post_number"])] = reason
+            fragment.left_out[identifier(fields["post_number"])] = reason
         elif identifier(fields["post_number"]) == "1":
-            part.root = _post(fields, topic, address)
-            part.root.title = label(reply.get("title"))
+            fragment.root = _post(fields, topic, address)
+            fragment.root.title = label(reply.get("title"))
         else:
-            part.comments.append(_post(fields, topic, address))
-    return [part]
+            fragment.comments.append(_post(fields, topic, address))
+    return [fragment]
 
 
 def topic_key(forum: str, topic: str) -> str:
-    """One host can hold several forums, each in its own folder and with its own numbering."""
+    """Prefix a topic's id with its forum's folder, since each forum on a host has its own numbering."""
     return f"{urlsplit(forum).path}/{topic}".lstrip("/")
 
 
@@ -79,9 +80,19 @@ def _slug_of(posts: list[Json]) -> str:
 
 
 def _forum_in_avatars(posts: list[Json]) -> str:
-    """A saved reply names its forum only in the addresses of uploaded avatars."""
+    """Find the forum's address in those of uploaded avatars, the only place where a reply names it."""
     for post in posts:
         if found := _UPLOADED_AVATAR.match(post.get("avatar_template") or ""):
             is_on_cdn, folder, host = found.groups()
             return f"https://{host}{'' if is_on_cdn else folder}"
     return ""
+
+
+SERVICE = Service(
+    name="discourse",
+    title="Discourse",
+    signatures=[with_keys("post_stream")],
+    recognises=recognises,
+    read=read,
+    always_threaded=True,
+)

@@ -1,7 +1,8 @@
-"""Threads and posts from Disqus's API 3.0. Its XML export is brought to the same shape."""
+"""Parse threads and posts from Disqus's API 3.0. Its XML export is brought to the same shape."""
 
 from replytree.anonymity import named_or_none
 from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, identifier, label
+from replytree.parsers.api.service import Service, with_keys
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_text
 from replytree.parsers.urls import resolve_url
@@ -19,28 +20,28 @@ def read(reply: Json, url: str | None = None) -> list[ThreadFragment]:
 
 
 def site_of_forum(forum: str) -> str:
-    """A thread's link may be any address at which the widget once ran, so the forum is the site."""
+    """Name the site after the forum, since a thread's link is any address at which the widget once ran."""
     return f"{forum.lower()}.disqus.com"
 
 
 def read_item(item: Json) -> ThreadFragment:
-    """From a thread, or from a post."""
+    """Read a thread or a post."""
     thread = item.get("thread", item)
     key = identifier(thread["id"] if isinstance(thread, dict) else thread)
-    part = ThreadFragment(
+    fragment = ThreadFragment(
         platform="disqus", site=site_of_forum(item["forum"]), key=key, root=absent(f"post-{key}")
     )
     if thread is item:
-        part.url, part.counted = resolve_url(None, item.get("link")), item.get("posts")
-        part.root = _article(item, part)
-        part.withheld = "deleted thread" if item.get("isDeleted") else None
+        fragment.url, fragment.counted = resolve_url(None, item.get("link")), item.get("posts")
+        fragment.root = _article(item, fragment)
+        fragment.withheld = "deleted thread" if item.get("isDeleted") else None
     elif item.get("isSpam"):
-        part.left_out[str(item["id"])] = "spam"
+        fragment.left_out[str(item["id"])] = "spam"
     elif item.get("isApproved", True) or item.get("isDeleted"):
-        part.comments = [_comment(item, part.root.post_id)]
+        fragment.comments = [_comment(item, fragment.root.post_id)]
     else:
-        part.left_out[str(item["id"])] = "unapproved"
-    return part
+        fragment.left_out[str(item["id"])] = "unapproved"
+    return fragment
 
 
 def _items(reply: Json) -> list[Json]:
@@ -48,15 +49,15 @@ def _items(reply: Json) -> list[Json]:
     return response if isinstance(response, list) else [response]
 
 
-def _article(thread: Json, part: ThreadFragment) -> Post:
-    """A thread's `author` is the forum's owner, who need not have written the article."""
+def _article(thread: Json, fragment: ThreadFragment) -> Post:
+    """Build the root, leaving out the thread's `author`, who is only the forum's owner."""
     return Post(
-        post_id=part.root.post_id,
+        post_id=fragment.root.post_id,
         created_at=parse_time(thread.get("createdAt")),
         created_text=label(thread.get("createdAt")),
         title=label(thread.get("clean_title") or thread.get("title")),
         text=html_to_text(thread.get("message") or "").text,
-        url=part.url,
+        url=fragment.url,
     )
 
 
@@ -77,3 +78,13 @@ def _comment(item: Json, root_id: str) -> Post:
         quotes=quotes,
     )
     return erased(post) if item.get("isDeleted") else post
+
+
+SERVICE = Service(
+    name="disqus",
+    title="Disqus",
+    signatures=[with_keys("response", "forum", "createdAt")],
+    recognises=recognises,
+    read=read,
+    lists_every_page=True,
+)

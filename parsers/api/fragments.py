@@ -1,4 +1,4 @@
-"""A thread arrives in parts, such as the pages of an API or the records of a dump."""
+"""Join a thread from fragments, such as the pages of an API or the records of a dump."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, RecursionError, Typ
 
 @dataclass(slots=True, kw_only=True)
 class ThreadFragment:
-    """What one reply or record says about one thread."""
+    """A fragment holds what one reply or record says about one thread."""
 
     platform: str
     site: str
@@ -44,12 +44,12 @@ class ThreadFragment:
 
 
 def absent(post_id: str) -> Post:
-    """Stands for a post that this part does not hold."""
+    """Return a placeholder for a post that a fragment does not hold."""
     return Post(post_id=post_id, deleted=True)
 
 
 def erased(post: Post) -> Post:
-    """What is kept of a deleted post: its place in the tree and in time."""
+    """Return a deleted post with only its place in the tree and in time."""
     return Post(
         post_id=post.post_id,
         parent_id=post.parent_id,
@@ -61,7 +61,7 @@ def erased(post: Post) -> Post:
 
 
 def label(value: Json) -> str | None:
-    """A name, title or id as one line that UTF-8 can hold; JSON allows half a surrogate pair."""
+    """Return a name, title or id as one line that UTF-8 can hold; JSON allows half a surrogate pair."""
     # pandas writes a column of ids with gaps as 12.0.
     value = int(value) if isinstance(value, float) and value.is_integer() else value
     line = " ".join(str("" if value is None else value).split())
@@ -74,44 +74,48 @@ def identifier(value: Json) -> str:
     raise ValueError("an id is missing")
 
 
-def checked(part: ThreadFragment) -> ThreadFragment:
-    """Raise one of WRONG_SHAPE for an id that no table can hold, while it costs only this part."""
-    ids = [name for post in (part.root, *part.comments) for name in (post.post_id, post.parent_id or "")]
-    "".join([part.thread_id, part.url or "", *ids]).encode()
-    count = label(part.counted) or ""
-    part.counted = int(count) if count.isdecimal() and len(count) < 10 else None
-    return part
+def checked(fragment: ThreadFragment) -> ThreadFragment:
+    """Raise one of WRONG_SHAPE for an id that no table can hold, while it costs only this fragment."""
+    ids = [
+        name for post in (fragment.root, *fragment.comments) for name in (post.post_id, post.parent_id or "")
+    ]
+    "".join([fragment.thread_id, fragment.url or "", *ids]).encode()
+    count = label(fragment.counted) or ""
+    fragment.counted = int(count) if count.isdecimal() and len(count) < 10 else None
+    return fragment
 
 
-def left_out_of(parts: Sequence[ThreadFragment]) -> dict[str, str]:
-    """The comments that stay out, going by the last part that mentions each."""
+def left_out_of(fragments: Sequence[ThreadFragment]) -> dict[str, str]:
+    """Return why each comment stays out, going by the last fragment that mentions it."""
     left_out: dict[str, str] = {}
-    for part in parts:
-        for post in part.comments if left_out else ():
+    for fragment in fragments:
+        for post in fragment.comments if left_out else ():
             left_out.pop(post.post_id, None)
-        left_out |= part.left_out
+        left_out |= fragment.left_out
     return left_out
 
 
-def join(parts: Sequence[ThreadFragment]) -> Thread:
-    """One thread, not yet assembled. A later part's version of a post replaces an earlier part's."""
-    latest_first = [checked(part) for part in reversed(parts)]
-    newest, left_out = latest_first[0], left_out_of(parts)
-    comments = _latest_comments(parts, left_out)
-    roots = (part.root for part in latest_first if not part.root.deleted or part.root.created_at)
+def join(fragments: Sequence[ThreadFragment]) -> Thread:
+    """Join fragments into a thread that is not yet assembled. The latest version of each post wins."""
+    latest_first = [checked(fragment) for fragment in reversed(fragments)]
+    newest, left_out = latest_first[0], left_out_of(fragments)
+    comments = _latest_comments(fragments, left_out)
+    roots = (
+        fragment.root for fragment in latest_first if not fragment.root.deleted or fragment.root.created_at
+    )
     thread = Thread(
         site=newest.site,
         thread_id=newest.thread_id,
         posts=[next(roots, newest.root), *comments],
         platform=newest.platform,
-        url=next((part.url for part in latest_first if part.url), None),
-        language=next((part.language for part in latest_first if part.language), None),
+        url=next((fragment.url for fragment in latest_first if fragment.url), None),
+        language=next((fragment.language for fragment in latest_first if fragment.language), None),
         depth_cap=newest.depth_cap,
         fetched_at=newest.fetched_at,
-        utc_assumed=any(part.utc_assumed for part in parts),
+        utc_assumed=any(fragment.utc_assumed for fragment in fragments),
     )
     found = thread.comments_found
-    counting = next((part for part in latest_first if part.counted is not None), newest)
+    counting = next((fragment for fragment in latest_first if fragment.counted is not None), newest)
     if counting.counted is not None:
         unreadable = len(comments) - found + len(left_out) if counting.counts_all else 0
         thread.comments_expected = max(counting.counted - unreadable, 0)
@@ -122,12 +126,14 @@ def join(parts: Sequence[ThreadFragment]) -> Thread:
     return thread
 
 
-def _latest_comments(parts: Sequence[ThreadFragment], left_out: dict[str, str]) -> list[Post]:
-    """Two posts with one id in the same part both stay, for `assemble` to report."""
-    last_part = {post.post_id: index for index, part in enumerate(parts) for post in part.comments}
+def _latest_comments(fragments: Sequence[ThreadFragment], left_out: dict[str, str]) -> list[Post]:
+    """Keep each comment's latest version. Duplicates within a fragment stay, for `assemble` to report."""
+    last_fragment = {
+        post.post_id: index for index, fragment in enumerate(fragments) for post in fragment.comments
+    }
     return [
         post
-        for index, part in enumerate(parts)
-        for post in part.comments
-        if last_part[post.post_id] == index and post.post_id not in left_out
+        for index, fragment in enumerate(fragments)
+        for post in fragment.comments
+        if last_fragment[post.post_id] == index and post.post_id not in left_out
     ]

@@ -1,9 +1,10 @@
-"""The Guardian's `/discussion-api/discussion//p/KEY`, threaded or not."""
+"""Parse the Guardian's `/discussion-api/discussion//p/KEY`, threaded or not."""
 
 import re
 from dataclasses import replace
 
 from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, identifier, label
+from replytree.parsers.api.service import Service, with_keys
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_text
 from replytree.parsers.urls import resolve_url
@@ -22,31 +23,31 @@ def recognises(reply: Json) -> bool:
 def read(reply: Json, url: str | None = None) -> list[ThreadFragment]:
     discussion = reply["discussion"]
     address = resolve_url(None, discussion.get("webUrl"))
-    part = _part(discussion["key"].strip("/"), address)
+    fragment = _fragment(discussion["key"].strip("/"), address)
     # The API has no article text, so this root gives way to one from the article's page.
-    part.root.title, part.root.url = label(discussion.get("title")), address
-    part.counted = discussion.get("commentCount")
+    fragment.root.title, fragment.root.url = label(discussion.get("title")), address
+    fragment.counted = discussion.get("commentCount")
     # A discussion from before threading offered no way to reply.
-    top_level = part.root.post_id if discussion.get("isThreaded", True) else None
+    top_level = fragment.root.post_id if discussion.get("isThreaded", True) else None
     for comment in discussion["comments"]:
-        part.comments.append(_post(comment, top_level))
-        part.comments += [
+        fragment.comments.append(_post(comment, top_level))
+        fragment.comments += [
             _post(answer, identifier(comment["id"])) for answer in comment.get("responses") or ()
         ]
-    return [part]
+    return [fragment]
 
 
 def read_article(html: bytes, page: Thread) -> ThreadFragment | None:
-    """The article as the root of its discussion, if this is the page of one that takes comments."""
+    """Return the article as the root of its discussion, or None if the page takes no comments."""
     found = _KEY_IN_PAGE.search(html)
     if not found or _CLOSED_TO_COMMENTS.search(html):
         return None
-    part = _part(found[1].decode(), page.url)
-    part.root, part.language = replace(page.root, post_id=part.root.post_id), page.language
-    return part
+    fragment = _fragment(found[1].decode(), page.url)
+    fragment.root, fragment.language = replace(page.root, post_id=fragment.root.post_id), page.language
+    return fragment
 
 
-def _part(key: str, url: str | None) -> ThreadFragment:
+def _fragment(key: str, url: str | None) -> ThreadFragment:
     root = absent(f"post-{key.removeprefix('p/')}")
     return ThreadFragment(platform="guardian", site=SITE, key=key, root=root, url=url, counts_all=True)
 
@@ -68,3 +69,14 @@ def _post(comment: Json, shown_under: str | None) -> Post:
         url=resolve_url(None, comment.get("webUrl")),
     )
     return post if comment.get("status", "visible") == "visible" else erased(post)
+
+
+SERVICE = Service(
+    name="guardian",
+    title="Guardian",
+    signatures=[with_keys("discussion", "commentCount", "comments")],
+    recognises=recognises,
+    read=read,
+    always_threaded=True,
+    lists_every_page=True,
+)

@@ -1,8 +1,9 @@
-"""Hacker News items, from Algolia's `/items/ID` (a whole tree) or Firebase's `/item/ID.json` (one item)."""
+"""Parse Hacker News items, from Algolia's `/items/ID` (a tree) or Firebase's `/item/ID.json` (one item)."""
 
 from collections.abc import Iterator
 
 from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, identifier, label
+from replytree.parsers.api.service import Service, with_keys
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_text
 from replytree.records import Post
@@ -22,20 +23,23 @@ def is_single_item(reply: Json) -> bool:
 
 
 def read(reply: Json, url: str | None = None) -> list[ThreadFragment]:
-    """The top of a tree is its root, even if it is a comment. A single comment names only its parent,
-    which stands as the root until the caller finds the story above it."""
+    """Read a tree or a single item.
+
+    The top of a tree is its root, even if it is a comment. A single comment names only its parent,
+    which stands as the root until the caller finds the story above it.
+    """
     top, *below = _items(reply)
     is_lone_comment = not _is_tree(reply) and top.get("parent") is not None
     key = identifier(top["parent" if is_lone_comment else "id"])
-    part = ThreadFragment(platform="hackernews", site=SITE, key=key, root=absent(key), url=item_url(key))
+    fragment = ThreadFragment(platform="hackernews", site=SITE, key=key, root=absent(key), url=item_url(key))
     if top.get("type") == "pollopt":
-        part.withheld = "poll option"
+        fragment.withheld = "poll option"
     elif is_lone_comment:
-        part.comments = [_post(top)]
+        fragment.comments = [_post(top)]
     else:
-        part.root, part.counted = _post(top), top.get("descendants")
-    part.comments += [_post(item) for item in below if item.get("type") != "pollopt"]
-    return [part]
+        fragment.root, fragment.counted = _post(top), top.get("descendants")
+    fragment.comments += [_post(item) for item in below if item.get("type") != "pollopt"]
+    return [fragment]
 
 
 def item_url(item_id: str) -> str:
@@ -50,7 +54,7 @@ def _is_tree(reply: Json) -> bool:
 
 
 def _items(top: Json) -> Iterator[Json]:
-    """Clients that save Firebase items nest them under a name of their own choosing."""
+    """Yield an item and all those nested in it, under whatever key the client that saved them chose."""
     waiting = [top]
     while waiting:
         item = waiting.pop()
@@ -82,3 +86,21 @@ def _post(item: Json) -> Post:
     )
     is_gone = item.get("deleted") or item.get("dead") or text in _GONE or not (author or text or post.title)
     return erased(post) if is_gone else post
+
+
+SERVICE = Service(
+    name="hackernews",
+    title="Hacker News",
+    signatures=[
+        with_keys("created_at_i", "children"),
+        [
+            r'"by"\s*:|\A\s*\{\s*"deleted"\s*:\s*true',
+            r'"time"\s*:',
+            rf'"type"\s*:\s*"(?:{"|".join(_TYPES)})"',
+        ],
+    ],
+    recognises=recognises,
+    read=read,
+    always_threaded=True,
+    thread_url=item_url,
+)

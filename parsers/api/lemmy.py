@@ -1,7 +1,8 @@
-"""Lemmy's `/api/v3/post`, `/api/v3/post/list` and `/api/v3/comment/list`."""
+"""Parse Lemmy's `/api/v3/post`, `/api/v3/post/list` and `/api/v3/comment/list`."""
 
 from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, identifier, label
 from replytree.parsers.api.markdown import markdown_to_text
+from replytree.parsers.api.service import Service, with_keys
 from replytree.parsers.dates import parse_time
 from replytree.parsers.urls import resolve_url, site_of
 from replytree.records import Post
@@ -19,9 +20,9 @@ def read(reply: Json, url: str | None) -> list[ThreadFragment]:
 
 
 def read_view(view: Json, instance: str | None) -> ThreadFragment:
-    """From a post, or from a comment. Ids hold only on the instance that gave them."""
+    """Read a post or a comment. Ids hold only on the instance that gave them."""
     key = identifier(view["post"]["id"])
-    part = ThreadFragment(
+    fragment = ThreadFragment(
         platform="lemmy",
         site=site_of(instance),
         key=key,
@@ -31,12 +32,12 @@ def read_view(view: Json, instance: str | None) -> ThreadFragment:
     if "comment" in view:
         fields = view["comment"]
         parent = fields["path"].split(".")[-2:][0]
-        parent_id = part.root.post_id if parent == "0" else parent
-        part.comments = [_post(identifier(fields["id"]), parent_id, fields, view["creator"])]
+        parent_id = fragment.root.post_id if parent == "0" else parent
+        fragment.comments = [_post(identifier(fields["id"]), parent_id, fields, view["creator"])]
     else:
-        part.root = _post(part.root.post_id, None, view["post"], view["creator"])
-        part.counted = view.get("counts", {}).get("comments")
-    return part
+        fragment.root = _post(fragment.root.post_id, None, view["post"], view["creator"])
+        fragment.counted = view.get("counts", {}).get("comments")
+    return fragment
 
 
 def _views(reply: Json) -> list[Json]:
@@ -67,3 +68,13 @@ def _post(post_id: str, parent_id: str | None, fields: Json, creator: Json) -> P
     )
     # Older servers still send the text of what was deleted.
     return erased(post) if fields.get("deleted") or fields.get("removed") else post
+
+
+SERVICE = Service(
+    name="lemmy",
+    title="Lemmy",
+    signatures=[with_keys("ap_id", "creator", "community")],
+    recognises=recognises,
+    read=read,
+    always_threaded=True,
+)

@@ -1,6 +1,7 @@
-"""Lobsters' `/s/ID.json`, in its present shape and in the older one that gave only depths."""
+"""Parse Lobsters' `/s/ID.json`, in its present shape and in the older one that gave only depths."""
 
 from replytree.parsers.api.fragments import Json, ThreadFragment, erased, label
+from replytree.parsers.api.service import Service, with_keys
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_text
 from replytree.parsers.urls import resolve_url, site_of
@@ -15,7 +16,7 @@ def read(reply: Json, url: str | None) -> list[ThreadFragment]:
     address = resolve_url(url, reply.get("comments_url") or reply.get("short_id_url"))
     root = _post(reply, reply.get("description"), reply["submitter_user"])
     root.post_id, root.title, root.url = f"post-{root.post_id}", label(reply.get("title")), address
-    part = ThreadFragment(
+    fragment = ThreadFragment(
         platform="lobsters",
         site=site_of(address),
         key=reply["short_id"],
@@ -32,10 +33,10 @@ def read(reply: Json, url: str | None) -> list[ThreadFragment]:
             del ancestors[max(comment["indent_level"], 1) :]
             post.parent_id, post.parent_source = ancestors[-1], "nested"
             ancestors.append(post.post_id)
-        part.comments.append(
+        fragment.comments.append(
             erased(post) if comment.get("is_deleted") or comment.get("is_moderated") else post
         )
-    return [part]
+    return [fragment]
 
 
 def _post(fields: Json, html: str | None, user: Json) -> Post:
@@ -51,3 +52,13 @@ def _post(fields: Json, html: str | None, user: Json) -> Post:
         quotes=quotes,
         url=resolve_url(None, fields.get("short_id_url")),
     )
+
+
+SERVICE = Service(
+    name="lobsters",
+    title="Lobsters",
+    signatures=[with_keys("short_id", "submitter_user|commenting_user")],
+    recognises=recognises,
+    read=read,
+    always_threaded=True,
+)

@@ -1,4 +1,4 @@
-"""Markdown to the dataset's plain text."""
+"""Convert Markdown to the dataset's plain text."""
 
 import re
 from collections.abc import Callable

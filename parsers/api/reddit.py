@@ -1,10 +1,11 @@
-"""Reddit's listings, and the bare comments and submissions of Pushshift's dumps."""
+"""Parse Reddit's listings, and the bare comments and submissions of Pushshift's dumps."""
 
 import re
 from collections.abc import Iterator
 
 from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, label
 from replytree.parsers.api.markdown import markdown_to_text
+from replytree.parsers.api.service import Service, with_keys
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import Text
 from replytree.records import Post
@@ -28,7 +29,7 @@ def read(reply: Json, url: str | None = None) -> list[ThreadFragment]:
 
 
 def reddit_text(source: str) -> Text:
-    """Reddit's Markdown marks a spoiler much like a quote."""
+    """Convert Reddit's Markdown to text, without taking a spoiler for a quote."""
     source = _unescaped(source)
     return markdown_to_text(_SPOILER.sub(r"\1", source) if ">!" in source else source)
 
@@ -46,7 +47,7 @@ def _is_submission(thing: Json) -> bool:
 
 
 def _things(reply: Json) -> Iterator[Json]:
-    """A `more` stub holds nothing; the submission's count shows that comments are missing."""
+    """Yield every comment and submission. A `more` stub is skipped, and shows in the submission's count."""
     waiting = [reply]
     while waiting:
         thing = waiting.pop()
@@ -58,28 +59,28 @@ def _things(reply: Json) -> Iterator[Json]:
             waiting += filter(None, map(thing.get, ("replies", "children", "data", "json", "things")))
 
 
-def _part(key: str) -> ThreadFragment:
+def _fragment(key: str) -> ThreadFragment:
     url = f"https://www.{SITE}/comments/{key}"
     return ThreadFragment(platform="reddit", site=SITE, key=key, root=absent(key), url=url, counts_all=True)
 
 
 def _comment(thing: Json) -> ThreadFragment:
-    part = _part(_bare_id(thing["link_id"]))
+    fragment = _fragment(_bare_id(thing["link_id"]))
     post = _post(thing, thing["body"] or "")
     # Some dumps have null for the submission, and a number in base 10 for a comment.
-    parent = thing["parent_id"] or part.key
+    parent = thing["parent_id"] or fragment.key
     post.parent_id, post.parent_source = _bare_id(parent), "stated"
-    part.comments = [erased(post) if thing["body"] in GONE else post]
-    return part
+    fragment.comments = [erased(post) if thing["body"] in GONE else post]
+    return fragment
 
 
 def _submission(thing: Json) -> ThreadFragment:
-    part = _part(_bare_id(thing["id"]))
+    fragment = _fragment(_bare_id(thing["id"]))
     source = thing.get("selftext") or ""
-    part.root = _post(thing, "" if source in GONE else source)
-    part.root.title = label(_unescaped(thing["title"] or ""))
-    part.counted = thing["num_comments"]
-    return part
+    fragment.root = _post(thing, "" if source in GONE else source)
+    fragment.root.title = label(_unescaped(thing["title"] or ""))
+    fragment.counted = thing["num_comments"]
+    return fragment
 
 
 def _post(thing: Json, source: str) -> Post:
@@ -106,3 +107,17 @@ def _bare_id(name: str | int) -> str:
         name, digit = divmod(name, 36)
         digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
     return digits
+
+
+SERVICE = Service(
+    name="reddit",
+    title="Reddit",
+    signatures=[
+        [r'"kind"\s*:\s*"Listing"'],
+        with_keys("link_id", "parent_id", "body", "created_utc"),
+        with_keys("selftext", "num_comments", "created_utc"),
+    ],
+    recognises=recognises,
+    read=read,
+    always_threaded=True,
+)

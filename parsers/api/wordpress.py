@@ -1,9 +1,10 @@
-"""WordPress's `wp/v2/posts` and `wp/v2/comments`, which WordPress.com serves in the same shape."""
+"""Parse WordPress's `wp/v2/posts` and `wp/v2/comments`, which WordPress.com serves in the same shape."""
 
 import re
 from urllib.parse import unquote
 
 from replytree.parsers.api.fragments import Json, ThreadFragment, absent, label
+from replytree.parsers.api.service import Service, with_keys
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_line, html_to_text
 from replytree.parsers.urls import resolve_url, site_of
@@ -22,7 +23,7 @@ def recognises(reply: Json) -> bool:
 
 
 def read(reply: Json, url: str | None) -> list[ThreadFragment]:
-    """One part for each post or comment, from the API at `url`."""
+    """Return a fragment for each post or comment, from the API at `url`."""
     records = reply if isinstance(reply, list) else [reply]
     site = site_of_api(url or "") or site_of(records[0].get("link") if records else None)
     return [read_record(record, site) for record in records]
@@ -32,18 +33,18 @@ def read_record(record: Json, site: str) -> ThreadFragment:
     if "title" in record:
         root = read_post(record)
         return ThreadFragment(platform="wordpress", site=site, key=str(record["id"]), root=root, url=root.url)
-    part = ThreadFragment(
+    fragment = ThreadFragment(
         platform="wordpress", site=site, key=str(record["post"]), root=absent(f"post-{record['post']}")
     )
     if record.get("type", "comment") == "comment":
-        part.comments = [read_comment(record)]
+        fragment.comments = [read_comment(record)]
     else:
-        part.left_out = {str(record["id"]): "pingback"}
-    return part
+        fragment.left_out = {str(record["id"]): "pingback"}
+    return fragment
 
 
 def site_of_api(url: str) -> str:
-    """The blog's host, with its folder if it has one, since blogs in two folders repeat each other's ids."""
+    """Return the blog's host and folder, since blogs in two folders repeat each other's ids."""
     if hosted := _HOSTED.search(url):
         return site_of(f"//{unquote(hosted[1])}")
     own = _SELF_HOSTED.match(url)
@@ -83,3 +84,14 @@ def _post(post_id: str, fields: Json) -> Post:
         text=text,
         quotes=quotes,
     )
+
+
+SERVICE = Service(
+    name="wordpress",
+    title="WordPress",
+    signatures=[with_keys("date_gmt", "rendered")],
+    recognises=recognises,
+    read=read,
+    lists_every_page=True,
+    comment_url="{}#comment-{}".format,
+)

@@ -1,1 +1,1 @@
-"""Downloader middleware. Every request passes through it, redirects included."""
+"""Every request passes through this downloader middleware, redirects included."""

@@ -1,4 +1,4 @@
-"""Keeps requests on the origins that the user named, and off private addresses."""
+"""Keep requests on the origins that the user named, and off private addresses."""
 
 from typing import Any, Self, cast
 from urllib.parse import urlsplit
@@ -42,7 +42,7 @@ class OffsiteMiddleware:
 
 
 async def _address_of(host: str) -> str:
-    """Scrapy's resolver caches its answer, so the connection goes to the address that was checked."""
+    """Resolve a host with Scrapy's caching resolver, so that the connection goes to the same address."""
     from twisted.internet import reactor
 
     try:

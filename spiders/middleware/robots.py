@@ -1,4 +1,4 @@
-"""robots.txt as RFC 9309 has it. Scrapy's own middleware allows everything when the file cannot be read."""
+"""Obey robots.txt by RFC 9309. Scrapy's own middleware allows everything when the file cannot be read."""
 
 import asyncio
 import re
@@ -15,7 +15,7 @@ from replytree.outcomes import Outcome
 from replytree.spiders.client import AGENT, SiteClient
 from replytree.spiders.errors import FetchError, StopSite
 
-_MOST_BYTES = 512 * 1024
+_MAX_BYTES = 512 * 1024
 _SECONDS_KEPT = 24 * 3600
 # These say that there is no such file, which allows everything.
 _ABSENT = [status for status in range(400, 500) if status not in (408, 429)]
@@ -63,4 +63,4 @@ async def _fetch(client: SiteClient, origin: str) -> str:
 
 
 def _text(response: Response) -> str:
-    return response.body[:_MOST_BYTES].decode("utf-8-sig", "replace") if response.status < 300 else ""
+    return response.body[:_MAX_BYTES].decode("utf-8-sig", "replace") if response.status < 300 else ""

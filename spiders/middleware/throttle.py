@@ -1,6 +1,6 @@
-"""The pause between requests to one host: the user's delay, Crawl-delay and Retry-After.
+"""Pause between requests to one host, for the user's delay, Crawl-delay and Retry-After.
 
-Scrapy's download slots cannot keep it, as they add jitter, forget idle hosts and never read Retry-After.
+Scrapy's download slots cannot do this, as they add jitter, forget idle hosts and never read Retry-After.
 """
 
 import asyncio
@@ -26,14 +26,14 @@ _LONGEST_HOLD = 7 * 86400
 
 @dataclass
 class _Host:
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     # On the monotonic clock: when a request last left or an answer came, and the end of a Retry-After.
     last_used: float = -math.inf
     held_until: float = -math.inf
 
 
 class ThrottleMiddleware:
-    """Stands next to the downloader, so that it sees each hop of a redirect."""
+    """Delay each request. This stands next to the downloader, so that it sees each hop of a redirect."""
 
     def __init__(self) -> None:
         self._hosts: defaultdict[str, _Host] = defaultdict(_Host)
@@ -46,7 +46,7 @@ class ThrottleMiddleware:
         if delay > max(LONGEST_WAIT, client.delay):
             raise StopSite(f"robots.txt asks for {delay:g} seconds between requests, over {LONGEST_WAIT}")
         host = self._host_of(request)
-        async with host.turn:
+        async with host.lock:
             await client.wait(0, is_routine=True)
             while (pause := max(host.last_used + delay, host.held_until) - time.monotonic()) > 0:
                 await client.wait(pause, is_routine=host.held_until < time.monotonic())
@@ -86,7 +86,7 @@ def asked_to_wait(until: float) -> StopSite:
 
 
 def retry_after(response: Response) -> float:
-    """Seconds, from either form of the header."""
+    """Return the seconds that either form of the Retry-After header asks for."""
     value = (response.headers.get("Retry-After") or b"0").decode("latin-1").strip()
     try:
         if value.replace(".", "", 1).isdecimal():

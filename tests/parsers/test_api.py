@@ -11,7 +11,7 @@ from replytree.assembly import assemble
 from replytree.outcomes import Outcome
 from replytree.parsers.api.fragments import join
 from replytree.parsers.api.markdown import _renderer, markdown_to_text
-from replytree.parsers.api.replies import read_reply
+from replytree.parsers.api.registry import read_reply
 from replytree.parsers.text import html_to_text
 from support import data_path, services
 from support.services import Comment, Discussion

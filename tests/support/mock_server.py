@@ -55,7 +55,7 @@ class Server:
 
 
 @contextmanager
-def serve(answer, host="127.0.0.1", tls=None):
+def serve(answer, host="127.0.0.1", tls=None, port=0):
     """`answer(call)` gives a Reply, just a body, or None for 404. A dict of those by path does too."""
     calls = []
     respond = (lambda call: answer.get(call.path)) if isinstance(answer, dict) else answer
@@ -72,7 +72,7 @@ def serve(answer, host="127.0.0.1", tls=None):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer((host, 0), Handler) as server:
+    with ThreadingHTTPServer((host, port), Handler) as server:
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         url = f"{'https' if tls else 'http'}://{host}:{server.server_port}"

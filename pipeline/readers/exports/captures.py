@@ -11,7 +11,7 @@ from replytree.errors import InputError, UsageError
 from replytree.outcomes import Outcome
 from replytree.parsers.api import guardian
 from replytree.parsers.api.fragments import WRONG_SHAPE, ThreadFragment
-from replytree.parsers.api.replies import read_reply
+from replytree.parsers.api.registry import read_reply
 from replytree.parsers.page import LARGEST_PAGE, read_page
 from replytree.parsers.profiles import Profile, load_profile
 from replytree.pipeline.distributed.dask import cluster_map

@@ -1,4 +1,4 @@
-"""Web archives, whether `crawl --warc` or another crawler wrote them."""
+"""Read web archives, whether `crawl --warc` or another crawler wrote them."""
 
 from collections.abc import Iterator, Sequence
 from email.message import Message
