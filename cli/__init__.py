@@ -1,1 +1,1 @@
-"""The command line: argument handling and printing only."""
+"""Parse the command line and print results."""

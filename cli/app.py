@@ -1,4 +1,4 @@
-"""The `replytree` program. It imports nothing slow until Ctrl-C can end it quietly."""
+"""Start the `replytree` program, importing nothing slow until Ctrl-C can end it quietly."""
 
 import gc
 import signal

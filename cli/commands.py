@@ -1,4 +1,4 @@
-"""Every command, and how errors are shown. Command modules import heavy code late, so help is instant."""
+"""Register every command and show errors. Command modules import heavy code late, so help is instant."""
 
 import io
 import logging

@@ -1,4 +1,4 @@
-"""`demo`."""
+"""Define the command `demo`."""
 
 import shutil
 from pathlib import Path

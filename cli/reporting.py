@@ -1,4 +1,4 @@
-"""`report`."""
+"""Define the command `report`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,7 +22,7 @@ def report(
     reading: dict[str, Any],
 ) -> None:
     """Write one HTML file with a thread reader and charts."""
-    from replytree.pipeline import report as reporting
+    from replytree.pipeline.report import report as write_report
 
-    written = reporting.report(source, output, model=model, real_names=real_names, **reading)
+    written = write_report(source, output, model=model, real_names=real_names, **reading)
     tell(f"Open {written.resolve().as_uri()}")

@@ -1,4 +1,4 @@
-"""Printing. Other people's text passes through here, so that it cannot drive the terminal."""
+"""Print to the terminal, in such a way that other people's text cannot drive it."""
 
 import re
 import sys
@@ -23,7 +23,7 @@ def tell(message: object = "") -> None:
 
 
 def fitted(line: str, width: int) -> str:
-    """The line, cut to this many terminal columns."""
+    """Cut the line to this many terminal columns."""
     from rich.cells import cell_len, set_cell_size
 
     return line if cell_len(line) <= width else set_cell_size(line, width - 1) + "…"

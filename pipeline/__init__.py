@@ -1,1 +1,1 @@
-"""Whole jobs: storing, importing, training, reconstructing, publishing and reporting."""
+"""Run whole jobs: storing, importing, training, reconstructing, publishing and reporting."""

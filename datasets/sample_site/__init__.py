@@ -1,1 +1,1 @@
-"""The invented threads that `replytree demo` serves. Data only."""
+"""Hold the invented threads that `replytree demo` serves."""

@@ -1,4 +1,4 @@
-"""The whole job on the sample blog: crawl it, hide its links, recover them and write a report."""
+"""Crawl the sample blog, hide its links, recover them and write a report."""
 
 import logging
 import shutil
@@ -28,7 +28,7 @@ logger = logging.getLogger("replytree")
 
 
 class Demo(NamedTuple):
-    """The largest thread with its true and its recovered links, and each method's accuracy on all threads."""
+    """Hold the largest thread with true and recovered links, and each method's accuracy."""
 
     true: Thread
     recovered: Thread

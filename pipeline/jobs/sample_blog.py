@@ -16,7 +16,7 @@ from markdown_it import MarkdownIt
 
 @contextmanager
 def serving_sample_blog() -> Iterator[str]:
-    """Give the blog's address, for the length of the block."""
+    """Serve the blog for the length of the block, and yield its address."""
     pages = _pages()
 
     class Handler(BaseHTTPRequestHandler):
@@ -31,7 +31,7 @@ def serving_sample_blog() -> Iterator[str]:
             return None
 
         def log_message(self, format: str, *args: Any) -> None:
-            """The crawl reports its own requests."""
+            """Log nothing, as the crawl reports its own requests."""
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()

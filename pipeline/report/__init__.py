@@ -1,4 +1,4 @@
-"""One self-contained HTML file: a thread reader, and the corpus at a glance."""
+"""Write the report: one self-contained HTML file with a thread reader and an overview of the corpus."""
 
 from pathlib import Path
 from typing import Any
@@ -8,11 +8,11 @@ from replytree.files import replacing
 from replytree.pipeline.jobs.reconstruct import ModelSource, choose_model
 from replytree.pipeline.privacy import Key, pseudonymise
 from replytree.pipeline.readers import ReadOptions, Source, read_batches
-from replytree.pipeline.report.overview import glance
+from replytree.pipeline.report.overview import build_overview
 from replytree.pipeline.report.page import render_page
-from replytree.pipeline.report.predictions import Recovery
+from replytree.pipeline.report.predictions import SamplePredictions
 from replytree.pipeline.report.reader import reader_threads
-from replytree.pipeline.report.sampling import Survey
+from replytree.pipeline.report.sampling import CorpusSummary
 from replytree.pipeline.store import checked_output, is_dataset, record_output
 from replytree.progress import progress
 
@@ -24,24 +24,24 @@ def report(
     output = checked_output(output, [source, model])
     if output.suffix.lower() not in (".html", ".htm") or output.is_dir():
         raise UsageError(f"{output} must be a file whose name ends in .html")
-    chosen, survey = choose_model(model), Survey()
+    chosen, summary = choose_model(model), CorpusSummary()
     with progress("Reading posts") as advance:
         for batch in read_batches(source, ReadOptions(**reading)):
-            survey.add(batch)
+            summary.add(batch)
             advance(len(batch.posts))
-    if not len(survey.sample):
+    if not len(summary.sample):
         raise InputError("the input has no threads with comments to report on")
 
     path = Path(source).expanduser().resolve() if isinstance(source, str | Path) else None
     dataset = path if path and is_dataset(path) else None
-    recovery = Recovery.of(survey.sample, chosen)
-    shown = survey.sample
+    predictions = SamplePredictions.of(summary.sample, chosen)
+    shown = summary.sample
     if not real_names:
         shown = pseudonymise(shown, (dataset and Key.find(dataset)) or Key.random())
     page = render_page(
         name=path.name if path else "Threads",
-        threads=reader_threads(shown, recovery),
-        glance=glance(survey, recovery, dataset),
+        threads=reader_threads(shown, predictions),
+        overview=build_overview(summary, predictions, dataset),
         model=chosen.identity,
         real_names=real_names,
     )

@@ -1,4 +1,4 @@
-"""Line charts, worked out here and drawn as SVG by the template, so that they need no script."""
+"""Lay out line charts, which the template draws as SVG so that they need no script."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -32,23 +32,23 @@ def percent(value: float) -> str:
 @dataclass(frozen=True)
 class Chart:
     title: str
-    across_label: str
+    x_label: str
     curves: Mapping[str, Curve]
     note: str = ""
-    write_across: Callable[[float], str] = number
-    write_up: Callable[[float], str] = number
+    format_x: Callable[[float], str] = number
+    format_y: Callable[[float], str] = number
 
     @cached_property
-    def across(self) -> Axis:
+    def x(self) -> Axis:
         return Axis(_ticks([x for curve in self.curves.values() for x, _ in curve]), 52, 322)
 
     @cached_property
-    def up(self) -> Axis:
+    def y(self) -> Axis:
         return Axis(_ticks([0, *(y for curve in self.curves.values() for _, y in curve)]), 150, 10)
 
 
 def _ticks(values: Sequence[float]) -> list[float]:
-    """Round numbers that span the values."""
+    """Return round numbers that span the values."""
     low, high = min(values), max(values)
     rough = (high - low or 1) / _TICKS
     if all(float(value).is_integer() for value in values):

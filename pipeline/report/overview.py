@@ -1,4 +1,4 @@
-"""The corpus at a glance: its tables and charts."""
+"""Build the tables and charts of the corpus page."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -20,8 +20,8 @@ from replytree.pipeline.jobs.analyze import Analysis
 from replytree.pipeline.jobs.evaluate import Protocol, cross_validate
 from replytree.pipeline.report.charts import Chart, Curve, percent
 from replytree.pipeline.report.health import growth_charts, site_rows
-from replytree.pipeline.report.predictions import Recovery
-from replytree.pipeline.report.sampling import Survey
+from replytree.pipeline.report.predictions import SamplePredictions
+from replytree.pipeline.report.sampling import CorpusSummary
 
 _FEWEST_IN_BIN = 5
 # With fewer threads to learn from, the papers' methods would be straw men.
@@ -36,7 +36,7 @@ class MethodRow(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Glance:
+class Overview:
     totals: dict[str, int]
     sampled_threads: int
     is_sampled: bool
@@ -49,54 +49,54 @@ class Glance:
     shapes: list[Chart]
 
 
-def glance(survey: Survey, recovery: Recovery, dataset: Path | None) -> Glance:
-    is_labelled = recovery.batch.any_by_thread(recovery.truth >= 0)
-    is_fair = is_labelled & ~recovery.was_trained_on
+def build_overview(summary: CorpusSummary, predictions: SamplePredictions, dataset: Path | None) -> Overview:
+    is_labelled = predictions.batch.any_by_thread(predictions.truth >= 0)
+    is_fair = is_labelled & ~predictions.was_trained_on
     is_scored = is_fair if is_fair.any() else is_labelled
-    truth = np.where(is_scored[recovery.batch.thread_of_row], recovery.truth, -1)
-    predictions = {
-        recovery.method_name: recovery.prediction,
-        "first: always the opening post": First().predict(recovery.flat),
-        "last: always the comment before": Last().predict(recovery.flat),
+    truth = np.where(is_scored[predictions.batch.thread_of_row], predictions.truth, -1)
+    by_method = {
+        predictions.method_name: predictions.prediction,
+        "first: always the opening post": First().predict(predictions.flat),
+        "last: always the comment before": Last().predict(predictions.flat),
     }
-    methods = [MethodRow(name, score(recovery.flat, truth, each)) for name, each in predictions.items()]
-    methods[1:1] = _papers_methods(recovery.batch.take(is_scored))
-    totals = {name: survey.total(name) for name in ("threads", "comments", "true_links")}
-    return Glance(
-        totals=totals | {"sites": len(survey.sites)},
-        sampled_threads=len(survey.sample),
-        is_sampled=sum(survey.sample.threads["comments_found"].to_pylist()) < totals["comments"],
-        sites=site_rows(survey, dataset),
+    methods = [MethodRow(name, score(predictions.flat, truth, each)) for name, each in by_method.items()]
+    methods[1:1] = _papers_methods(predictions.batch.take(is_scored))
+    totals = {name: summary.total(name) for name in ("threads", "comments", "true_links")}
+    return Overview(
+        totals=totals | {"sites": len(summary.sites)},
+        sampled_threads=len(summary.sample),
+        is_sampled=sum(summary.sample.threads["comments_found"].to_pylist()) < totals["comments"],
+        sites=site_rows(summary, dataset),
         growth=growth_charts(dataset),
         methods=methods if is_scored.any() else [],
-        seen_threads=int((is_scored & recovery.was_trained_on).sum()),
-        confidence=_drawable(_confidence_charts(recovery, truth)),
-        shapes=_drawable(_shape_charts(recovery)),
+        seen_threads=int((is_scored & predictions.was_trained_on).sum()),
+        confidence=_drawable(_confidence_charts(predictions, truth)),
+        shapes=_drawable(_shape_charts(predictions)),
     )
 
 
 def _papers_methods(batch: Batch) -> list[MethodRow]:
-    """Nothing, where the threads are too few, too long for these methods, or not to be trained on."""
+    """Cross-validate the papers' methods, unless the threads are too few, too long or not for training."""
     if len(batch) < _FEWEST_FOR_FOLDS:
         return []
     methods = {name: make_method(name) for name in _PAPERS}
     try:
-        summary = cross_validate(methods, [batch], Protocol(min_comments=1), fold_count=3).summary
+        scores = cross_validate(methods, [batch], Protocol(min_comments=1), fold_count=3).summary
     except (InputError, ModelError):
         return []
     return [
         MethodRow(
             f"{title}, trained here in three folds",
-            dict(zip(summary.columns, summary.loc[name], strict=True)),
+            dict(zip(scores.columns, scores.loc[name], strict=True)),
         )
         for name, title in _PAPERS.items()
     ]
 
 
-def _confidence_charts(recovery: Recovery, truth: Rows) -> Iterator[Chart]:
-    prediction = recovery.prediction
+def _confidence_charts(predictions: SamplePredictions, truth: Rows) -> Iterator[Chart]:
+    prediction = predictions.prediction
     links = pd.DataFrame({"confidence": prediction.confidence, "is_right": prediction.parent == truth})
-    links = links.assign(is_scored=truth >= 0)[recovery.flat.position > 0]
+    links = links.assign(is_scored=truth >= 0)[predictions.flat.position > 0]
     # A rule such as `last` gives no confidence.
     if links["confidence"].isna().any():
         return
@@ -122,38 +122,41 @@ def _confidence_charts(recovery: Recovery, truth: Rows) -> Iterator[Chart]:
         yield Chart(title, "links kept", {"accuracy": kept}, "", percent, percent)
 
 
-def _shape_charts(recovery: Recovery) -> Iterator[Chart]:
-    """The figures of Balali et al. and of Aumayr et al., for true and for recovered links."""
-    posts, since_start = post_statistics(recovery.batch, recovery.prediction.parent), "hours after it began"
+def _shape_charts(predictions: SamplePredictions) -> Iterator[Chart]:
+    """Draw the figures of Balali et al. and of Aumayr et al., for true and for recovered links."""
+    posts, since_start = (
+        post_statistics(predictions.batch, predictions.prediction.parent),
+        "hours after it began",
+    )
     analyses = {"recovered": Analysis(posts)}
-    if (recovery.truth >= 0).any():
-        analyses["true"] = Analysis(link_statistics(recovery.batch, recovery.truth))
+    if (predictions.truth >= 0).any():
+        analyses["true"] = Analysis(link_statistics(predictions.batch, predictions.truth))
 
     def by_tree(figure: Callable[[Analysis], "pd.Series[float]"]) -> dict[str, Curve]:
         return {name: _curve(figure(analysis)) for name, analysis in analyses.items()}
 
     sizes = corpus_statistics.thread_sizes(posts).cumsum()
-    yield Chart("Threads up to each size", "comments", {"all": _curve(sizes)}, write_up=percent)
+    yield Chart("Threads up to each size", "comments", {"all": _curve(sizes)}, format_y=percent)
     hours = corpus_statistics.root_hours(posts)
     yield Chart(
-        "When threads begin", "hour of the day, UTC", {"all": _curve(_gapless(hours))}, write_up=percent
+        "When threads begin", "hour of the day, UTC", {"all": _curve(_gapless(hours))}, format_y=percent
     )
     rate = _gapless(corpus_statistics.comments_by_hour(posts))
     yield Chart("Comments a thread gets each hour", since_start, {"all": _curve(rate)})
     lengths = corpus_statistics.comment_lengths(posts)
-    yield Chart("Comments by length", "words", {"all": _curve(lengths)}, write_up=percent)
+    yield Chart("Comments by length", "words", {"all": _curve(lengths)}, format_y=percent)
     depths = by_tree(lambda each: corpus_statistics.comment_depths(each.posts))
-    yield Chart("Comments by depth", "depth", depths, write_up=percent)
+    yield Chart("Comments by depth", "depth", depths, format_y=percent)
     ageing = by_tree(lambda each: corpus_statistics.depth_by_hour(each.posts))
     yield Chart("Mean depth as a thread ages", since_start, ageing)
     delays = by_tree(lambda each: _gapless(corpus_statistics.reply_delays(each.posts)))
-    yield Chart("How soon replies come", "hours after the parent", delays, write_up=percent)
+    yield Chart("How soon replies come", "hours after the parent", delays, format_y=percent)
     to_root = by_tree(_chance_of_answering_the_root)
-    yield Chart("Comments that answer the opening post", "position in the thread", to_root, write_up=percent)
+    yield Chart("Comments that answer the opening post", "position in the thread", to_root, format_y=percent)
     answered = by_tree(lambda each: _degree_shares(each.authors["in_degree"]))
-    yield Chart("Authors by in-degree", "people who answer them", answered, write_up=percent)
+    yield Chart("Authors by in-degree", "people who answer them", answered, format_y=percent)
     answering = by_tree(lambda each: _degree_shares(each.authors["out_degree"]))
-    yield Chart("Authors by out-degree", "people they answer", answering, write_up=percent)
+    yield Chart("Authors by out-degree", "people they answer", answering, format_y=percent)
 
 
 def _chance_of_answering_the_root(analysis: Analysis) -> "pd.Series[float]":
@@ -166,7 +169,7 @@ def _degree_shares(degrees: "pd.Series[int]") -> "pd.Series[float]":
 
 
 def _gapless(counts: "pd.Series[float]") -> "pd.Series[float]":
-    """With the zeros, which a line would otherwise pass over."""
+    """Add the zeros, which a line would otherwise pass over."""
     return counts.reindex(range(int(max(counts.index, default=-1)) + 1), fill_value=0)
 
 

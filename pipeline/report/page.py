@@ -9,14 +9,14 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from replytree.pipeline.report.charts import percent
-from replytree.pipeline.report.overview import Glance
+from replytree.pipeline.report.overview import Overview
 
 UNSURE_BELOW = 0.6
 _ASSETS = Path(__file__).with_name("assets")
 
 
 def render_page(
-    name: str, threads: list[dict[str, Any]], glance: Glance, model: str, real_names: bool
+    name: str, threads: list[dict[str, Any]], overview: Overview, model: str, real_names: bool
 ) -> str:
     environment = Environment(
         loader=FileSystemLoader(_ASSETS), autoescape=True, undefined=StrictUndefined, trim_blocks=True
@@ -30,7 +30,7 @@ def render_page(
     return environment.get_template("report.html").render(
         name=name,
         data={"threads": threads, "unsureBelow": UNSURE_BELOW},
-        glance=glance,
+        overview=overview,
         model=model,
         real_names=real_names,
         version=version("replytree"),

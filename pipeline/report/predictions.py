@@ -1,4 +1,4 @@
-"""The sample's true links, and those that a model recovers when all of them are hidden."""
+"""Hide the sample's links, and predict them again."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +20,7 @@ _PARENTS_OFFERED = 3
 
 
 @dataclass(frozen=True)
-class Recovery:
+class SamplePredictions:
     batch: Batch
     # The same rows, with the columns of `PREDICTIONS`.
     recovered: Batch
@@ -29,7 +29,7 @@ class Recovery:
 
     @classmethod
     def of(cls, batch: Batch, model: Model) -> Self:
-        """A thread with no true link to test against keeps the predictions that it came with."""
+        """Predict every link. A thread with no true link keeps the predictions that it came with."""
         reconstruct = Reconstructor(model, _PARENTS_OFFERED if "top_k" in model.method.get_params() else 1)
         keeps_its_own = np.zeros(len(batch), bool)
         if {"predicted_parent_id", "confidence"} <= set(batch.posts.column_names):
@@ -52,7 +52,7 @@ class Recovery:
 
     @cached_property
     def shown(self) -> Rows:
-        """Each row's parent as the site has it, from any source."""
+        """Return each row's parent as the site has it, from any source."""
         return self.batch.rows_of("parent_id")
 
     @cached_property
@@ -62,7 +62,7 @@ class Recovery:
 
 
 def _typed(batch: Batch) -> Batch:
-    """Predictions that went through a CSV file come back as text; its lists of alternatives are let go."""
+    """Cast predictions that a CSV file turned into text, and drop its lists of alternatives."""
     present = [column for column in PREDICTIONS if column.name in batch.posts.column_names]
     kept = {
         column.name: pc.cast(batch.posts[column.name], column.type)

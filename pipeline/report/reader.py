@@ -1,4 +1,4 @@
-"""The threads that the reader shows, as JSON values. Posts name each other by position, never by id."""
+"""Turn threads into the JSON values that the reader shows."""
 
 import unicodedata
 from collections import Counter
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from replytree.batch import Batch
 from replytree.model.analysis.tree_statistics import link_statistics, thread_statistics
 from replytree.model.threads import Rows
-from replytree.pipeline.report.predictions import Recovery
+from replytree.pipeline.report.predictions import SamplePredictions
 
 MOST_THREADS = 300
 MOST_CHARACTERS = 6_000_000
@@ -18,14 +18,15 @@ _LONGEST_TEXT = 20_000
 _LONGEST_TITLE = 200
 
 
-def reader_threads(shown: Batch, recovery: Recovery) -> list[dict[str, Any]]:
-    """`shown` has the rows of the recovery, with names as they may be shown."""
-    posts, recovered = shown.posts, recovery.recovered.posts
-    trees = {"true": recovery.shown, "recovered": recovery.prediction.parent}
+def reader_threads(shown: Batch, predictions: SamplePredictions) -> list[dict[str, Any]]:
+    """Return the threads of `shown`, which has the predicted rows with names as they may be shown."""
+    posts, recovered = shown.posts, predictions.recovered.posts
+    trees = {"true": predictions.shown, "recovered": predictions.prediction.parent}
     roles = {view: _roles(shown, parents) for view, parents in trees.items()}
-    parents = {"shown": recovery.shown, "truth": recovery.truth, "guess": recovery.prediction.parent}
+    parents = {"shown": predictions.shown, "truth": predictions.truth, "guess": predictions.prediction.parent}
     columns = {
-        name: np.where(rows < 0, -1, recovery.flat.position[rows]).tolist() for name, rows in parents.items()
+        name: np.where(rows < 0, -1, predictions.flat.position[rows]).tolist()
+        for name, rows in parents.items()
     }
     columns |= {
         "author": posts["author"].to_pylist(),
@@ -44,8 +45,8 @@ def reader_threads(shown: Batch, recovery: Recovery) -> list[dict[str, Any]]:
             "title": _shortened(" ".join(title.split()), _LONGEST_TITLE),
             "site": posts["site"][start].as_py(),
             "direction": _direction(title + "".join(thread["text"][:5])),
-            "wasTrainedOn": bool(recovery.was_trained_on[index]),
-            "alternatives": _alternatives(recovery.recovered.slice(index, index + 1)),
+            "wasTrainedOn": bool(predictions.was_trained_on[index]),
+            "alternatives": _alternatives(predictions.recovered.slice(index, index + 1)),
             "roles": {
                 view: {role: np.flatnonzero(holds[start:stop]).tolist() for role, holds in held.items()}
                 for view, held in roles.items()
@@ -56,7 +57,7 @@ def reader_threads(shown: Batch, recovery: Recovery) -> list[dict[str, Any]]:
 
 
 def _picked(batch: Batch) -> list[int]:
-    """As many threads as a browser takes with ease, spread over the sample, and the largest first."""
+    """Pick as many threads as a browser takes with ease, at random, and put the largest first."""
     lengths = pc.utf8_length(batch.posts["text"]).fill_null(0).to_numpy().clip(max=_LONGEST_TEXT)
     characters = np.bincount(batch.thread_of_row, lengths)
     order = np.random.default_rng(0).permutation(len(batch))[:MOST_THREADS]

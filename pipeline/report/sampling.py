@@ -1,4 +1,4 @@
-"""One pass over the input: exact counts for each site, and a sample of threads for everything else."""
+"""Count each site's threads exactly and draw a sample of them, in one pass over the input."""
 
 from collections import Counter, defaultdict
 
@@ -15,7 +15,7 @@ SAMPLE_POSTS = 10_000
 _USED_COLUMNS = {*POSTS.names, *PREDICTIONS.names, "split"}
 
 
-class Survey:
+class CorpusSummary:
     def __init__(self) -> None:
         self.sites: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.outcomes: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -35,11 +35,11 @@ class Survey:
             self.outcomes[site][outcome] += 1
         batch = batch.without_columns(set(batch.posts.column_names) - _USED_COLUMNS)
         discussed = batch.take(pc.greater(batch.threads["comments_found"], 0).to_numpy())
-        self.sample = sampled(Batch.concat([self.sample, _openings(discussed)]), SAMPLE_POSTS)
+        self.sample = sampled(Batch.concat([self.sample, _truncated(discussed)]), SAMPLE_POSTS)
 
 
-def _openings(batch: Batch) -> Batch:
-    """With no more of any one thread than the sample holds."""
+def _truncated(batch: Batch) -> Batch:
+    """Cut each thread at the size of the sample."""
     is_early = batch.posts["position"].to_numpy() < SAMPLE_POSTS
     if is_early.all():
         return batch

@@ -14,7 +14,7 @@ import replytree
 from replytree.model.baselines import Last
 from replytree.model.persistence import Model
 from replytree.pipeline.jobs.sample_blog import serving_sample_blog
-from replytree.pipeline.report import sampling as survey
+from replytree.pipeline.report import sampling
 from support.threads import invented_forum, thread_frame
 
 MARKUP = "</script><img src=x onerror=\"document.title='taken'\"><!--"
@@ -37,7 +37,7 @@ def test_authors_are_pseudonyms_unless_real_names_are_asked_for(tmp_path):
 
 
 def test_a_large_input_is_sampled_and_the_page_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr(survey, "SAMPLE_POSTS", 50)
+    monkeypatch.setattr(sampling, "SAMPLE_POSTS", 50)
     forum = invented_forum(20)
     path = replytree.report(forum, tmp_path / "report.html", model=LAST)
     header = lxml.html.parse(path).find(".//header").text_content()
@@ -46,7 +46,7 @@ def test_a_large_input_is_sampled_and_the_page_says_so(tmp_path, monkeypatch):
 
 
 def test_a_thread_longer_than_the_sample_is_cut_and_still_counted_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(survey, "SAMPLE_POSTS", 5)
+    monkeypatch.setattr(sampling, "SAMPLE_POSTS", 5)
     path = replytree.report(thread_frame([0, 8, *range(2, 9)]), tmp_path / "report.html", model=LAST)
     header = lxml.html.parse(path).find(".//header").text_content()
     assert "9 comments" in header and "sample" in header
