@@ -1,6 +1,6 @@
 """Score the page parser with its profiles, without them, and without any meaningful class name or id.
 
-python benchmarks/page_parsing.py ../shared
+python benchmarks/page_parsing.py DATA
 """
 
 import hashlib
@@ -28,7 +28,8 @@ def structure_alone(html, url):
 
 
 def score(data, parser):
-    command = [sys.executable, data / "tools" / "score_pages.py", "--json", "--parser", parser]
+    command = [sys.executable, Path(__file__).parent / "scorers" / "score_pages.py"]
+    command += [data / "pages", "--json", "--parser", parser]
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
     print(parser, subprocess.check_output(command, env=environment, text=True), end="")
 

@@ -1,4 +1,4 @@
-"""`show`."""
+"""Define the `show` command."""
 
 import shutil
 from enum import StrEnum

@@ -1,1 +1,1 @@
-"""Bytes in, threads out: no network and no storage."""
+"""Parse pages, API replies and exports into threads, with no network and no storage."""

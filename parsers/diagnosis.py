@@ -1,4 +1,4 @@
-"""Why a page gave no comments, or fewer than it counts."""
+"""Explain why a page gave no comments, or fewer than it counts."""
 
 import re
 
@@ -33,7 +33,7 @@ _LONGEST_NOTICE = 600
 
 
 def count_in(line: str | None) -> int | None:
-    """The number in a heading such as "1,204 thoughts on “Top 10”"."""
+    """Return the number in a heading such as "1,204 thoughts on “Top 10”"."""
     line = _TITLE_IN_COUNT.sub("", line or "")
     if found := _COUNT.search(line):
         return int(re.sub(r"\D", "", found[0]))
@@ -41,7 +41,7 @@ def count_in(line: str | None) -> int | None:
 
 
 def judge_count(thread: Thread, has_other_pages: bool = False) -> Outcome:
-    """For a thread that has posts. Deleted ones may or may not be in a site's count."""
+    """Compare a thread's comments with the site's count, which may or may not include deleted ones."""
     if has_other_pages or len(thread.comments) < (thread.comments_expected or 0):
         return Outcome.INCOMPLETE
     return Outcome.OK if thread.comments else Outcome.NO_COMMENTS

@@ -1,4 +1,4 @@
-"""The pages of one thread as one thread."""
+"""Join the pages of one thread."""
 
 from collections.abc import Sequence
 from dataclasses import replace

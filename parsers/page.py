@@ -1,4 +1,4 @@
-"""From a page's HTML to its thread."""
+"""Parse a page's HTML into its thread."""
 
 import re
 from dataclasses import dataclass
@@ -11,15 +11,15 @@ from replytree.outcomes import Outcome
 from replytree.parsers.dates import resolve_zone, to_utc
 from replytree.parsers.diagnosis import count_in, explain_emptiness, judge_count
 from replytree.parsers.joining import finish
-from replytree.parsers.platforms.hooks import PAGINGS
 from replytree.parsers.posts.article import Article
+from replytree.parsers.posts.detection import extract_posts, is_listing
+from replytree.parsers.posts.extraction import Extraction, digest
 from replytree.parsers.posts.folders import key_in_folder, site_on_page
+from replytree.parsers.posts.hooks import hooks_of
 from replytree.parsers.posts.linked_data import string_in
-from replytree.parsers.posts.paging import find_paging, path_key, thread_key
-from replytree.parsers.posts.reading import Reading, digest
-from replytree.parsers.posts.recognition import is_listing, recognise
+from replytree.parsers.posts.page_times import set_times
+from replytree.parsers.posts.paging import path_key, thread_key
 from replytree.parsers.posts.root import rooted_posts
-from replytree.parsers.posts.timing import set_times
 from replytree.parsers.profiles import Profile, builtin_profile, load_profile
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element, page_text
@@ -58,7 +58,7 @@ def parse(
     platform: str | None = None,
     encoding: str | None = None,
 ) -> Thread:
-    """The thread on a page: its article or opening post, then its comments in time order.
+    """Return the thread on a page: its article or opening post, then its comments in time order.
 
     A page with no comments gives the root alone, and `outcome` says why.
 
@@ -94,38 +94,38 @@ def read_page(
     platform: str | None = None,
     encoding: str | None = None,
 ) -> ParsedPage:
-    """Like `parse`, with what a crawler needs too. Whether the site is flat is left to the caller."""
+    """Parse a page like `parse`, with what a crawler needs too. The caller decides if the site is flat."""
     _check(html, fetched_at)
     zone = resolve_zone(timezone)
     chosen = load_profile(profile) if profile else builtin_profile(platform.lower()) if platform else None
     document = Document(page_text(html, encoding), url)
-    rules, reading = recognise(document, chosen)
+    rules, extraction = extract_posts(document, chosen)
     key = thread_key(document, rules.thread)
-    paging = PAGINGS.get(rules.name, find_paging)(document, rules.thread, key)
-    article = Article(document, rules.root, reading.regions)
+    paging = hooks_of(rules.name).find_pages(document, rules.thread, key)
+    article = Article(document, rules.root, extraction.regions)
 
     thread = _new_thread(document, rules, key, article)
     thread.fetched_at = fetched_at and to_utc(fetched_at)
-    thread.posts = rooted_posts(reading, rules, article, key, is_first_page=paging.number == 1)
-    thread.depth_cap, thread.comments_expected = reading.depth_cap, _expected(reading, rules, article)
+    thread.posts = rooted_posts(extraction, rules, article, key, is_first_page=paging.number == 1)
+    thread.depth_cap, thread.comments_expected = extraction.depth_cap, _expected(extraction, rules, article)
     zone = zone or resolve_zone(rules.timezone or None)
-    set_times(thread, reading.stamps, document, zone, rules.date_order)
+    set_times(thread, extraction.stamps, document, zone, rules.date_order)
     finish(thread)
 
-    may_be_thread = not is_listing(document, rules) and (bool(reading.posts) or rules.kind != "forum")
-    others = paging.others if reading.posts or (may_be_thread and thread.comments_expected) else []
-    if reading.posts or others:
+    may_be_thread = not is_listing(document, rules) and (bool(extraction.posts) or rules.kind != "forum")
+    others = paging.others if extraction.posts or (may_be_thread and thread.comments_expected) else []
+    if extraction.posts or others:
         thread.outcome = judge_count(thread, bool(others) or thread.root.deleted)
     else:
-        thread.outcome = explain_emptiness(document, thread, seems_filled=reading.is_profile_wrong)
-    is_article = key or reading.posts or thread.outcome not in _NOTHING_HERE or article.is_declared
+        thread.outcome = explain_emptiness(document, thread, seems_filled=extraction.is_profile_wrong)
+    is_article = key or extraction.posts or thread.outcome not in _NOTHING_HERE or article.is_declared
     return ParsedPage(
         thread=thread,
         tree=document.root,
         is_thread=may_be_thread and bool(is_article),
         page_number=paging.number,
         other_pages=others,
-        offers_replying=reading.offers_replying,
+        offers_replying=extraction.offers_replying,
         thread_links=_links(document, rules.crawl.thread_links),
         index_links=_links(document, rules.crawl.index_links),
     )
@@ -140,9 +140,9 @@ def _check(html: object, fetched_at: object) -> None:
         raise UsageError(f"fetched_at must be a datetime, not {fetched_at!r}")
 
 
-def _expected(reading: Reading, rules: Profile, article: Article) -> int | None:
-    if reading.comments_expected is not None or rules.kind == "forum":
-        return reading.comments_expected
+def _expected(extraction: Extraction, rules: Profile, article: Article) -> int | None:
+    if extraction.comments_expected is not None or rules.kind == "forum":
+        return extraction.comments_expected
     return count_in(string_in(article.linked.get("commentCount")))
 
 

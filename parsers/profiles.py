@@ -1,4 +1,4 @@
-"""Profiles: where a platform or site puts each part of a thread. docs/profiles.md is the reference."""
+"""Load profiles, which say where a site puts each part of a thread. docs/profiles.md is the reference."""
 
 import re
 import tomllib
@@ -23,7 +23,7 @@ Section = TypeVar("Section")
 
 @dataclass(frozen=True, slots=True)
 class PostRules:
-    """Every selector but `select` and `skip` is looked for within one post."""
+    """Says where a post's fields are. All but `select` and `skip` are looked for within one post."""
 
     select: Field = ()
     skip: Field = ()
@@ -87,8 +87,22 @@ class Profile:
     crawl: CrawlRules = CrawlRules()
 
 
+@dataclass(frozen=True, slots=True)
+class PlatformFacts:
+    """Holds a built-in profile's `[platform]` table, which applies to any profile of that name."""
+
+    # Where thread ids are unique: in the folder of an installation, in a WordPress blog, or on the host.
+    id_scope: Literal["folder", "blog", "host"] = "folder"
+    # A pattern for where the platform's own part of a path begins.
+    route: str = ""
+    # The page's links show the folder where its address does not, as on any forum.
+    links_show_folder: bool = False
+    # The module of the same name has hooks.
+    has_module: bool = False
+
+
 def platform_names() -> list[str]:
-    """What `platform` may be."""
+    """Return the names that `platform` may take."""
     return [*sorted(PLATFORMS), GENERIC]
 
 
@@ -101,13 +115,23 @@ def builtin_profile(name: str) -> Profile:
     return _section(Profile, _builtin_keys(name), "", check=False)
 
 
+@cache
+def platform_facts(name: str) -> PlatformFacts:
+    written = _declaration(name).get("platform", {}) if name in PLATFORMS else {}
+    return _section(PlatformFacts, written, "platform.", check=False)
+
+
 def _builtin_keys(name: str) -> dict[str, Any]:
-    written = files("replytree.parsers.platforms").joinpath(f"{name}.toml").read_text("utf-8")
-    return {"name": name} | tomllib.loads(written)
+    return {"name": name} | {key: value for key, value in _declaration(name).items() if key != "platform"}
+
+
+@cache
+def _declaration(name: str) -> dict[str, Any]:
+    return tomllib.loads(files("replytree.parsers.platforms").joinpath(f"{name}.toml").read_text("utf-8"))
 
 
 def load_profile(source: str | Path | Profile) -> Profile:
-    """A user's profile, checked in full. With `extends`, it changes only part of a built-in one."""
+    """Load and check a user's profile. With `extends`, it changes only part of a built-in one."""
     if isinstance(source, Profile):
         return source
     try:

@@ -1,4 +1,4 @@
-"""HTML to the dataset's plain text: blank lines between paragraphs, and `> ` before quoted lines."""
+"""Convert HTML to plain text, with blank lines between paragraphs and `> ` before quoted lines."""
 
 import re
 from collections.abc import Container
@@ -10,7 +10,7 @@ from lxml import etree
 from replytree.parsers.tree.markup import Element, build_tree
 from replytree.parsers.tree.quotes import is_before_quote, quote_headed_by, role_of, wraps_blockquote
 from replytree.parsers.words import attribution
-from replytree.parsers.words.attribution import Source
+from replytree.parsers.words.attribution import QuoteSource
 from replytree.parsers.words.patterns import word_set
 from replytree.quotes import split_quotes
 from replytree.records import Quote
@@ -42,7 +42,7 @@ class Text(NamedTuple):
 
 
 def html_to_text(fragment: str, *, topic: str | None = None, keep_newlines: bool = False) -> Text:
-    """The text of a piece of HTML, and its outermost quotes.
+    """Return the text of a piece of HTML, and its outermost quotes.
 
     With the id of a Discourse `topic`, quotes from that topic get their post's number as `post_id`.
     `keep_newlines` is for HTML as it was typed, before a blog engine added paragraphs and breaks.
@@ -53,20 +53,20 @@ def html_to_text(fragment: str, *, topic: str | None = None, keep_newlines: bool
 
 
 def html_to_line(fragment: str) -> str:
-    """A title or name, without its tags and entities."""
+    """Return a title or name, without its tags and entities."""
     if "<" in fragment or "&" in fragment:
         return line_of(build_tree("<body>" + fragment))
     return " ".join(fragment.split())
 
 
 def line_of(element: Element) -> str:
-    """All of an element's text on one line."""
+    """Return all of an element's text on one line."""
     words = "".join(element.itertext()) if len(element) else element.text or ""
     return " ".join(words.split())
 
 
 def element_to_text(element: Element, skipped: Container[Element] = (), *, topic: str | None = None) -> Text:
-    """Like `html_to_text`, for what is inside an element, less the `skipped` elements."""
+    """Convert what is inside an element like `html_to_text`, less the `skipped` elements."""
     return _Writer(skipped, topic).write(element)
 
 
@@ -76,11 +76,11 @@ def is_hidden(element: Element) -> bool:
 
 
 @dataclass(slots=True)
-class _Passage:
-    """The whole text, or a quote in it."""
+class _TextBlock:
+    """Collects the whole text, or a quote in it."""
 
     element: Element
-    source: Source
+    source: QuoteSource
     pieces: list[str] = field(default_factory=list)
     blocks: list[str] = field(default_factory=list)
     quotes: list[Quote] = field(default_factory=list)
@@ -106,13 +106,13 @@ class _Writer:
     def __init__(self, skipped: Container[Element], topic: str | None) -> None:
         self.skipped = skipped
         self.topic = topic
-        self.passages: list[_Passage] = []
+        self.passages: list[_TextBlock] = []
         # What a header or wrapper has said about the quote that comes next.
-        self.announced = Source()
+        self.announced = QuoteSource()
         self.unmarked_quote: Element | None = None
 
     def write(self, top: Element) -> Text:
-        whole = _Passage(top, Source())
+        whole = _TextBlock(top, QuoteSource())
         self.passages.append(whole)
         if top.tag == "pre":
             whole.pieces.append(_preformatted(top))
@@ -122,7 +122,7 @@ class _Writer:
         return Text("\n\n".join(whole.blocks), whole.quotes)
 
     def _walk(self, top: Element) -> None:
-        """Without recursion, as pages nest deeper than Python's stack."""
+        """Visit each element without recursion, as pages nest deeper than Python's stack."""
         passages = self.passages
         add = passages[-1].pieces.append
         add(top.text or "")
@@ -187,7 +187,7 @@ class _Writer:
         if wraps_blockquote(element):
             self.announced = source
         elif _is_inner_part(element, around.element) and self._is_at_start_of_quote():
-            around.source, self.announced = around.source.completed_by(source), Source()
+            around.source, self.announced = around.source.completed_by(source), QuoteSource()
         elif len(self.passages) <= _DEEPEST_QUOTE:
             words = around.take_words()
             before, _, line = words.rpartition("\n")
@@ -196,10 +196,10 @@ class _Writer:
             if line and is_markup and (author := attribution.author_in_line(line)) is not None:
                 previous = element.getprevious()
                 linked = None if previous is None else attribution.linked_post(previous)
-                words, source = before.rstrip(), source.completed_by(Source(author or None, linked))
+                words, source = before.rstrip(), source.completed_by(QuoteSource(author or None, linked))
             around.add_words(words)
-            self.passages.append(_Passage(element, source))
-            self.announced = Source()
+            self.passages.append(_TextBlock(element, source))
+            self.announced = QuoteSource()
 
     def _close_quote(self) -> None:
         quote = self.passages.pop()
@@ -207,7 +207,9 @@ class _Writer:
         words, source = "\n\n".join(quote.blocks), quote.source
         if not source.author:
             author, words = attribution.split_header(words)
-            source = Source(author, source.post_id or (author and attribution.linked_post(quote.element)))
+            source = QuoteSource(
+                author, source.post_id or (author and attribution.linked_post(quote.element))
+            )
         if not words and not source.author:
             return
         headed = f"{source.author} wrote:\n{words}".rstrip() if source.author else words
@@ -217,13 +219,19 @@ class _Writer:
 
 
 def _is_folded(hidden: Element) -> bool:
-    """Whether it is the writer's text, which a click would show: a spoiler, or the end of a long comment."""
+    """Return whether it is the writer's text, which a click would show.
+
+    A spoiler, or the end of a long comment.
+    """
     names = f"{hidden.get('class')} {hidden.get('id')}".lower()
     return "spoil" in names or (hidden.tag == "span" and _REST_OF_TEXT.search(names) is not None)
 
 
 def _is_inner_part(element: Element, quote: Element) -> bool:
-    """A quote within a quote has the same markup; another name for a quote is a part of the outer one."""
+    """Return whether an element that is named a quote only continues the quote around it.
+
+    A quote within a quote has the same markup; another name for a quote is a part of the outer one.
+    """
     is_alike = element.tag == quote.tag and element.get("class") == quote.get("class")
     return element.tag != "blockquote" and not is_alike
 

@@ -1,4 +1,4 @@
-"""Addresses in the form in which they are compared and stored."""
+"""Normalize addresses to the form in which they are compared and stored."""
 
 import re
 from urllib.parse import urljoin, urlsplit
@@ -14,7 +14,7 @@ _USUAL_PORTS = (None, 80, 443)
 
 
 def site_of(url: str | None) -> str:
-    """The host in lower case, without `www.` and with any unusual port; empty where there is none."""
+    """Return the host in lower case, without `www.` and with any unusual port; empty where there is none."""
     try:
         parts = urlsplit(url or "")
         host, port = (parts.hostname or "").removeprefix("www."), parts.port
@@ -24,7 +24,7 @@ def site_of(url: str | None) -> str:
 
 
 def clean_url(url: str, *, keep_fragment: bool = False) -> str:
-    """The address without session ids, tracking parameters and its fragment."""
+    """Return the address without session ids, tracking parameters and its fragment."""
     address, _, fragment = url.strip().partition("#")
     address, _, query = address.partition("?")
     if ";" in address:
@@ -36,7 +36,7 @@ def clean_url(url: str, *, keep_fragment: bool = False) -> str:
 
 
 def resolve_url(base: str | None, link: str | None, *, keep_fragment: bool = False) -> str | None:
-    """A link as a clean, absolute web address, or None where it is no such thing."""
+    """Return a link as a clean, absolute web address, or None where it is no such thing."""
     if not link:
         return None
     try:

@@ -1,7 +1,8 @@
-"""Dates as sites write them, to UTC. What cannot be known stays None."""
+"""Convert dates as sites write them to UTC. What cannot be known stays None."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from datetime import timezone as fixed_zone
 from itertools import pairwise
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from replytree.errors import UsageError
-from replytree.parsers.dates import words as date_words
+from replytree.parsers.dates.words import LANGUAGES
 from replytree.parsers.dates.written import LONGEST_LINE, NO_YEAR, WrittenDate, find_date
 
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+-])([01]?\d)(?::?([0-5]\d))?$", re.IGNORECASE)
@@ -26,8 +27,29 @@ class Dates(NamedTuple):
     utc_assumed: bool
 
 
+@dataclass(slots=True)
+class DayOrderVote:
+    """Counts the dates of one source that can be read only day first, or only month first."""
+
+    day_first: int = 0
+    month_first: int = 0
+
+    def add(self, found: datetime | WrittenDate | None) -> None:
+        if isinstance(found, WrittenDate):
+            self.day_first += found.day_first is True
+            self.month_first += found.day_first is False
+
+    def __bool__(self) -> bool:
+        return self.day_first + self.month_first > 0
+
+    @property
+    def is_day_first(self) -> bool | None:
+        """Return the order that is proven; None if neither is, or both are."""
+        return None if bool(self.day_first) == bool(self.month_first) else bool(self.day_first)
+
+
 def resolve_zone(zone: str | tzinfo | None) -> tzinfo | None:
-    """A zone from its IANA name or an offset such as `+03:30`."""
+    """Return a zone from its IANA name or an offset such as `+03:30`."""
     if not isinstance(zone, str):
         return zone
     if offset := _OFFSET.match(zone):
@@ -40,7 +62,10 @@ def resolve_zone(zone: str | tzinfo | None) -> tzinfo | None:
 
 
 def parse_time(value: str | float | None, zone: tzinfo | None = None) -> datetime | None:
-    """One time in UTC, from ISO 8601, Unix time or an unambiguous written date. `zone` defaults to UTC."""
+    """Return one time in UTC, from ISO 8601, Unix time or an unambiguous written date.
+
+    `zone` defaults to UTC.
+    """
     if value is None:
         return None
     if exact := machine_time(str(value).strip()):
@@ -49,7 +74,7 @@ def parse_time(value: str | float | None, zone: tzinfo | None = None) -> datetim
 
 
 def machine_time(text: str) -> datetime | None:
-    """ISO 8601 or Unix time, in the zone that it states, if any."""
+    """Parse ISO 8601 or Unix time, in the zone that it states, if any."""
     try:
         if text[4:5] == "-":
             exact = datetime.fromisoformat(text)
@@ -66,10 +91,12 @@ def to_utc(moment: datetime, zone: tzinfo | None = None) -> datetime:
 
 
 def settle_day_first(dates: Sequence[WrittenDate], language: str | None) -> bool | None:
-    """From dates that can be read only one way, or else from the language."""
-    proven = {written.day_first for written in dates} - {None}
-    if proven:
-        return proven.pop() if len(proven) == 1 else None
+    """Decide whether the day comes first, from unambiguous dates or else from the language."""
+    vote = DayOrderVote()
+    for written in dates:
+        vote.add(written)
+    if vote:
+        return vote.is_day_first
     # "PM" on a page in another language shows that the software's American default was never changed.
     if any(written.twelve_hour and len(written.days) > 1 for written in dates):
         return None
@@ -78,7 +105,7 @@ def settle_day_first(dates: Sequence[WrittenDate], language: str | None) -> bool
 
 
 def day_first_by_order(steps: Sequence[Sequence[WrittenDate]]) -> bool | None:
-    """The only reading under which each run of dates goes forward in time."""
+    """Return the only order of day and month under which each run of dates goes forward in time."""
     pairs = [pair for run in steps for pair in pairwise(written for written in run if written.days)]
     by_day, by_month = (all(early.days[at] <= late.days[at] for early, late in pairs) for at in (0, -1))
     return None if by_day == by_month else by_day
@@ -90,7 +117,14 @@ def resolve_dates(
     zone: tzinfo | None,
     now: datetime | None,
     day_first: bool | None,
+    is_order_given: bool = False,
 ) -> Dates:
+    """Convert dates to UTC. An order that the user gave also applies to dates with full stops."""
+    if is_order_given and day_first is False:
+        found = [
+            replace(item, days=item.if_month_first or item.days) if isinstance(item, WrittenDate) else item
+            for item in found
+        ]
     local_now = to_utc(now).astimezone(zone or UTC) if now else None
     moments = [
         _moment(item, local_now, day_first) if isinstance(item, WrittenDate) else item for item in found
@@ -102,9 +136,9 @@ def resolve_dates(
 
 
 def read_rare_language(text: str | None, language: str | None) -> datetime | None:
-    """A date that names its month in a language that `date_words` lacks."""
+    """Parse a date that names its month in a language that `words` lacks."""
     language = (language or "en").lower().partition("-")[0]
-    if not text or language in date_words.LANGUAGES or not _DAY_WORD_YEAR.search(text[:LONGEST_LINE]):
+    if not text or language in LANGUAGES or not _DAY_WORD_YEAR.search(text[:LONGEST_LINE]):
         return None
     # Imported late, as it takes longer to load than hundreds of pages take to parse.
     import dateparser
@@ -130,7 +164,7 @@ def _moment(written: WrittenDate, now: datetime | None, day_first: bool | None) 
 
 
 def _latest(day: date, now: datetime | None) -> date | None:
-    """The last time that this day of the year came round."""
+    """Return the last time that this day of the year came round."""
     if now is None:
         return None
     tomorrow = now.date() + timedelta(days=1)

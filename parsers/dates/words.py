@@ -1,4 +1,4 @@
-"""The words of written dates in the commonest languages of the web. dateparser reads the others."""
+"""List the words of written dates in the commonest languages of the web. dateparser reads the others."""
 
 _MONTH_NAMES = {
     "en": "january february march april may june july august september october november december",
@@ -63,7 +63,7 @@ _SHORTEST_ABBREVIATION = 3
 
 
 def _numbered(rows: list[tuple[int, str]]) -> dict[str, int]:
-    """Each name and its abbreviations. A whole name beats an abbreviation, and an earlier row a later one."""
+    """Map each name and its abbreviations to a number. Whole names and earlier rows win."""
     names = [(number, name) for number, spellings in reversed(rows) for name in spellings.split("/")]
     shortened = {
         name[:length]: number for number, name in names for length in range(_SHORTEST_ABBREVIATION, len(name))

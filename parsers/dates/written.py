@@ -55,7 +55,10 @@ _BUDDHIST_ERA = 543
 
 @dataclass(slots=True)
 class WrittenDate:
-    """`days` holds each possible reading, day first before month first. Year 4 stands for no year."""
+    """Holds what a written date states.
+
+    `days` holds each possible reading, day first before month first. Year 4 stands for no year.
+    """
 
     start: int
     end: int
@@ -67,6 +70,8 @@ class WrittenDate:
     ago: timedelta | None = None
     clock: time | None = None
     twelve_hour: bool = False
+    # The other reading of a date with full stops, which counts only if the user says that months come first.
+    if_month_first: tuple[date, ...] = ()
 
 
 NO_YEAR = 4
@@ -74,7 +79,7 @@ NO_YEAR = 4
 
 @lru_cache(maxsize=512)
 def find_date(line: str) -> WrittenDate | None:
-    """The date in a short line, with its time of day. The result is shared: do not change it."""
+    """Return the date in a short line, with its time of day. The result is shared: do not change it."""
     line = line[:LONGEST_LINE]
     line = (line if line.isascii() else line.translate(_PLAIN_FORMS)).lower()
     clock = _CLOCK.search(line)
@@ -87,9 +92,18 @@ def find_date(line: str) -> WrittenDate | None:
 
 
 def numeric_dates(line: str) -> list[WrittenDate]:
-    """The first date in figures, as a list that may be empty."""
+    """Return the first date in figures, as a list that may be empty."""
     found = _numeric(line.lower()) if "/" in line or "-" in line else None
     return [found] if found else []
+
+
+def read_clock(text: str) -> time | None:
+    """Parse a text that holds a time of day and nothing else, such as "2:30:05 pm +01:00"."""
+    line = text.strip().translate(_PLAIN_FORMS).lower()
+    found = WrittenDate(0, 0)
+    if clock := _CLOCK.fullmatch(line):
+        _add_clock(found, clock, line)
+    return found.clock
 
 
 def has_clock(line: str) -> bool:
@@ -113,7 +127,7 @@ def _numeric(line: str) -> WrittenDate | None:
 def _day_or_month_first(match: re.Match[str], first: int, second: int, year: int) -> WrittenDate:
     day_first, month_first = _days((year, second, first)), _days((year, first, second))
     if day_first and (first == second or match[2] == "."):
-        return WrittenDate(*match.span(), day_first)
+        return WrittenDate(*match.span(), day_first, if_month_first=month_first)
     if day_first and month_first:
         before = _WORDS.findall(match.string, max(match.start() - 14, 0), match.start())
         weekday = words.WEEKDAYS.get(before[-1]) if before else None
@@ -124,7 +138,10 @@ def _day_or_month_first(match: re.Match[str], first: int, second: int, year: int
 
 
 def _named(line: str) -> WrittenDate | None:
-    """A date with a four-digit year wins, as "Mar" may be a Tuesday and "12 May" follow "Post 3"."""
+    """Find a date that names its month.
+
+    A date with a four-digit year wins, as "Mar" may be a Tuesday and "12 May" follow "Post 3".
+    """
     best, best_digits = None, -1
     for pattern in (_MONTH_DAY, _DAY_MONTH):
         start = 0
@@ -184,7 +201,7 @@ def _add_clock(found: WrittenDate, clock: re.Match[str], line: str) -> None:
 
 
 def _days(reading: tuple[int | None, int, int]) -> tuple[date, ...]:
-    """The day with this year, month and day, if there is one."""
+    """Return the day with this year, month and day, if there is one."""
     year, month, day = reading
     if year is None:
         year = NO_YEAR
@@ -203,7 +220,10 @@ def _days(reading: tuple[int | None, int, int]) -> tuple[date, ...]:
 
 
 def _from_jalali(year: int, month: int, day: int) -> date:
-    """Eight years in each 33 are leap years; the first six months have 31 days and the rest 30."""
+    """Convert a Jalali date.
+
+    Eight years in each 33 are leap years; the first six months have 31 days and the rest 30.
+    """
     leap_days = (8 * year + 21) // 33 - (8 * 1400 + 21) // 33
     days_into_year = 30 * (month - 1) + min(month - 1, 6) + day - 1
     return date(2021, 3, 21) + timedelta(days=365 * (year - 1400) + leap_days + days_into_year)

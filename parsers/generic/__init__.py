@@ -1,1 +1,1 @@
-"""Finding posts and their parts from a page's structure alone."""
+"""Find posts and their fields from a page's structure alone."""

@@ -1,4 +1,4 @@
-"""How much a column looks like the posts' times, or like their authors."""
+"""Score how much a slot looks like the posts' times, or like their authors."""
 
 import re
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ from statistics import fmean
 
 from replytree.parsers.dates.written import WrittenDate, find_date, has_clock
 from replytree.parsers.generic import hints
-from replytree.parsers.generic.columns import Column
-from replytree.parsers.posts.timestamps import read_stamp
+from replytree.parsers.generic.alignment import Slot
+from replytree.parsers.posts.timestamps import read_timestamp
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.words.names import clean_name, is_attribution, name_in
 from replytree.parsers.words.patterns import word_set
@@ -21,12 +21,12 @@ _CONTROLS = hints.REPLY_WORDS | word_set("link permalink thread parent share lik
 _WORD = re.compile(r"\w+")
 
 
-def time_score(column: Column, coverage: float) -> float:
-    """Above 0 if it may be. A post also shows when its author joined, and when it was edited."""
-    if not _may_hold_time(column):
+def time_score(slot: Slot, coverage: float) -> float:
+    """Score a slot as the time of posting, as opposed to joining or editing. Above 0 means it may be."""
+    if not _may_hold_time(slot):
         return 0
-    sample = _sample(column)
-    stamps = [read_stamp(element) for element in sample]
+    sample = _sample(slot)
+    stamps = [read_timestamp(element) for element in sample]
     dated = fmean(bool(stamp.when) or has_clock(stamp.shown or "") for stamp in stamps)
     if dated < 0.3:
         return 0
@@ -34,26 +34,26 @@ def time_score(column: Column, coverage: float) -> float:
     return (
         3 * dated * coverage
         + max(stamp.precision for stamp in stamps) / 2
-        + bool(hints.DATE.search(column.names))
+        + bool(hints.DATE.search(slot.names))
         + (days in (sorted(days), sorted(days, reverse=True)))
-        - 4 * bool(hints.NOT_DATE.search(_caption(column, sample[-1])))
+        - 4 * bool(hints.NOT_DATE.search(_caption(slot, sample[-1])))
     )
 
 
-def author_score(column: Column, coverage: float, body: Column) -> float:
-    holder = _name_holder(column)
+def author_score(slot: Slot, coverage: float, body: Slot) -> float:
+    holder = _name_holder(slot)
     if holder is None:
         return 0
-    sample = _sample(column)
+    sample = _sample(slot)
     names = [name for element in sample if (name := name_in(element)) and _can_be_name(name)]
     if 2 * len(names) <= len(sample):
         return 0
-    labels = (column.names, holder.names)
+    labels = (slot.names, holder.names)
     is_named = any(map(hints.AUTHOR.search, labels))
     nearby = chain(_sample(holder), _sample(holder.parent) if holder.parent else ())
     links = [link.get("href", "").lower() for link in nearby]
     is_profile = any(map(hints.PROFILE_LINK.search, links))
-    lead_in = (column.texts or (column.parent and column.parent.texts) or [(0, "")])[0][1]
+    lead_in = (slot.texts or (slot.parent and slot.parent.texts) or [(0, "")])[0][1]
     # The same in each post, but for a number: a label such as "Posts: 12".
     is_one_stem = len(names) > 1 + is_named and len(set(map(hints.stem, names))) == 1
     is_constant = is_one_stem and (len(set(names)) == 1 or " " in names[0])
@@ -62,18 +62,18 @@ def author_score(column: Column, coverage: float, body: Column) -> float:
         + 2.5 * is_named
         + 2.0 * is_profile
         + 2.0 * is_attribution(lead_in)
-        + 1.0 * bool(column.parent and hints.AUTHOR.search(column.parent.names))
+        + 1.0 * bool(slot.parent and hints.AUTHOR.search(slot.parent.names))
         + 1.0 * _is_echoed(names[0], sample[0], links)
-        + 1.0 * any(find_date(text) and clean_name(text) in names for _, text in column.texts[:2])
-        + 0.7 * (column.tag in EMPHASIS or holder.tag in EMPHASIS)
+        + 1.0 * any(find_date(text) and clean_name(text) in names for _, text in slot.texts[:2])
+        + 0.7 * (slot.tag in EMPHASIS or holder.tag in EMPHASIS)
         + 0.5 * (len(set(names)) > 0.4 * len(names))
         - (5.0 - 1.5 * is_named - 1.5 * is_profile) * is_constant
         - 3.0 * any(map(hints.NOT_AUTHOR.search, labels))
         - 0.8 * max(fmean(name.count(" ") for name in names) - 1.5, 0)
-        - 3.0 * (column in body.lineage() or column.prose > 0.6 * body.prose > 0) * (not is_named)
-        - 3.0 * (holder is not column and all(text.endswith(":") for _, text in holder.texts[:3]))
-        - 0.2 * (holder.depth - column.depth)
-        - 1.2 * (column.is_flow and column.repeats > 0 and body in column.lineage())
+        - 3.0 * (slot in body.ancestors() or slot.prose > 0.6 * body.prose > 0) * (not is_named)
+        - 3.0 * (holder is not slot and all(text.endswith(":") for _, text in holder.texts[:3]))
+        - 0.2 * (holder.depth - slot.depth)
+        - 1.2 * (slot.is_flow and slot.repeats > 0 and body in slot.ancestors())
     )
 
 
@@ -83,49 +83,49 @@ def holds_name(element: Element) -> bool:
 
 
 def holds_time(element: Element) -> bool:
-    return element.tag == "time" or any(read_stamp(element))
+    return element.tag == "time" or any(read_timestamp(element))
 
 
 def _is_date(text: str) -> bool:
     return bool(_MAY_BE_DATE.search(text) and find_date(text))
 
 
-def _sample(column: Column) -> list[Element]:
-    return list(islice(column.members.values(), _SAMPLE))
+def _sample(slot: Slot) -> list[Element]:
+    return list(islice(slot.members.values(), _SAMPLE))
 
 
-def _may_hold_time(column: Column) -> bool:
-    if column.tag in ("time", "abbr") or hints.DATE.search(column.names):
+def _may_hold_time(slot: Slot) -> bool:
+    if slot.tag in ("time", "abbr") or hints.DATE.search(slot.names):
         return True
-    if not column.texts and 1 < len(column.children) < 6:
+    if not slot.texts and 1 < len(slot.children) < 6:
         # A calendar leaf has an element for each part.
-        parts = [child.texts[0][1] for child in column.children.values() if child.texts]
+        parts = [child.texts[0][1] for child in slot.children.values() if child.texts]
         return all(len(part) < 10 for part in parts) and find_date(" ".join(parts)) is not None
-    short = [text for _, text in column.texts[: 3 * _SAMPLE] if len(text) < 120 and _MAY_BE_DATE.search(text)]
-    if 2 * len(short) < min(len(column.members), _SAMPLE):
+    short = [text for _, text in slot.texts[: 3 * _SAMPLE] if len(text) < 120 and _MAY_BE_DATE.search(text)]
+    if 2 * len(short) < min(len(slot.members), _SAMPLE):
         return False
     return any(has_clock(text) or find_date(text) for text in short[:4])
 
 
-def _caption(column: Column, element: Element) -> str:
-    """The names and words that lead up to a column's text."""
-    words = [column.label, *(text[:25] for _, text in column.texts[:1])]
+def _caption(slot: Slot, element: Element) -> str:
+    """Return the names and words that lead up to a slot's text."""
+    words = [slot.label, *(text[:25] for _, text in slot.texts[:1])]
     if (label := element.getprevious()) is not None and len(label.text or "") < 25:
         words.append(label.text or "")
-    if column.parent is not None and column.parent.depth:
-        words += [column.parent.label, *(text[:25] for _, text in column.parent.texts[:1])]
+    if slot.parent is not None and slot.parent.depth:
+        words += [slot.parent.label, *(text[:25] for _, text in slot.parent.texts[:1])]
     return " ".join(words).lower()
 
 
-def _name_holder(column: Column) -> Column | None:
-    """The column, at or just below this one, whose text comes first."""
+def _name_holder(slot: Slot) -> Slot | None:
+    """Return the slot, at or just below this one, whose text comes first."""
     for _ in range(5):
-        filled = [child for child in column.children.values() if child.texts or child.children]
-        if 3 * len(column.texts) > len(column.members) or (column.texts and not filled):
-            return column
+        filled = [child for child in slot.children.values() if child.texts or child.children]
+        if 3 * len(slot.texts) > len(slot.members) or (slot.texts and not filled):
+            return slot
         if not filled or len(filled) > 3:
             return None
-        column = filled[0]
+        slot = filled[0]
     return None
 
 
@@ -140,7 +140,7 @@ def _can_be_name(name: str) -> bool:
 
 
 def _is_echoed(name: str, element: Element, links: Sequence[str]) -> bool:
-    """Whether the name recurs in its link, or in the description of a picture nearby."""
+    """Return whether the name recurs in its link, or in the description of a picture nearby."""
     word = max(_WORD.findall(name.lower()), key=len, default="")
     around = next(islice(element.iterancestors(), 1, None), element)
     pictures = (image.get("alt", "") for image in islice(around.iter("img"), 2))

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from replytree.parsers.dates.written import has_clock
 from replytree.parsers.generic import hints
 from replytree.parsers.generic.candidates import Candidate
-from replytree.parsers.generic.page_stats import Census, Kind, parent_of
-from replytree.parsers.posts.regions import NOBODY, Regions
+from replytree.parsers.generic.page_stats import ElementKind, PageStats, parent_of
+from replytree.parsers.posts.regions import NO_POST, Regions
 from replytree.parsers.posts.runs import unwrap_runs, wrap_runs, wrap_runs_before
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.document import Document
@@ -26,34 +26,34 @@ _MOST_RANKED = 20
 _MOST_GUESSES = 3
 
 
-class Found(NamedTuple):
+class Guess(NamedTuple):
     regions: Regions
     are_comments: bool
     are_personal: bool
 
 
-def likely_posts(document: Document) -> Iterator[Found]:
-    """The few best guesses at where the posts are, best first."""
-    census = Census(document)
+def likely_posts(document: Document) -> Iterator[Guess]:
+    """Return the few best guesses at where the posts are, best first."""
+    stats = PageStats(document)
     # Judged now, as wrapping runs changes the tree.
-    guesses = [(found, (found.are_comments, found.are_personal)) for found in _best_candidates(census)]
+    guesses = [(found, (found.are_comments, found.are_personal)) for found in _best_candidates(stats)]
     for found, traits in guesses:
         if found.spans_siblings:
-            runs = _as_runs(census, found.boxes)
-            yield Found(Regions(document, runs), *traits)
+            runs = _as_runs(stats, found.boxes)
+            yield Guess(Regions(document, runs), *traits)
             unwrap_runs(document, runs)
-            census = Census(document)
+            stats = PageStats(document)
         else:
-            boxes = document.merged([found.boxes, _lookalikes(census, found.boxes)])
-            replies = _replies_of_another_template(census, Regions(document, boxes))
-            yield Found(Regions(document, document.merged([boxes, replies]), set(replies)), *traits)
+            boxes = document.merged([found.boxes, _lookalikes(stats, found.boxes)])
+            replies = _replies_of_another_template(stats, Regions(document, boxes))
+            yield Guess(Regions(document, document.merged([boxes, replies]), set(replies)), *traits)
 
 
-def _best_candidates(census: Census) -> list[Candidate]:
-    groups = nlargest(_MOST_GROUPS, census.anchor_groups(), key=len)
-    sets = dict.fromkeys(tuple(boxes) for group in groups for boxes in _enclosures(census, group))
-    cleaned = filter(None, (_without_strays(census, list(boxes)) for boxes in sets))
-    likely = [found for boxes in cleaned if (found := Candidate(census, boxes)).score >= _LEAST_SCORE]
+def _best_candidates(stats: PageStats) -> list[Candidate]:
+    groups = nlargest(_MOST_GROUPS, stats.anchor_groups(), key=len)
+    sets = dict.fromkeys(tuple(boxes) for group in groups for boxes in _enclosures(stats, group))
+    cleaned = filter(None, (_without_strays(stats, list(boxes)) for boxes in sets))
+    likely = [found for boxes in cleaned if (found := Candidate(stats, boxes)).score >= _LEAST_SCORE]
     ranked = nlargest(
         _MOST_RANKED, likely, key=lambda found: found.score / (2 if len(found.boxes) == 1 else 1)
     )
@@ -62,18 +62,18 @@ def _best_candidates(census: Census) -> list[Candidate]:
     ]
 
 
-def _enclosures(census: Census, anchors: list[Element]) -> Iterator[list[Element]]:
+def _enclosures(stats: PageStats, anchors: list[Element]) -> Iterator[list[Element]]:
     """Climb from all anchors in step, and give each level above which they meet or stop being alike."""
     if len(anchors) < 3:
         yield from ([box] for anchor in anchors for box in (anchor, *islice(anchor.iterancestors(), 6)))
     if len(anchors) == 1:
         return
-    position = census.document.position
+    position = stats.document.position
     level, was_uniform = anchors, False
     for _ in range(_HIGHEST_CLIMB):
         parents = [parent_of(element) for element in level]
         above = list(dict.fromkeys(parents))
-        kinds = Counter(map(census.kind, above))
+        kinds = Counter(map(stats.kind, above))
         (tag, _), commonest = kinds.most_common(1)[0]
         neighbours = zip(level, parents[1:], strict=False)
         have_met = any(position[parent] <= position[earlier] for earlier, parent in neighbours)
@@ -86,21 +86,21 @@ def _enclosures(census: Census, anchors: list[Element]) -> Iterator[list[Element
     yield level
 
 
-def _without_strays(census: Census, boxes: list[Element]) -> list[Element]:
-    """Less pingbacks, and what an anchor in the article or the reply form has led to."""
-    document = census.document
+def _without_strays(stats: PageStats, boxes: list[Element]) -> list[Element]:
+    """Drop pingbacks, and what an anchor in the article or the reply form has led to."""
+    document = stats.document
     boxes = [box for box in boxes if not hints.is_ping(box)]
     if len(boxes) < 4:
         return boxes
-    dated = {box for box in boxes if census.dates.any_in(*census.span(box))}
+    dated = {box for box in boxes if stats.dates.any_in(*stats.span(box))}
     if len(boxes) > len(dated) > max(0.7 * len(boxes), 3):
-        kinds = set(map(census.kind, dated))
-        boxes = [box for box in boxes if census.kind(box) in kinds]
+        kinds = set(map(stats.kind, dated))
+        boxes = [box for box in boxes if stats.kind(box) in kinds]
     rest = boxes[1:-1]
     holder = _holder(document, rest)
     for edge in (boxes[0], boxes[-1]):
-        is_alike = census.kind(edge) in map(census.kind, rest)
-        is_placed_alike = census.kind(parent_of(edge)) in (census.kind(parent_of(box)) for box in rest)
+        is_alike = stats.kind(edge) in map(stats.kind, rest)
+        is_placed_alike = stats.kind(parent_of(edge)) in (stats.kind(parent_of(box)) for box in rest)
         is_near = document.contains(holder, edge) or (is_alike and document.contains(parent_of(edge), holder))
         if is_alike and (is_near or is_placed_alike):
             continue
@@ -111,7 +111,7 @@ def _without_strays(census: Census, boxes: list[Element]) -> list[Element]:
 
 
 def _gives_way(found: Candidate, other: Candidate) -> bool:
-    """Whether the other shows these to be sections around the posts, or only some of the posts."""
+    """Return whether the other shows these to be sections around the posts, or only some of the posts."""
     if other.score <= 0.35 * found.score:
         return False
     # One more among many is likelier a header in the same markup.
@@ -123,40 +123,43 @@ def _gives_way(found: Candidate, other: Candidate) -> bool:
     return is_wrapper and hints.is_one_comment(other.boxes[0]) and found.holds(other)
 
 
-def _as_runs(census: Census, boxes: list[Element]) -> list[Element]:
-    if _bylines_come_last(census, boxes):
-        return wrap_runs_before(census.document, boxes)
-    return wrap_runs(census.document, _starts_of_bylines(census, boxes))
+def _as_runs(stats: PageStats, boxes: list[Element]) -> list[Element]:
+    if _bylines_come_last(stats, boxes):
+        return wrap_runs_before(stats.document, boxes)
+    return wrap_runs(stats.document, _starts_of_bylines(stats, boxes))
 
 
-def _bylines_come_last(census: Census, boxes: list[Element]) -> bool:
-    """Whether what holds the text between the boxes is also before the first, but not after the last."""
-    weights: Counter[Kind] = Counter()
+def _bylines_come_last(stats: PageStats, boxes: list[Element]) -> bool:
+    """Return whether text like that between the boxes is before the first, but not after the last."""
+    weights: Counter[ElementKind] = Counter()
     gap = 1
     for box, later in pairwise(boxes[:8]):
         for number, sibling in enumerate(islice(box.itersiblings(), 30), 1):
             if sibling is later:
                 break
-            weights[census.kind(sibling)] += census.prose_in(sibling)
+            weights[stats.kind(sibling)] += stats.prose_in(sibling)
             gap = max(gap, number)
     if not weights:
         return False
     text_kind = weights.most_common(1)[0][0]
     sides = (boxes[0].itersiblings(preceding=True), boxes[-1].itersiblings())
     before, after = (
-        any(census.kind(near) == text_kind and census.prose_in(near) for near in islice(side, min(gap, 2)))
+        any(stats.kind(near) == text_kind and stats.prose_in(near) for near in islice(side, min(gap, 2)))
         for side in sides
     )
     return before and not after
 
 
-def _starts_of_bylines(census: Census, boxes: list[Element]) -> list[Element]:
-    """The repeated element may be a date that follows the name, or a row that follows the subject's."""
+def _starts_of_bylines(stats: PageStats, boxes: list[Element]) -> list[Element]:
+    """Move each container back to the start of its byline.
+
+    The repeated element may be a date that follows the name, or a row that follows the subject's.
+    """
     for _ in range(2):
         earlier = [before for box in boxes if (before := box.getprevious()) is not None]
         if len(earlier) < len(boxes) or not set(earlier).isdisjoint(boxes):
             break
-        shapes = {(census.kind(before), *(child.tag for child in before[:3])) for before in earlier}
+        shapes = {(stats.kind(before), *(child.tag for child in before[:3])) for before in earlier}
         is_text = earlier[0].tag == "p" or any(len(line_of(before)) > 100 for before in earlier[:5])
         if len(shapes) > 1 or is_text:
             break
@@ -164,45 +167,45 @@ def _starts_of_bylines(census: Census, boxes: list[Element]) -> list[Element]:
     return boxes
 
 
-def _lookalikes(census: Census, boxes: list[Element]) -> list[Element]:
-    """Comments that lack the anchor, such as deleted ones."""
-    kind = census.kind(boxes[-1])
+def _lookalikes(stats: PageStats, boxes: list[Element]) -> list[Element]:
+    """Find comments that lack the anchor, such as deleted ones."""
+    kind = stats.kind(boxes[-1])
     if not hints.COMMENT.search(kind[1].lower()) or len(boxes) < 2:
         return []
     classes = set.intersection(*(set(box.get("class", "").split()) for box in boxes))
     id_stem = hints.stem(boxes[-1].get("id", ""))
     return [
         element
-        for element in _holder(census.document, boxes).iterdescendants(kind[0])
-        if census.kind(element) == kind
+        for element in _holder(stats.document, boxes).iterdescendants(kind[0])
+        if stats.kind(element) == kind
         and classes <= set(element.get("class", "").split())
         and hints.stem(element.get("id", "")) == id_stem
         and not hints.is_ping(element)
-        and census.prose_in(element) > 0
-        and (census.dates.any_in(*census.span(element)) or element.find(".//textarea") is None)
+        and stats.prose_in(element) > 0
+        and (stats.dates.any_in(*stats.span(element)) or element.find(".//textarea") is None)
     ]
 
 
-def _replies_of_another_template(census: Census, regions: Regions) -> list[Element]:
-    """Replies in markup of their own, found by the further dates among the posts."""
-    document = census.document
-    dates = census.dates.all_in(regions.starts[0], document.end(_holder(document, regions.boxes)))
+def _replies_of_another_template(stats: PageStats, regions: Regions) -> list[Element]:
+    """Find replies in markup of their own, by the further dates among the posts."""
+    document = stats.document
+    dates = stats.dates.all_in(regions.starts[0], document.end(_holder(document, regions.boxes)))
     replies, dated = [], set()
     for date in dates:
         owner = regions.owner(date)
-        if (owner == NOBODY or owner in dated) and not hints.NOT_DATE.search(_words_before(date)):
-            named = _reply_around(census, date)
-            if named is not None and _is_whole_post(census, regions, named):
+        if (owner == NO_POST or owner in dated) and not hints.NOT_DATE.search(_words_before(date)):
+            named = _reply_around(stats, date)
+            if named is not None and _is_whole_post(stats, regions, named):
                 replies.append(named)
         dated.add(owner)
     return replies
 
 
-def _reply_around(census: Census, date: Element) -> Element | None:
-    """The largest element that has no other date and is named a reply."""
+def _reply_around(stats: PageStats, date: Element) -> Element | None:
+    """Return the largest element that has no other date and is named a reply."""
     named = None
     for outer in islice(date.iterancestors(), 8):
-        if len(census.dates.all_in(*census.span(outer), most=2)) > 1:
+        if len(stats.dates.all_in(*stats.span(outer), most=2)) > 1:
             break
         if hints.NOT_A_REPLY.search(names := hints.names_of(outer)):
             return None
@@ -214,17 +217,17 @@ def _words_before(date: Element) -> str:
     return f"{(parent_of(date).text or '').strip()[:25]} {(date.text or '').strip()[:25]}".lower()
 
 
-def _is_whole_post(census: Census, regions: Regions, box: Element) -> bool:
-    start, end = census.span(box)
+def _is_whole_post(stats: PageStats, regions: Regions, box: Element) -> bool:
+    start, end = stats.span(box)
     is_apart = bisect_left(regions.starts, start) == bisect_left(regions.starts, end)
-    is_signed = census.authors.any_in(start, end) or has_clock(line_of(census.dates.all_in(start, end)[0]))
-    if (owner := regions.owner(box)) != NOBODY:
+    is_signed = stats.authors.any_in(start, end) or has_clock(line_of(stats.dates.all_in(start, end)[0]))
+    if (owner := regions.owner(box)) != NO_POST:
         # Else it is the text of the post around it, with a date mentioned or shown twice.
-        own_date = census.dates.first_in(regions.starts[owner], start)
-        date = census.dates.first_in(start, end)
+        own_date = stats.dates.first_in(regions.starts[owner], start)
+        date = stats.dates.first_in(start, end)
         is_repeat = own_date is not None and date is not None and line_of(own_date) == line_of(date)
-        is_apart &= not is_repeat and census.prose(regions.starts[owner], start) > 15
-    return is_apart and is_signed and census.prose(start, end) > 30
+        is_apart &= not is_repeat and stats.prose(regions.starts[owner], start) > 15
+    return is_apart and is_signed and stats.prose(start, end) > 30
 
 
 def _holder(document: Document, boxes: Sequence[Element]) -> Element:

@@ -1,4 +1,4 @@
-"""What class names, ids and links usually mean, across sites and languages."""
+"""List what class names, ids and links usually mean, across sites and languages."""
 
 import re
 from itertools import islice
@@ -39,7 +39,7 @@ SIGNATURE = pattern_of(r"signat, \bsign?\b, _sig\b")
 CONTROL = pattern_of(
     "reply, action, vote, like, rating, thumbs, share, tool, button, btn, report, control, karma"
 )
-FURNITURE = pattern_of(f"""
+BOILERPLATE = pattern_of(f"""
     {CONTROL.pattern}, meta, foot, head, avatar, edit, permalink, author, date, info, links, toggle, expand,
     more
 """)
@@ -72,7 +72,7 @@ _ALTERNATING = pattern_of("odd, even, ^alt$, first, last, clearfix")
 
 
 def names_of(element: Element) -> str:
-    """The words by which a page's maker labelled an element."""
+    """Return the words by which a page's maker labelled an element."""
     get = element.get
     return f"{get('class', '')} {get('id', '')} {get('itemprop') or get('data-testid', '')}".lower()
 
@@ -86,7 +86,7 @@ def is_aside(names: str) -> bool:
 
 
 def is_quotation(blockquote: Element) -> bool:
-    """False where a template puts the whole of a comment in a `blockquote`."""
+    """Return False where a template puts the whole of a comment in a `blockquote`."""
     parent = blockquote.getparent()
     if parent is None or is_one_comment(blockquote):
         return False
@@ -95,7 +95,7 @@ def is_quotation(blockquote: Element) -> bool:
 
 
 def is_ping(element: Element) -> bool:
-    """Whether this or its parent is marked as another blog's notice of a link."""
+    """Return whether this or its parent is marked as another blog's notice of a link."""
     return any(_PING.search(near.get("class", "")) for near in (element, *islice(element.iterancestors(), 1)))
 
 
@@ -104,7 +104,7 @@ def is_numbered_comment(element: Element) -> bool:
 
 
 def stem(name: str) -> str:
-    """A class or id without the numbers that differ from post to post."""
+    """Return a class or id without the numbers that differ from post to post."""
     return _VARYING.sub("", name)
 
 

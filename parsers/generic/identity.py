@@ -1,4 +1,4 @@
-"""The ids that an unknown site gives its posts, and the links by which one post names its parent."""
+"""Find the ids that an unknown site gives its posts, and the links by which one post names its parent."""
 
 import re
 from collections import defaultdict
@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import islice, takewhile
 
 from replytree.parsers.generic import hints
-from replytree.parsers.posts.regions import NOBODY, Regions
+from replytree.parsers.posts.regions import NO_POST, Regions
 from replytree.parsers.tree.markup import Element
 
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![a-z])[0-9a-f]{20,}|\d+", re.IGNORECASE)
@@ -21,7 +21,7 @@ _SAMPLE = 12
 
 
 def find_ids(regions: Regions) -> list[str | None]:
-    """From the attribute that best tells the posts apart; long numbers beat counters that restart."""
+    """Read ids from the attribute that best tells the posts apart; long numbers beat counters."""
     sources: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
     for index in range(min(len(regions), _SAMPLE)):
         for source, value in _labels(regions, index):
@@ -43,22 +43,22 @@ def find_ids(regions: Regions) -> list[str | None]:
 def find_parent_ids(
     regions: Regions, ids: Sequence[str], is_typed: Callable[[Element], bool]
 ) -> list[str | None]:
-    """From an attribute such as `data-parent-id`, or a link to an earlier post that nobody typed."""
+    """Read parents from an attribute such as `data-parent-id`, or an untyped link to an earlier post."""
     document = regions.document
     index_of = {post_id: index for index, post_id in enumerate(ids)}
     parents = [_parent_in_attributes(regions, index, index_of) for index in range(len(regions))]
     for link in document.root.iter("a"):
         index = regions.owner(link)
-        if index == NOBODY or parents[index] or not (anchor := link.get("href", "").partition("#")[2]):
+        if index == NO_POST or parents[index] or not (anchor := link.get("href", "").partition("#")[2]):
             continue
         if anchor in document.by_id:
             target = regions.owner(document.by_id[anchor][0])
         else:
             # A short number could count anything.
             number = _id_in(anchor) or ""
-            target = index_of.get(number, NOBODY) if len(number) > 2 else NOBODY
+            target = index_of.get(number, NO_POST) if len(number) > 2 else NO_POST
         is_navigation = _NAVIGATION.search(f"{hints.names_of(link)} {link.text}".lower())
-        if NOBODY < target < index and not is_navigation and not is_typed(link):
+        if NO_POST < target < index and not is_navigation and not is_typed(link):
             parents[index] = ids[target]
     return parents
 
@@ -80,7 +80,7 @@ def _names_parent(attribute: str) -> bool:
 
 
 def _labels(regions: Regions, index: int) -> Iterator[tuple[tuple[str, str], str]]:
-    """Each possible id in a post, with the attribute and pattern that it came from."""
+    """Yield each possible id in a post, with the attribute and pattern that it came from."""
     before = islice(regions.boxes[index].itersiblings(preceding=True), 2)
     anchors = [anchor for anchor in takewhile(lambda sibling: not len(sibling), before) if anchor.tag == "a"]
     wrappers = islice(regions.boxes[index].iterancestors(), 1)

@@ -1,12 +1,12 @@
-"""Which column holds the posts' authors, which their times and which their text."""
+"""Choose which slot holds the posts' authors, which their times and which their text."""
 
 from collections.abc import Callable, Container, Sequence
 from functools import cached_property
 from itertools import islice
 
 from replytree.parsers.generic import hints
+from replytree.parsers.generic.alignment import DATED_LINE, Alignment, Slot
 from replytree.parsers.generic.bylines import EMPHASIS, author_score, holds_name, holds_time, time_score
-from replytree.parsers.generic.columns import DATED_LINE, Column, Grid
 from replytree.parsers.posts.regions import Regions
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.tree.quotes import quote_headed_by
@@ -19,7 +19,7 @@ _CONTAINERS = ("div", "td", "li", "article", "section", "dd", "blockquote")
 _LONGEST_BYLINE = 150
 
 
-class Layout:
+class PostLayout:
     """Learns the parts that a profile did not find. `authors` and `times` give those that it did."""
 
     def __init__(
@@ -30,134 +30,137 @@ class Layout:
         authors: Elements,
         times: Elements,
     ) -> None:
-        self.grid = grid = Grid(regions, indices, removed)
+        self.alignment = alignment = Alignment(regions, indices, removed)
         self.indices = indices
         self._known_authors, self._known_times = authors, times
-        self._usual = [column for column in grid.columns if not column.in_quote and grid.reach(column) >= 0.5]
+        self._usual = [slot for slot in alignment.slots if not slot.in_quote and alignment.reach(slot) >= 0.5]
 
     def time(self, index: int) -> Element | None:
-        return self._element(index, self._known_times[index], self._time_column, holds_time)
+        return self._element(index, self._known_times[index], self._time_slot, holds_time)
 
     def author(self, index: int) -> Element | None:
-        return self._element(index, self._known_authors[index], self._author_column, holds_name)
+        return self._element(index, self._known_authors[index], self._author_slot, holds_name)
 
     def body(self, index: int) -> Element | None:
-        return self.grid.member(self._body_column, index)
+        return self.alignment.member(self._body_slot, index)
 
     @property
     def is_text_mixed(self) -> bool:
-        """Whether the byline shares an element with the text."""
-        columns = (self._author_column, self._time_column)
-        return any(self._body_column in column.lineage() for column in columns if column)
+        """Return whether the byline shares an element with the text."""
+        slots = (self._author_slot, self._time_slot)
+        return any(self._body_slot in slot.ancestors() for slot in slots if slot)
 
-    def furniture(self) -> set[Element]:
-        """What the template puts among the writer's paragraphs."""
-        body = self._body_column
-        inside = [column for column in self._usual if column is not body and body in column.lineage()]
-        columns = {column for column in inside if self._is_furniture(column)}
-        found = {element for element, column in self.grid.column_of.items() if column in columns}
+    def boilerplate(self) -> set[Element]:
+        """Return what the template puts among the writer's paragraphs."""
+        body = self._body_slot
+        inside = [slot for slot in self._usual if slot is not body and body in slot.ancestors()]
+        slots = {slot for slot in inside if self._is_boilerplate(slot)}
+        found = {element for element, slot in self.alignment.slot_of.items() if slot in slots}
         found = {element for element in found if quote_headed_by(element) is None}
         for index in self.indices:
             if (text := self.body(index)) is not None:
                 marks = (mark for mark in (self.author(index), self.time(index)) if mark is not None)
-                within = (mark for mark in marks if self.grid.regions.document.contains(text, mark))
+                within = (mark for mark in marks if self.alignment.regions.document.contains(text, mark))
                 found.update(_byline(mark, text) for mark in within)
         return found
 
     def _element(
-        self, index: int, known: Element | None, column: Column | None, is_right: Callable[[Element], bool]
+        self, index: int, known: Element | None, slot: Slot | None, is_right: Callable[[Element], bool]
     ) -> Element | None:
-        """A guest's name often lacks the link that members have, which shifts the rest of the byline too."""
-        if known is not None or column is None:
+        """Return a post's element in a slot, or one that stands in for it.
+
+        A guest's name often lacks the link that members have, which shifts the rest of the byline too.
+        """
+        if known is not None or slot is None:
             return known
-        siblings = column.parent.children.values() if column.parent and index not in column.members else ()
-        stand_ins = (other for other in siblings if _stands_in_for(other, column))
-        outer = (above for above in islice(column.lineage(), 1, 3) if above not in self._around_body)
-        found = (self.grid.member(place, index) for place in (column, *stand_ins, *outer))
+        siblings = slot.parent.children.values() if slot.parent and index not in slot.members else ()
+        stand_ins = (other for other in siblings if _stands_in_for(other, slot))
+        outer = (above for above in islice(slot.ancestors(), 1, 3) if above not in self._around_body)
+        found = (self.alignment.member(place, index) for place in (slot, *stand_ins, *outer))
         return next((element for element in found if element is not None and is_right(element)), None)
 
-    def _column_of_most(self, known: Elements) -> Column | None:
-        columns = [self.grid.column_of[element] for element in known if element in self.grid.column_of]
-        return max(columns[:8], key=columns.count) if 2 * len(columns) > self.grid.size else None
+    def _slot_of_most(self, known: Elements) -> Slot | None:
+        slots = [self.alignment.slot_of[element] for element in known if element in self.alignment.slot_of]
+        return max(slots[:8], key=slots.count) if 2 * len(slots) > self.alignment.size else None
 
     @cached_property
-    def _time_column(self) -> Column | None:
-        if known := self._column_of_most(self._known_times):
+    def _time_slot(self) -> Slot | None:
+        if known := self._slot_of_most(self._known_times):
             return known
-        scores = {column: time_score(column, self.grid.reach(column)) for column in self._usual}
-        return max((column for column in scores if scores[column] > 0), key=scores.__getitem__, default=None)
+        scores = {slot: time_score(slot, self.alignment.reach(slot)) for slot in self._usual}
+        return max((slot for slot in scores if scores[slot] > 0), key=scores.__getitem__, default=None)
 
     @cached_property
-    def _author_column(self) -> Column | None:
-        if known := self._column_of_most(self._known_authors):
+    def _author_slot(self) -> Slot | None:
+        if known := self._slot_of_most(self._known_authors):
             return known
-        body = self._body_column
+        body = self._body_slot
         scores = {
-            column: author_score(column, self.grid.reach(column), body) - number / len(self._usual)
-            for number, column in enumerate(self._usual)
-            if column not in self._around_body or column is self._time_column
+            slot: author_score(slot, self.alignment.reach(slot), body) - number / len(self._usual)
+            for number, slot in enumerate(self._usual)
+            if slot not in self._around_body or slot is self._time_slot
         }
-        likely = (column for column in scores if scores[column] > _LEAST_AUTHOR_SCORE)
+        likely = (slot for slot in scores if scores[slot] > _LEAST_AUTHOR_SCORE)
         return max(likely, key=scores.__getitem__, default=None)
 
     @cached_property
-    def _body_column(self) -> Column:
+    def _body_slot(self) -> Slot:
         """Go down towards the prose, and stop where the writers' own markup begins."""
-        known = (self._column_of_most(self._known_authors), self._time_column)
-        self.grid.weigh({column.family for column in known if column and _has_short_lines(column)})
-        column = self.grid.top
-        while column.children:
-            child = max(column.children.values(), key=_body_score)
-            if not self._holds_all_prose(child, column):
+        known = (self._slot_of_most(self._known_authors), self._time_slot)
+        self.alignment.measure_prose({slot.family for slot in known if slot and _has_short_lines(slot)})
+        slot = self.alignment.top
+        while slot.children:
+            child = max(slot.children.values(), key=_body_score)
+            if not self._holds_all_prose(child, slot):
                 break
-            column = child
-        return column
+            slot = child
+        return slot
 
     @cached_property
-    def _around_body(self) -> set[Column]:
-        return set(self._body_column.lineage())
+    def _around_body(self) -> set[Slot]:
+        return set(self._body_slot.ancestors())
 
-    def _holds_all_prose(self, child: Column, column: Column) -> bool:
+    def _holds_all_prose(self, child: Slot, slot: Slot) -> bool:
         if not child.prose or child.repeats > 0.1 * len(child.members):
             return False
         # Collapsed posts have a byline but no text.
-        least = 0.25 if child.prose > 0.9 * column.prose and child.label else _USUAL
-        if max(self.grid.coverage(child), self.grid.reach(child)) < least:
+        least = 0.25 if child.prose > 0.9 * slot.prose and child.label else _USUAL
+        if max(self.alignment.coverage(child), self.alignment.reach(child)) < least:
             return False
         if child.is_flow or child.in_quote or (child.tag == "p" and not hints.BODY.search(child.names)):
             is_wrapper = child.tag in ("blockquote", "font") or not child.is_flow
-            return is_wrapper and self.grid.coverage(child) > 0.9 and child.prose > 0.97 * column.prose
-        others = [other for other in column.children.values() if other is not child]
+            return is_wrapper and self.alignment.coverage(child) > 0.9 and child.prose > 0.97 * slot.prose
+        others = [other for other in slot.children.values() if other is not child]
         if any(self._continues(other, child) for other in others):
             return False
-        loose = column.own_prose + sum(other.prose for other in others if self._is_written(other))
+        loose = slot.own_prose + sum(other.prose for other in others if self._is_written(other))
         return loose < (0.5 if hints.BODY.search(child.names) else 0.15) * child.prose
 
-    def _continues(self, column: Column, sibling: Column) -> bool:
-        """Whether some posts go on in a second element of the same kind, as after a quote."""
-        is_alike = (column.tag, column.label) == (sibling.tag, sibling.label)
-        return is_alike and self.grid.coverage(column) < 0.9 and column.prose > 0.15 * sibling.prose
+    def _continues(self, slot: Slot, sibling: Slot) -> bool:
+        """Return whether some posts go on in a second element of the same kind, as after a quote."""
+        is_alike = (slot.tag, slot.label) == (sibling.tag, sibling.label)
+        return is_alike and self.alignment.coverage(slot) < 0.9 and slot.prose > 0.15 * sibling.prose
 
-    def _is_written(self, column: Column) -> bool:
-        """Whether writers, not the template, made this column."""
-        if self.grid.coverage(column) < 0.9:
-            return column.is_flow or column.in_quote or column.label == DATED_LINE
-        return column.tag in ("p", "blockquote") and not column.label
+    def _is_written(self, slot: Slot) -> bool:
+        """Return whether writers, not the template, made this slot."""
+        if self.alignment.coverage(slot) < 0.9:
+            return slot.is_flow or slot.in_quote or slot.label == DATED_LINE
+        return slot.tag in ("p", "blockquote") and not slot.label
 
-    def _is_furniture(self, column: Column) -> bool:
-        body = self._body_column
-        if self.grid.coverage(column) < 0.5:
+    def _is_boilerplate(self, slot: Slot) -> bool:
+        body = self._body_slot
+        if self.alignment.coverage(slot) < 0.5:
             return False
-        is_in_all = column.parent is body and self.grid.size > 2 and self.grid.coverage(column) > 0.8
-        if column.is_flow:
-            return is_in_all and (column.tag in hints.HEADINGS or not column.prose)
-        if is_in_all and (column.tag in hints.HEADINGS or column.prose < 0.1 * body.prose):
+        is_in_all = slot.parent is body and self.alignment.size > 2 and self.alignment.coverage(slot) > 0.8
+        if slot.is_flow:
+            return is_in_all and (slot.tag in hints.HEADINGS or not slot.prose)
+        if is_in_all and (slot.tag in hints.HEADINGS or slot.prose < 0.1 * body.prose):
             return True
-        return column.prose < 0.4 * body.prose and bool(hints.FURNITURE.search(column.names))
+        return slot.prose < 0.4 * body.prose and bool(hints.BOILERPLATE.search(slot.names))
 
 
 def _byline(mark: Element, body: Element) -> Element:
-    """The line that an author or date stands in."""
+    """Return the line that an author or date stands in."""
     while mark is not body and (parent := mark.getparent()) is not None and parent is not body:
         if parent.tag in _CONTAINERS or sum(map(len, islice(parent.itertext(), 20))) > _LONGEST_BYLINE:
             break
@@ -165,18 +168,18 @@ def _byline(mark: Element, body: Element) -> Element:
     return mark
 
 
-def _stands_in_for(other: Column, column: Column) -> bool:
-    """Whether it could be a name, and only posts that lack the column have it."""
+def _stands_in_for(other: Slot, slot: Slot) -> bool:
+    """Return whether it could be a name, and only posts that lack the slot have it."""
     is_likely = hints.AUTHOR.search(other.names) or (other.tag in EMPHASIS and not other.label)
-    is_apart = other.members.keys().isdisjoint(column.members)
+    is_apart = other.members.keys().isdisjoint(slot.members)
     return is_apart and bool(is_likely) and not hints.NOT_AUTHOR.search(other.names)
 
 
-def _has_short_lines(column: Column) -> bool:
-    return all(len(text) < _LONGEST_BYLINE for _, text in column.texts)
+def _has_short_lines(slot: Slot) -> bool:
+    return all(len(text) < _LONGEST_BYLINE for _, text in slot.texts)
 
 
-def _body_score(column: Column) -> float:
-    if hints.BODY.search(column.names):
-        return 2 * column.prose
-    return column.prose * (0.3 if hints.AUTHOR.search(column.names) else 1)
+def _body_score(slot: Slot) -> float:
+    if hints.BODY.search(slot.names):
+        return 2 * slot.prose
+    return slot.prose * (0.3 if hints.AUTHOR.search(slot.names) else 1)

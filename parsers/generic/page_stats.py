@@ -1,4 +1,4 @@
-"""Where on a page the prose, dates, authors and headlines are, so that any range is judged at once."""
+"""Index a page's prose, dates, authors and headlines, so that any range is measured at once."""
 
 import re
 from bisect import bisect_left
@@ -9,20 +9,20 @@ from itertools import accumulate, chain, filterfalse
 
 from replytree.parsers.dates.written import find_date, has_clock
 from replytree.parsers.generic import hints
-from replytree.parsers.posts.timestamps import read_stamp
+from replytree.parsers.posts.timestamps import read_timestamp
 from replytree.parsers.text import UNSEEN_TAGS, line_of
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.words.names import is_attribution
 
-Kind = tuple[str, str]
+ElementKind = tuple[str, str]
 _MAY_BE_DATE = re.compile(r"\d\D|\D\d|ago\b|[Hh]ace |[Vv]or e|l y a|назад")
 # With any white space inside it.
 _LONGEST_BYLINE = 250
 
 
-class Marks:
-    """Some of a page's elements, to be looked up by range."""
+class ElementIndex:
+    """Holds some of a page's elements, to be looked up by range."""
 
     def __init__(self, document: Document, elements: Iterable[Element]) -> None:
         self.elements = sorted(elements, key=document.position.__getitem__)
@@ -39,11 +39,11 @@ class Marks:
         return bisect_left(self._positions, start) < bisect_left(self._positions, end)
 
 
-class Census:
+class PageStats:
     def __init__(self, document: Document) -> None:
         self.document = document
         self._first_classes: dict[str, str] = {}
-        self.links = Marks(document, document.root.iter("a"))
+        self.links = ElementIndex(document, document.root.iter("a"))
         # An element's tail is counted just before the element that follows it.
         self._bylines: dict[Element, list[str]] = defaultdict(list)
         self._reply_words: list[Element] = []
@@ -71,7 +71,7 @@ class Census:
         self.total = self.prose(0, len(document.elements))
 
     def prose(self, start: int, end: int) -> int:
-        """The length of the text outside links in a range of positions."""
+        """Return the length of the text outside links in a range of positions."""
         return max(self._text[end] - self._text[start] - self.linked(start, end), 0)
 
     def prose_in(self, element: Element) -> int:
@@ -86,15 +86,15 @@ class Census:
     def longest_link(self, start: int, end: int) -> int:
         return max(self._link_sizes[start:end], default=0)
 
-    def kind(self, element: Element) -> Kind:
-        """The tag, with the first class or else the id, less what differs from post to post."""
+    def kind(self, element: Element) -> ElementKind:
+        """Return the tag, with the first class or else the id, less what differs from post to post."""
         names = element.get("class") or element.get("id") or ""
         if names not in self._first_classes:
             self._first_classes[names] = hints.stem(next(iter(hints.steady_classes(names)), ""))
         return str(element.tag), self._first_classes[names]
 
     def anchor_groups(self) -> Iterator[list[Element]]:
-        """Sets of elements of which each post may have one."""
+        """Yield sets of elements of which each post may have one."""
         yield from self._date_groups
         by_own_kind = defaultdict(list)
         for group in self._date_groups:
@@ -106,38 +106,38 @@ class Census:
         yield from (group for group in named if len(group) > 1 or hints.is_one_comment(group[0]))
 
     @cached_property
-    def dates(self) -> Marks:
-        return Marks(self.document, chain(*self._date_groups))
+    def dates(self) -> ElementIndex:
+        return ElementIndex(self.document, chain(*self._date_groups))
 
     @cached_property
-    def authors(self) -> Marks:
+    def authors(self) -> ElementIndex:
         signed = filter(self._is_signed, self.dates.elements)
-        return Marks(self.document, chain(signed, *self._author_groups))
+        return ElementIndex(self.document, chain(signed, *self._author_groups))
 
     @cached_property
-    def reply_links(self) -> Marks:
-        """A word such as "Reply" alone in any element, or first in a link or button."""
+    def reply_links(self) -> ElementIndex:
+        """Find a word such as "Reply" alone in any element, or first in a link or button."""
         captions = ((found, found.text or "") for found in self.document.root.iter("a", "button"))
         first_words = ((found, text.split()[:1]) for found, text in captions if 0 < len(text) < 32)
         controls = [found for found, words in first_words if words and words[0].lower() in hints.REPLY_WORDS]
-        return Marks(self.document, {*self._reply_words, *controls})
+        return ElementIndex(self.document, {*self._reply_words, *controls})
 
     @cached_property
-    def comment_headings(self) -> Marks:
+    def comment_headings(self) -> ElementIndex:
         headings = self.document.root.iter("h2", "h3", "h4", "h5")
         unlinked = (heading for heading in headings if not self.linked(*self.span(heading)))
         found = (heading for heading in unlinked if hints.COMMENTS_HEADING.match(line_of(heading).lower()))
-        return Marks(self.document, found)
+        return ElementIndex(self.document, found)
 
     @cached_property
-    def people(self) -> Marks:
-        """Avatars and links to profiles, which say more than a class such as `name`."""
+    def people(self) -> ElementIndex:
+        """Find avatars and links to profiles, which say more than a class such as `name`."""
         links = [
             link for link in self.links.elements if hints.PROFILE_LINK.search(link.get("href", "").lower())
         ]
         images = self.document.root.iter("img")
         avatars = [image for image in images if hints.AVATAR.search(image.get("src", "")[:200].lower())]
-        return Marks(self.document, [*links, *avatars])
+        return ElementIndex(self.document, [*links, *avatars])
 
     @cached_property
     def _date_groups(self) -> list[list[Element]]:
@@ -160,16 +160,19 @@ class Census:
 
     @cached_property
     def _timed(self) -> set[Element]:
-        """Elements with a time in an attribute, which a script may show."""
+        """Find elements with a time in an attribute, which a script may show."""
         named = (element for element in self._named(hints.DATE) if not len(element) and not element.text)
-        return {*self.document.root.iter("time"), *(element for element in named if read_stamp(element).when)}
+        return {
+            *self.document.root.iter("time"),
+            *(element for element in named if read_timestamp(element).when),
+        }
 
     def _is_date(self, element: Element) -> bool:
         texts = self._bylines.get(element, [])[:4]
         return element in self._timed or any(_is_mostly_date(text) for text in texts)
 
     def _is_other_date(self, element: Element) -> bool:
-        """Such as when the author joined, or when the post was edited."""
+        """Return whether a date says when the author joined, or when the post was edited."""
         parent = parent_of(element)
         is_part_of_line = len(parent) == 1 and self.prose_in(parent) < 120
         holders = (element, parent) if is_part_of_line else (element,)
@@ -178,7 +181,7 @@ class Census:
         return hints.NOT_DATE.search(" ".join(filter(None, (*labels, *pieces)))[:300].lower()) is not None
 
     def _is_signed(self, date: Element) -> bool:
-        """Whether words such as "by" stand with a date."""
+        """Return whether words such as "by" stand with a date."""
         return any(is_attribution((near.text or "").strip()) for near in (date, parent_of(date)))
 
     def _named(self, pattern: re.Pattern[str]) -> list[Element]:
@@ -187,8 +190,8 @@ class Census:
         return self.document.merged(elements for name, elements in named if pattern.search(name.lower()))
 
     def _grouped(self, elements: Iterable[Element]) -> list[list[Element]]:
-        """By their kind, and that of their parents up to the first with a name."""
-        groups: dict[tuple[Kind, ...], list[Element]] = defaultdict(list)
+        """Group elements by their kind, and that of their parents up to the first with a name."""
+        groups: dict[tuple[ElementKind, ...], list[Element]] = defaultdict(list)
         for element in filterfalse(self.typed.__contains__, elements):
             path = [self.kind(element)]
             for above in element.iterancestors():
@@ -200,7 +203,7 @@ class Census:
 
     @cached_property
     def typed(self) -> set[Element]:
-        """What is in quotes and code, whose dates, names and comments are not the page's."""
+        """Return what is in quotes and code, whose dates, names and comments are not the page's."""
         typed: set[Element] = set()
         for block in self.document.root.iter("blockquote", "pre", "code"):
             if block not in typed and (block.tag != "blockquote" or hints.is_quotation(block)):

@@ -4,10 +4,10 @@ import re
 from itertools import islice
 
 from replytree.parsers.generic import hints
-from replytree.parsers.generic.containers import Found, likely_posts
+from replytree.parsers.generic.containers import Guess, likely_posts
+from replytree.parsers.posts.extraction import Extraction, find_regions, read_posts
 from replytree.parsers.posts.linked_data import linked_article, linked_comments
-from replytree.parsers.posts.reading import Reading, find_regions, read_posts
-from replytree.parsers.posts.regions import NOBODY, Regions
+from replytree.parsers.posts.regions import NO_POST, Regions
 from replytree.parsers.profiles import PostRules, RootRules
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
@@ -27,47 +27,47 @@ _MICRODATA = PostRules(
 _LETTER = re.compile(r"[^\W\d_]")
 
 
-def read_structure(document: Document, kind: str) -> tuple[Reading, bool]:
-    """The fullest reading, and whether its posts are comments, as opposed to forum posts."""
-    reading, is_forum = Reading(), kind == "forum"
+def read_structure(document: Document, kind: str) -> tuple[Extraction, bool]:
+    """Return the fullest extraction, and whether its posts are comments, as opposed to forum posts."""
+    extraction, is_forum = Extraction(), kind == "forum"
     marked = find_regions(document, _MICRODATA) if "schema.org/" in document.html else None
     if marked:
-        reading = read_posts(marked, _MICRODATA, is_forum=is_forum)
+        extraction = read_posts(marked, _MICRODATA, is_forum=is_forum)
     for found in likely_posts(document):
         is_forum = kind == "forum" or (kind == "auto" and not found.are_comments)
-        if reading.written and len(reading.posts) >= len(found.regions):
+        if extraction.written and len(extraction.posts) >= len(found.regions):
             break
         guess = read_posts(found.regions, PostRules(), is_forum=is_forum)
         if _is_conversation(guess, found):
-            reading = guess
+            extraction = guess
             break
-    if reading.regions:
+    if extraction.regions:
         # A guess may have changed the tree.
-        reading.regions = Regions(document, reading.regions.boxes)
+        extraction.regions = Regions(document, extraction.regions.boxes)
     linked = linked_comments(linked_article(document))
-    if len(linked.posts) > 2 * len(reading.posts):
+    if len(linked.posts) > 2 * len(extraction.posts):
         return linked, kind != "forum"
-    return reading, not is_forum
+    return extraction, not is_forum
 
 
-def _is_conversation(reading: Reading, found: Found) -> bool:
-    """Whether the posts came out as people's own words, unlike tickers, forms and listings."""
-    posts = list(filter(_has_own_words, reading.posts))
-    if 3 * len(posts) < len(reading.posts) or 2 * len({post.text for post in posts}) <= len(posts):
+def _is_conversation(extraction: Extraction, found: Guess) -> bool:
+    """Return whether the posts came out as people's own words, unlike tickers, forms and listings."""
+    posts = list(filter(_has_own_words, extraction.posts))
+    if 3 * len(posts) < len(extraction.posts) or 2 * len({post.text for post in posts}) <= len(posts):
         return False
-    dated = sum(bool(post.created_text or reading.stamps[post.post_id].when) for post in reading.posts)
+    dated = sum(bool(post.created_text or extraction.stamps[post.post_id].when) for post in extraction.posts)
     signed = sum(bool(post.author) for post in posts)
     if all(map(hints.is_one_comment, found.regions.boxes)):
         return dated + signed > 0
     if len(posts) < 3:
-        return dated == len(reading.posts) and signed > 0
+        return dated == len(extraction.posts) and signed > 0
     if found.are_comments:
         return dated + signed > 0.5 * len(posts)
-    is_timed = any(":" in (stamp.shown or "") or stamp.precision > 2 for stamp in reading.stamps.values())
+    is_timed = any(":" in (stamp.shown or "") or stamp.precision > 2 for stamp in extraction.stamps.values())
     if 2 * signed > len(posts):
         return is_timed or len({post.author for post in posts}) > 1
     # The names may be "Anonymous", or unread. A ticker has neither bylines nor quotes.
-    has_byline = reading.example[1] is not None
+    has_byline = extraction.example[1] is not None
     return is_timed and (has_byline or found.are_personal or any(post.quotes for post in posts))
 
 
@@ -75,13 +75,16 @@ def _has_own_words(post: Post) -> bool:
     return post.text != post.author and bool(_LETTER.search(post.text.replace(post.created_text or "", "")))
 
 
-def rules_like_the_replies(reading: Reading) -> RootRules | None:
-    """A forum may set the opening post apart, yet give its parts the same classes as those of the replies."""
-    if (regions := reading.regions) is None:
+def rules_like_the_replies(extraction: Extraction) -> RootRules | None:
+    """Derive selectors for the opening post from the replies.
+
+    A forum may set the opening post apart, yet give its parts the same classes as those of the replies.
+    """
+    if (regions := extraction.regions) is None:
         return None
     document = regions.document
-    text, author, time = (_selector_like(element) for element in reading.example)
-    apart = [found for found in find_all(document, text) if regions.owner(found) == NOBODY]
+    text, author, time = (_selector_like(element) for element in extraction.example)
+    apart = [found for found in find_all(document, text) if regions.owner(found) == NO_POST]
     if len(apart) != 1 or document.end(apart[0]) > regions.starts[0] or apart[0].find(".//h1") is not None:
         return None
     # A comment that is featured above the others is no opening post.

@@ -1,11 +1,11 @@
-"""Links by which teasers, and comments shown from other pages, differ from a page's own posts."""
+"""Find links by which teasers, and comments shown from other pages, differ from a page's own posts."""
 
 import re
 from itertools import islice
 
 from replytree.parsers.dates.written import find_date
 from replytree.parsers.generic import hints
-from replytree.parsers.generic.page_stats import Census, parent_of
+from replytree.parsers.generic.page_stats import PageStats, parent_of
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.urls import site_of
@@ -14,31 +14,31 @@ from replytree.parsers.words.patterns import pattern_of
 _SHORTEST_HEADLINE = 22
 _LINKS_READ = 12
 _READ_MORE = pattern_of(
-    "read more, continue reading, weiterlesen, lire la suite, leer más, читать, ادامه, 阅读全文"
+    "read more, continue extraction, weiterlesen, lire la suite, leer más, читать, ادامه, 阅读全文"
 )
 _COMMENT_NUMBER = re.compile(r"comment\D?(\d+)$")
 
 
-def destination(census: Census, start: int, end: int) -> str | None:
-    """What tells the other page that a box advertises from the rest, if it advertises one."""
-    if census.reply_links.any_in(start, end):
+def destination(stats: PageStats, start: int, end: int) -> str | None:
+    """Return what tells the other page that a box advertises from the rest, if it advertises one."""
+    if stats.reply_links.any_in(start, end):
         return None
-    links = census.links.all_in(start, end, most=_LINKS_READ)
-    return next(filter(None, (_advertised(census, link) for link in links)), None)
+    links = stats.links.all_in(start, end, most=_LINKS_READ)
+    return next(filter(None, (_advertised(stats, link) for link in links)), None)
 
 
-def _advertised(census: Census, link: Element) -> str | None:
+def _advertised(stats: PageStats, link: Element) -> str | None:
     address, mark, anchor = link.get("href", "#").partition("#")
     if mark:
         # A comment's own link leads to this page, or to one with the comment's number in its address.
-        number = None if anchor in census.document.by_id else _COMMENT_NUMBER.search(anchor)
+        number = None if anchor in stats.document.by_id else _COMMENT_NUMBER.search(anchor)
         return address if number and number[1] not in address else None
     if address.startswith("javascript:") or hints.PROFILE_LINK.search(address.lower()):
         return None
     words = line_of(link)
     if len(words) < _SHORTEST_HEADLINE:
         return address if _READ_MORE.match(words.lower()) else None
-    is_headline = _is_in_title(link) or _stands_alone(census, link, words)
+    is_headline = _is_in_title(link) or _stands_alone(stats, link, words)
     # The posts of a forum all link the same subject.
     return words[-20:] if is_headline and not words.startswith(("Re", "RE", "AW")) else None
 
@@ -50,8 +50,8 @@ def _is_in_title(link: Element) -> bool:
     )
 
 
-def _stands_alone(census: Census, link: Element, words: str) -> bool:
-    """Whether it leads to this site, and is no part of a sentence, no bare address and no date."""
+def _stands_alone(stats: PageStats, link: Element, words: str) -> bool:
+    """Return whether it leads to this site, and is no part of a sentence, no bare address and no date."""
     if (parent_of(link).text or "").strip() or (link.tail or "").strip() or "://" in words:
         return False
-    return site_of(link.get("href")) in ("", site_of(census.document.url)) and not find_date(words)
+    return site_of(link.get("href")) in ("", site_of(stats.document.url)) and not find_date(words)

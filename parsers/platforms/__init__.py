@@ -1,4 +1,4 @@
-"""A profile for each platform, and code for the few things that a profile cannot say."""
+"""Declare each platform: a profile `NAME.toml`, and a module `NAME.py` where it needs code."""
 
 # In the order in which they are tried: plugins before their platform, and those with vague signs last.
 PLATFORMS = (

@@ -1,13 +1,13 @@
-"""Discourse: the page that a browser gets also carries the API's JSON, which alone has the reply links."""
+"""Read the API's JSON that Discourse embeds in a page, which alone has the reply links."""
 
 from replytree.parsers.api import discourse
 from replytree.parsers.api.fragments import WRONG_SHAPE
+from replytree.parsers.posts.extraction import Extraction
 from replytree.parsers.posts.linked_data import load_json
-from replytree.parsers.posts.reading import Reading
 from replytree.parsers.tree.document import Document
 
 
-def read_embedded(document: Document) -> Reading | None:
+def read_embedded(document: Document) -> Extraction | None:
     holder = next(iter(document.by_id.get("data-preloaded", [])), None)
     if holder is None:
         return None
@@ -18,4 +18,4 @@ def read_embedded(document: Document) -> Reading | None:
     except (StopIteration, *WRONG_SHAPE):
         return None
     posts = part.comments if part.root.deleted else [part.root, *part.comments]
-    return Reading(posts, comments_expected=part.counted and part.counted - len(part.left_out))
+    return Extraction(posts, comments_expected=part.counted and part.counted - len(part.left_out))

@@ -1,10 +1,10 @@
-"""Flarum: the HTML has no ids or times, but a script carries the posts as JSON."""
+"""Read the JSON that Flarum embeds in a page, as its HTML has no ids or times."""
 
 import re
 
 from replytree.parsers.dates import parse_time
+from replytree.parsers.posts.extraction import Extraction
 from replytree.parsers.posts.linked_data import Json, dig, load_json, objects_in, string_in
-from replytree.parsers.posts.reading import Reading
 from replytree.parsers.text import html_to_text
 from replytree.parsers.tree.document import Document
 from replytree.records import Post
@@ -12,7 +12,7 @@ from replytree.records import Post
 _MENTION = re.compile(r'class="PostMention"[^<>]* data-id="(\d+)"')
 
 
-def read_embedded(document: Document) -> Reading | None:
+def read_embedded(document: Document) -> Extraction | None:
     scripts = document.by_id.get("flarum-json-payload", [])
     payload = dig(load_json(scripts[0].text), "apiDocument") if scripts else None
     if dig(payload, "data", "type") != "discussions":
@@ -22,15 +22,15 @@ def read_embedded(document: Document) -> Reading | None:
     posts = [record for record in records if dig(record, "attributes", "contentType") == "comment"]
     if not posts:
         return None
-    reading = Reading()
+    extraction = Extraction()
     for record in posts:
         post = _post(record, users)
-        reading.posts.append(post)
+        extraction.posts.append(post)
         if dig(record, "attributes", "number") == 1:
-            reading.opening_id = post.post_id
+            extraction.opening_id = post.post_id
     if isinstance(count := dig(payload, "data", "attributes", "commentCount"), int):
-        reading.comments_expected = max(count - 1, 0)
-    return reading
+        extraction.comments_expected = max(count - 1, 0)
+    return extraction
 
 
 def _post(record: Json, users: dict[str | None, Json]) -> Post:

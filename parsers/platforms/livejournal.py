@@ -1,19 +1,19 @@
-"""LiveJournal: its newer designs build the comments in the browser, from JSON in a script."""
+"""Read the JSON from which LiveJournal's newer designs build their comments."""
 
 from replytree.anonymity import named_or_none
 from replytree.parsers.dates import parse_time
+from replytree.parsers.posts.extraction import Extraction
 from replytree.parsers.posts.linked_data import Json, dig, json_after, objects_in, string_in
-from replytree.parsers.posts.reading import Reading
 from replytree.parsers.text import html_to_text
 from replytree.parsers.tree.document import Document
 from replytree.records import Post
 
 
-def read_embedded(document: Document) -> Reading | None:
+def read_embedded(document: Document) -> Extraction | None:
     page = json_after("Site.page = ", document.html) if '"dtalkid"' in document.html else None
     # An entry without an id only offers to load more.
     posts = [_post(comment) for comment in objects_in(dig(page, "comments")) if comment.get("dtalkid")]
-    return Reading(posts) if posts else None
+    return Extraction(posts) if posts else None
 
 
 def _post(comment: Json) -> Post:

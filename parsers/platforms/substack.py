@@ -1,13 +1,13 @@
-"""Substack: a post's `/comments` page carries the whole tree, with exact times, as JSON in a script."""
+"""Read the whole tree, with exact times, from the JSON on a Substack post's `/comments` page."""
 
 from replytree.parsers.dates import parse_time
+from replytree.parsers.posts.extraction import Extraction
 from replytree.parsers.posts.linked_data import Json, dig, json_after, load_json, objects_in, string_in
-from replytree.parsers.posts.reading import Reading
 from replytree.parsers.tree.document import Document
 from replytree.records import Post
 
 
-def read_embedded(document: Document) -> Reading | None:
+def read_embedded(document: Document) -> Extraction | None:
     if "initialComments" not in document.html:
         return None
     preloads = load_json(string_in(json_after("JSON.parse(", document.html, after="window._preloads")))
@@ -18,7 +18,7 @@ def read_embedded(document: Document) -> Reading | None:
         comment, parent_id = pending.pop()
         posts.append(_post(comment, parent_id))
         pending += [(reply, posts[-1].post_id) for reply in objects_in(comment.get("children"))]
-    return Reading(posts) if posts else None
+    return Extraction(posts) if posts else None
 
 
 def _post(comment: Json, parent_id: str | None) -> Post:

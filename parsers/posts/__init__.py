@@ -1,1 +1,1 @@
-"""From a page's tree and a profile to its posts, their parts and their links."""
+"""Extract the posts, their fields and their links from a page's tree."""

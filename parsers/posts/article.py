@@ -1,4 +1,4 @@
-"""The article that comments answer: its title, author, time and text, without the page's furniture."""
+"""Extract the title, author, time and text of the article that comments answer."""
 
 import re
 from collections import Counter
@@ -8,8 +8,8 @@ from itertools import islice
 
 from replytree.anonymity import named_or_none
 from replytree.parsers.posts import linked_data
-from replytree.parsers.posts.regions import NOBODY, Match, Regions
-from replytree.parsers.posts.timestamps import Stamp, read_stamp, stamp_of
+from replytree.parsers.posts.regions import NO_POST, Match, Regions
+from replytree.parsers.posts.timestamps import Timestamp, parse_timestamp, read_timestamp
 from replytree.parsers.profiles import RootRules
 from replytree.parsers.text import UNSEEN_TAGS, element_to_text, html_to_line, line_of
 from replytree.parsers.tree.document import Document
@@ -32,13 +32,13 @@ _TIMES = (
     Selector(".date"),
 )
 _TIME_META = ("article:published_time", "date", "pubdate", "dc.date", "dcterms.created", "parsely-pub-date")
-_FURNITURE_WORD = any_of(r"""
+_BOILERPLATE_WORD = any_of(r"""
     share, sharing, sharedaddy, shariff, social, related, relatedposts, newsletter, subscribe, advert\w*,
     ads?, promo, breadcrumbs?, tags, comments?, respond, sidebar, cookies?, consent, pagination, navigation,
     author-?(?:box|bio)
 """)
-_FURNITURE = re.compile(rf"(?:^|[ _-]){_FURNITURE_WORD}(?:$|[ _-])", re.IGNORECASE)
-_FURNITURE_TAGS = ("nav", "aside", "footer", "form", "h1")
+_BOILERPLATE = re.compile(rf"(?:^|[ _-]){_BOILERPLATE_WORD}(?:$|[ _-])", re.IGNORECASE)
+_BOILERPLATE_TAGS = ("nav", "aside", "footer", "form", "h1")
 _SITE_NAME = re.compile(r" [-|–—·»:]+ [^-|–—·»]*$| ?[_|][^_|]*$")
 _NOT_PROSE = UNSEEN_TAGS | {"a", "option", "label"}
 _INLINE = ("p", "span", "font", "b", "i", "em", "strong", "li", "ul", "ol", "blockquote")
@@ -47,7 +47,7 @@ _ELEMENTS_TRIED = 8
 
 
 class Article:
-    """Each part is looked for when first asked, by the profile's rules and then by common conventions."""
+    """Finds each field when first asked, by the profile's rules and then by common conventions."""
 
     def __init__(self, document: Document, rules: RootRules, posts: Regions | None) -> None:
         self.document, self.rules, self.posts = document, rules, posts
@@ -58,7 +58,7 @@ class Article:
 
     @property
     def is_declared(self) -> bool:
-        """Whether the page's metadata calls it an article."""
+        """Return whether the page's metadata calls it an article."""
         return self.document.meta.get("og:type") == "article" or bool(self.linked)
 
     @cached_property
@@ -87,14 +87,14 @@ class Article:
         return named_or_none(next(filter(None, shown), None))
 
     @cached_property
-    def stamp(self) -> Stamp:
+    def stamp(self) -> Timestamp:
         given = self._best_stamp(self.rules.time)
         if given.precision == 4:
             return given
         declared = (*map(self.document.meta.get, _TIME_META), linked_data.time_of(self.linked))
-        stamps = [given, *(stamp_of(value) for value in declared if value)]
+        stamps = [given, *(parse_timestamp(value) for value in declared if value)]
         best = max(stamps, key=lambda stamp: stamp.precision)
-        return Stamp(best.when, given.shown) if best.when else self._shown_stamp()
+        return Timestamp(best.when, given.shown) if best.when else self._shown_stamp()
 
     @cached_property
     def text(self) -> str:
@@ -119,20 +119,20 @@ class Article:
                 yield Match(element, selector)
 
     def _is_in_post(self, element: Element) -> bool:
-        return self.posts is not None and self.posts.owner(element) != NOBODY
+        return self.posts is not None and self.posts.owner(element) != NO_POST
 
     def _is_early(self, element: Element) -> bool:
         return self.posts is None or self.document.position[element] < self.posts.starts[0]
 
-    def _best_stamp(self, field: Field) -> Stamp:
+    def _best_stamp(self, field: Field) -> Timestamp:
         for match in self._matches(field):
-            stamp = read_stamp(match.element, match.given, self.document.language)
+            stamp = read_timestamp(match.element, match.given, self.document.language)
             if stamp.when and self._is_early(match.element):
                 return stamp
-        return Stamp()
+        return Timestamp()
 
-    def _shown_stamp(self) -> Stamp:
-        """From an element named for it, or else from the first lines after the heading."""
+    def _shown_stamp(self) -> Timestamp:
+        """Read the date from an element named for it, or else from the first lines after the heading."""
         named = self._best_stamp(_TIMES)
         headings = islice(self.document.root.iter("h1", "h2"), 12)
         heading = next((found for found in headings if line_of(found) == self.title), None)
@@ -140,27 +140,30 @@ class Article:
             return named
         start = self.document.end(heading)
         lines = (found for found in self.document.elements[start : start + 25] if len(found.text or "") < 80)
-        stamps = (read_stamp(line) for line in lines if self._is_early(line) and (line.text or "").strip())
+        stamps = (
+            read_timestamp(line) for line in lines if self._is_early(line) and (line.text or "").strip()
+        )
         return next((stamp for stamp in stamps if stamp.precision > 1), named)
 
     def _text_of(self, body: Element) -> str:
         document = self.document
         start, end = document.position[body], document.end(body)
         # Page builders give such names to wrappers of the whole text too.
-        furniture = {
+        boilerplate = {
             element
             for element in document.elements[start + 1 : end]
-            if element.tag in _FURNITURE_TAGS or _is_furniture(element.get("class") or element.get("id", ""))
+            if element.tag in _BOILERPLATE_TAGS
+            or _is_boilerplate(element.get("class") or element.get("id", ""))
             if 2 * (document.end(element) - document.position[element]) < end - start + 10
         }
         if self.posts:
-            furniture.update(self.posts.boxes)
+            boilerplate.update(self.posts.boxes)
             if start < self.posts.starts[0] < end:
-                furniture.update(document.elements[self.posts.starts[0] : end])
-        return element_to_text(body, furniture).text
+                boilerplate.update(document.elements[self.posts.starts[0] : end])
+        return element_to_text(body, boilerplate).text
 
     def _densest(self) -> Element | None:
-        """The element with the most prose directly in it or in its paragraphs, before the first comment."""
+        """Return the element before the comments with the most prose in it or in its paragraphs."""
         scores: Counter[Element] = Counter()
         limit = self.posts.starts[0] if self.posts else None
         for element in self.document.elements[:limit]:
@@ -183,13 +186,13 @@ def _credit(scores: Counter[Element], holder: Element, text: str) -> None:
 
 
 @lru_cache(maxsize=4096)
-def _is_furniture(names: str) -> bool:
-    return _FURNITURE.search(names) is not None
+def _is_boilerplate(names: str) -> bool:
+    return _BOILERPLATE.search(names) is not None
 
 
 def _is_aside(element: Element) -> bool:
     return any(
         near.tag in ("aside", "footer", "nav")
-        or (near.tag != "body" and _is_furniture(f"{near.get('id', '')} {near.get('class', '')[:30]}"))
+        or (near.tag != "body" and _is_boilerplate(f"{near.get('id', '')} {near.get('class', '')[:30]}"))
         for near in (element, *islice(element.iterancestors(), 2))
     )

@@ -1,12 +1,12 @@
-"""schema.org objects in a page's JSON-LD, and other JSON that pages embed."""
+"""Read schema.org objects in a page's JSON-LD, and other JSON that pages embed."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
 from replytree.anonymity import named_or_none
-from replytree.parsers.posts.reading import Reading, give_digest_ids
-from replytree.parsers.posts.timestamps import stamp_of
+from replytree.parsers.posts.extraction import Extraction, give_digest_ids
+from replytree.parsers.posts.timestamps import parse_timestamp
 from replytree.parsers.text import html_to_line, html_to_text
 from replytree.parsers.tree.document import Document
 from replytree.records import Post
@@ -18,7 +18,7 @@ _REPLY_KEYS = ("comment", "acceptedAnswer", "suggestedAnswer")
 
 
 def load_json(text: str | None) -> Any:
-    """None for what is not JSON."""
+    """Parse JSON, or return None for what is not JSON."""
     try:
         return json.loads(text or "", strict=False)
     except (ValueError, RecursionError):
@@ -26,7 +26,7 @@ def load_json(text: str | None) -> Any:
 
 
 def json_after(marker: str, html: str, after: str = "") -> Any:
-    """The JSON value that follows a marker in a script, or None."""
+    """Return the JSON value that follows a marker in a script, or None."""
     start = html.find(marker, max(html.find(after), 0))
     try:
         return json.JSONDecoder().raw_decode(html, start + len(marker))[0] if start >= 0 else None
@@ -35,24 +35,24 @@ def json_after(marker: str, html: str, after: str = "") -> Any:
 
 
 def objects_in(value: Any) -> list[Json]:
-    """A value that may be an object, a list of them or neither, as a list of objects."""
+    """Return a value that may be an object, a list of them or neither, as a list of objects."""
     return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
 
 
 def dig(value: Any, *keys: str) -> Any:
-    """What nested objects hold under these keys, or None."""
+    """Return what nested objects hold under these keys, or None."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
 def string_in(value: Any) -> str | None:
-    """A string or number as text, less the half surrogate pairs that JSON allows and Parquet does not."""
+    """Return a string or number as text, less the half surrogate pairs that Parquet refuses."""
     return str(value).encode("utf-8", "ignore").decode() or None if isinstance(value, str | int) else None
 
 
 def linked_article(document: Document) -> Json:
-    """The first article, posting or question, with its author looked up; empty if there is none."""
+    """Return the first article, posting or question, with its author looked up; empty if there is none."""
     nodes = []
     for script in document.root.iter("script"):
         if script.get("type") == "application/ld+json":
@@ -81,20 +81,20 @@ def text_of(node: Json) -> str:
     return html_to_text(written, keep_newlines=True).text
 
 
-def linked_comments(article: Json) -> Reading:
+def linked_comments(article: Json) -> Extraction:
     replies = list(_replies(article))
     posts = [Post(post_id="", author=author_of(node), text=text_of(node)) for node, _ in replies]
     give_digest_ids(posts)
-    reading = Reading(posts)
+    extraction = Extraction(posts)
     for post, (node, parent) in zip(posts, replies, strict=True):
-        reading.stamps[post.post_id] = stamp_of(time_of(node))
+        extraction.stamps[post.post_id] = parse_timestamp(time_of(node))
         if parent is not None:
             post.parent_id, post.parent_source = posts[parent].post_id, "nested"
-    return reading
+    return extraction
 
 
 def _replies(article: Json) -> Iterator[tuple[Json, int | None]]:
-    """Each comment, with the number of the one that it is nested in."""
+    """Yield each comment, with the number of the one that it is nested in."""
     pending: list[tuple[Json, int | None]] = [(node, None) for node in reversed(_direct_replies(article))]
     number = 0
     while pending:

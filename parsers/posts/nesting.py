@@ -1,11 +1,11 @@
-"""The ways in which a page shows who answers whom. Each gives every post its parent's index."""
+"""Find each post's parent from how the page displays it."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from replytree.parsers.posts.regions import NOBODY, Regions
+from replytree.parsers.posts.regions import NO_POST, Regions
 from replytree.parsers.profiles import PostRules
 from replytree.parsers.tree.markup import Element
 
@@ -27,8 +27,8 @@ _ELEMENTS_SEARCHED = 7
 
 
 def displayed_parents(regions: Regions, rules: PostRules, is_forum: bool) -> list[int]:
-    """`NOBODY` marks the top level."""
-    flat = [NOBODY] * len(regions)
+    """Return the index of each post's parent; `NO_POST` marks the top level."""
+    flat = [NO_POST] * len(regions)
     if rules.nesting in ("none", "links"):
         return flat
     numbers = [_NUMBER.search(value or "") for value in regions.values(rules.depth)]
@@ -41,7 +41,7 @@ def displayed_parents(regions: Regions, rules: PostRules, is_forum: bool) -> lis
     if all(numbers):
         # All are marked as equally deep, which only a list of replies can outweigh.
         listed = map(_is_in_reply_list, regions.boxes)
-        return [parent if is_listed else NOBODY for parent, is_listed in zip(parents, listed, strict=True)]
+        return [parent if is_listed else NO_POST for parent, is_listed in zip(parents, listed, strict=True)]
     if not _is_nested(parents) or _is_accident(regions, parents, is_forum):
         parents = _by_marks(regions)
     if not _is_nested(parents) and not is_forum:
@@ -50,19 +50,19 @@ def displayed_parents(regions: Regions, rules: PostRules, is_forum: bool) -> lis
 
 
 def by_depth(depths: Sequence[float]) -> list[int]:
-    """The parent is the last post that is less deep."""
+    """Give each post the last post that is less deep as its parent."""
     parents: list[int] = []
     open_posts: list[int] = []
     for index, depth in enumerate(depths):
         while open_posts and depths[open_posts[-1]] >= depth:
             open_posts.pop()
-        parents.append(open_posts[-1] if open_posts else NOBODY)
+        parents.append(open_posts[-1] if open_posts else NO_POST)
         open_posts.append(index)
     return parents
 
 
 def by_containers(regions: Regions) -> list[int]:
-    """A reply is inside its parent, or inside a container that follows its parent."""
+    """Give each post the parent that it is inside, or that its container follows."""
     document = regions.document
     parents = list(regions.enclosing)
     # Each post that can still get replies, with the element that holds it and that element's end.
@@ -78,18 +78,18 @@ def by_containers(regions: Regions) -> list[int]:
 
 
 def _is_nested(parents: Sequence[int]) -> bool:
-    return any(parent != NOBODY for parent in parents)
+    return any(parent != NO_POST for parent in parents)
 
 
 def _is_accident(regions: Regions, parents: Sequence[int], is_forum: bool) -> bool:
-    """Whether the nesting comes from open tags, or from a wrapper around all posts but the first few."""
-    replies = [index for index, parent in enumerate(parents) if parent != NOBODY]
+    """Return whether nesting comes from open tags, or a wrapper around all posts but the first few."""
+    replies = [index for index, parent in enumerate(parents) if parent != NO_POST]
     is_listed = any(_is_in_reply_list(regions.boxes[index]) for index in replies[:20])
-    if len(parents) > _LONGEST_TRUE_CHAIN and list(parents) == list(range(NOBODY, len(parents) - 1)):
+    if len(parents) > _LONGEST_TRUE_CHAIN and list(parents) == list(range(NO_POST, len(parents) - 1)):
         return not is_listed
     if len({parents[index] for index in replies}) > 1 or replies[-1] < len(parents) - 1:
         return False
-    if regions.enclosing[-1] != NOBODY:
+    if regions.enclosing[-1] != NO_POST:
         return not is_listed and len(replies) >= _LONGEST_TRUE_CHAIN
     return is_forum or not is_listed
 
@@ -103,7 +103,7 @@ def _is_in_reply_list(box: Element) -> bool:
 
 
 def _by_marks(regions: Regions) -> list[int]:
-    """By the first of the ways of marking depth that varies, and in which the first post is at the top."""
+    """Find parents by the first mark of depth that varies, and that has the first post at the top."""
     heads = [regions.head(index)[:_ELEMENTS_SEARCHED] for index in range(len(regions))]
     for read, reach in ((_level, 2), (_indent, 1), (_indent, 2), (_spacer, _ELEMENTS_SEARCHED)):
         depths = [next(filter(None, map(read, head[:reach])), 0) for head in heads]
@@ -124,14 +124,14 @@ def _indent(element: Element) -> float:
 
 
 def _spacer(element: Element) -> float:
-    """The width of an empty picture or cell that pushes the post to the right."""
+    """Return the width of an empty picture or cell that pushes the post to the right."""
     is_spacer = element.tag == "img" and element.get("height") == "1"
     width = element.get("width" if is_spacer else "indent", "")
     return float(width) if _NUMBER.fullmatch(width) else 0
 
 
 def _levels_in_any_class(boxes: Sequence[Element]) -> list[int]:
-    """The numbers of a class such as `niveau-2`, if they run as depths do and not as stripes or a count."""
+    """Return the numbers of a class such as `niveau-2`, if they run as depths and not as stripes."""
     numbers = defaultdict(list)
     for box in boxes:
         for name, number in _NUMBERED_CLASS.findall(box.get("class", "")):
@@ -148,7 +148,7 @@ def _levels_in_any_class(boxes: Sequence[Element]) -> list[int]:
 
 
 def _reply_marks(boxes: Sequence[Element]) -> list[float]:
-    """1 for a box with a class such as `is-reply` that the first box lacks."""
+    """Return 1 for each box with a class such as `is-reply` that the first box lacks."""
     classes = [set(box.get("class", "").split()) for box in boxes]
     later_names = set().union(*classes) - classes[0]
     marks = {name for name in later_names if _REPLY_CLASS.search(name) and not re.search("has|with|no", name)}

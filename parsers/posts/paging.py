@@ -1,4 +1,4 @@
-"""Which thread a page belongs to, which of its pages it is, and where the others are."""
+"""Find which thread a page belongs to, which of its pages it is, and where the others are."""
 
 import re
 from collections.abc import Iterator
@@ -34,14 +34,14 @@ class Paging(NamedTuple):
 
 
 def thread_key(document: Document, rules: ThreadRules) -> str | None:
-    """The platform's own id for the thread."""
+    """Return the platform's own id for the thread."""
     addresses = (document.canonical_url, document.given_url) if rules.id_in_url else ()
     in_address = (_key_in(address, rules) for address in addresses if address)
     return first_value(document, rules.id) or next(filter(None, in_address), None)
 
 
 def path_key(url: str) -> str:
-    """What the addresses of all a thread's pages have in common."""
+    """Return what the addresses of all a thread's pages have in common."""
     try:
         parts = urlsplit(url)
     except ValueError:
@@ -79,7 +79,7 @@ def _first_page(url: str) -> str:
 
 
 def _marked_links(document: Document, own_path: str, key: str | None) -> Iterator[str]:
-    """Links with a page number that name this thread, or are too short to name another."""
+    """Yield links with a page number that name this thread, or are too short to name another."""
     name = key or own_path.partition("?")[0].rpartition("/")[2]
     for link in document.root.iter("a", "link"):
         address = link.get("href", "")
@@ -94,7 +94,7 @@ def _key_in(url: str, rules: ThreadRules) -> str | None:
 
 
 def _mark(url: str) -> int:
-    """The page number in an address, or its offset as a negative number; 0 if it has neither."""
+    """Return the page number in an address, or its offset as a negative number; 0 if it has neither."""
     found = _PAGE_MARK.search(url)
     if found is None:
         return 0

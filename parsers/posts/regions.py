@@ -1,4 +1,4 @@
-"""Which post each part of a page belongs to."""
+"""Record which post each part of a page belongs to."""
 
 from collections.abc import Container, Sequence
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.tree.selectors import Field, Selector
 
-NOBODY = -1
+NO_POST = -1
 
 
 class Match(NamedTuple):
@@ -21,12 +21,12 @@ class Match(NamedTuple):
 
     @property
     def given(self) -> str | None:
-        """The value, if the selector says exactly what to read."""
+        """Return the value, if the selector says exactly what to read."""
         return self.value if self.selector.reads_value else None
 
 
 class Regions:
-    """A post's region is its box, less the posts nested in that."""
+    """Holds each post's region, which is its box less the posts nested in that."""
 
     def __init__(self, document: Document, boxes: Sequence[Element], unlike: Container[Element] = ()) -> None:
         self.document = document
@@ -37,7 +37,7 @@ class Regions:
         self.templates = list(filter(None, (usual, others)))
         self.starts = [document.position[box] for box in boxes]
         self.ends = [document.end(box) for box in boxes]
-        self.owners = [NOBODY] * len(document.elements)
+        self.owners = [NO_POST] * len(document.elements)
         # The post in whose region each box lies.
         self.enclosing: list[int] = []
         for index, (start, end) in enumerate(zip(self.starts, self.ends, strict=True)):
@@ -51,12 +51,12 @@ class Regions:
         return self.owners[self.document.position[element]]
 
     def head(self, index: int) -> list[Element]:
-        """A post's elements up to the first post nested in it."""
+        """Return a post's elements up to the first post nested in it."""
         end = min([self.ends[index], *self.starts[index + 1 : index + 2]])
         return self.document.elements[self.starts[index] : end]
 
     def first_matches(self, field: Field) -> list[Match | None]:
-        """For each post, the first element picked by the first selector that picks one in it."""
+        """Return, for each post, the first element picked by the first selector that picks one in it."""
         matches: list[Match | None] = [None] * len(self)
         missing = len(self)
         owners, position = self.owners, self.document.position
@@ -66,7 +66,7 @@ class Regions:
             is_plain = not selector.reads_value
             for element in selector.find(self.document) if selector.css else map(head_of, self.boxes):
                 index = owners[position[element]]
-                if index != NOBODY and matches[index] is None and (is_plain or selector.accepts(element)):
+                if index != NO_POST and matches[index] is None and (is_plain or selector.accepts(element)):
                     matches[index] = Match(element, selector)
                     missing -= 1
         return matches

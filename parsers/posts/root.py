@@ -1,7 +1,7 @@
 """Give a page's posts their root: the article, the opening post, or a placeholder for it."""
 
 from replytree.parsers.posts.article import Article
-from replytree.parsers.posts.reading import Reading
+from replytree.parsers.posts.extraction import Extraction
 from replytree.parsers.profiles import Profile
 from replytree.records import Post
 
@@ -10,21 +10,21 @@ _SHORTEST_ARTICLE = 400
 
 
 def rooted_posts(
-    reading: Reading, rules: Profile, article: Article, key: str | None, *, is_first_page: bool
+    extraction: Extraction, rules: Profile, article: Article, key: str | None, *, is_first_page: bool
 ) -> list[Post]:
-    """The root and then the others, with those that the page shows at the top level linked to it."""
+    """Return the root and then the others, with those that the page shows at the top level linked to it."""
     root_id = rules.root.id.replace("{thread}", key or "") if key or "{" not in rules.root.id else "root"
-    is_tree = any(post.parent_source == "nested" for post in reading.posts)
-    if reading.posts and _is_forum(rules, article, is_tree):
-        root = _opening_post(reading, root_id, is_first_page) or Post(post_id=root_id, deleted=True)
+    is_tree = any(post.parent_source == "nested" for post in extraction.posts)
+    if extraction.posts and _is_forum(rules, article, is_tree):
+        root = _opening_post(extraction, root_id, is_first_page) or Post(post_id=root_id, deleted=True)
     else:
         root = Post(
             post_id=root_id, author=article.author, text=article.text, created_text=article.stamp.shown
         )
-        reading.stamps[root_id] = article.stamp
+        extraction.stamps[root_id] = article.stamp
     root.title, root.url = article.title, article.document.url
-    comments = [post for post in reading.posts if post is not root]
-    if is_tree or _records_links(reading, rules):
+    comments = [post for post in extraction.posts if post is not root]
+    if is_tree or _records_links(extraction, rules):
         for post in comments:
             if post.parent_id is None:
                 post.parent_id, post.parent_source = root.post_id, "nested"
@@ -37,15 +37,17 @@ def _is_forum(rules: Profile, article: Article, is_tree: bool) -> bool:
     return rules.kind == "forum"
 
 
-def _opening_post(reading: Reading, root_id: str, is_first_page: bool) -> Post | None:
-    named = next((post for post in reading.posts if post.post_id in (reading.opening_id, root_id)), None)
+def _opening_post(extraction: Extraction, root_id: str, is_first_page: bool) -> Post | None:
+    named = next(
+        (post for post in extraction.posts if post.post_id in (extraction.opening_id, root_id)), None
+    )
     # Where the opening post always has the same number, no other can be it.
-    return named or (reading.posts[0] if is_first_page and not root_id.isdecimal() else None)
+    return named or (extraction.posts[0] if is_first_page and not root_id.isdecimal() else None)
 
 
-def _records_links(reading: Reading, rules: Profile) -> bool:
-    """Whether a post without a parent is known to answer the root. In a forum it may answer anyone."""
+def _records_links(extraction: Extraction, rules: Profile) -> bool:
+    """Return whether a post without a parent is known to answer the root. In a forum it may answer anyone."""
     if rules.kind == "forum":
         return False
     can_nest = rules.kind == "comments" and bool(rules.post.select) and rules.post.nesting != "none"
-    return reading.is_nested or (can_nest and reading.offers_replying is not False)
+    return extraction.is_nested or (can_nest and extraction.offers_replying is not False)

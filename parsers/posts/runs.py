@@ -1,4 +1,4 @@
-"""Posts that are runs of siblings, such as table rows or `dt` and `dd`, each put in an element of its own."""
+"""Wrap each post that is a run of siblings, such as table rows or `dt` and `dd`, in one element."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _TYPED = frozenset(("p", "br", "a", "b", "i", "em", "strong", "blockquote", "pre
 
 
 def wrap_runs(document: Document, heads: Sequence[Element]) -> list[Element]:
-    """Each run goes from a head to the next. The last in a list ends where it stops being like the others."""
+    """Wrap each run from a head to the next. The last in a list ends where it stops being like the others."""
     starts = [document.position[head] for head in heads]
     runs: list[list[Element]] = []
     model: Counter[object] = Counter()
@@ -36,7 +36,7 @@ def wrap_runs(document: Document, heads: Sequence[Element]) -> list[Element]:
 
 
 def wrap_runs_before(document: Document, feet: Sequence[Element]) -> list[Element]:
-    """Each run ends with a foot, such as "Posted by Ada". The first has only tags that the others have."""
+    """Wrap each run that ends with a foot, such as "Posted by Ada". The first has only the others' tags."""
     known = set(feet)
     runs = [
         list(takewhile(lambda sibling: sibling not in known, foot.itersiblings(preceding=True)))
@@ -59,12 +59,15 @@ def unwrap_runs(document: Document, wrappers: Sequence[Element]) -> None:
 
 
 def head_of(box: Element) -> Element:
-    """The element that carries a post's own attributes."""
+    """Return the element that carries a post's own attributes."""
     return box[0] if box.tag == RUN else box
 
 
 def _like(siblings: list[Element], model: Counter[object]) -> list[Element]:
-    """The leading siblings that other runs have as many of. A writer can add any number of paragraphs."""
+    """Return the leading siblings that other runs have as many of.
+
+    A writer can add any number of paragraphs.
+    """
     seen: Counter[object] = Counter()
     for index, sibling in enumerate(siblings):
         seen[sibling.tag] += 1

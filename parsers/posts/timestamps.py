@@ -1,4 +1,4 @@
-"""The time of a post as its markup gives it, and the times of a whole page in UTC."""
+"""Read the time of a post as its markup gives it."""
 
 import re
 from collections.abc import Sequence
@@ -36,13 +36,13 @@ _FOOTER_LENGTH = 30_000
 _precision = attrgetter("precision")
 
 
-class Stamp(NamedTuple):
+class Timestamp(NamedTuple):
     when: When = None
     shown: str | None = None
 
     @property
     def precision(self) -> int:
-        """From 0 for no date to 4 for a day and time with a zone."""
+        """Rank the time from 0 for no date to 4 for a day and time with a zone."""
         when = self.when
         if isinstance(when, datetime):
             return 4 if when.tzinfo else 3 if when.hour or when.minute else 2
@@ -53,37 +53,39 @@ class Stamp(NamedTuple):
         return 2 if when.clock is None else 3
 
 
-def read_stamp(element: Element, attribute_value: str | None = None, language: str | None = None) -> Stamp:
-    """The most precise time in an element's attributes, its text or those of the elements in it."""
+def read_timestamp(
+    element: Element, attribute_value: str | None = None, language: str | None = None
+) -> Timestamp:
+    """Return the most precise time in an element's attributes, its text or those of the elements in it."""
     line = _own_line(element)
-    best = stamp_of(attribute_value) if attribute_value else stamp_in_attributes(element)
+    best = parse_timestamp(attribute_value) if attribute_value else timestamp_in_attributes(element)
     if best.precision == 4 and (not len(element) or attribute_value):
-        return Stamp(best.when, line if 0 < len(line) < 60 and element.tag in _DATE_TAGS else None)
+        return Timestamp(best.when, line if 0 < len(line) < 60 and element.tag in _DATE_TAGS else None)
     written = _in_line(line)
     if len(element) and written.precision < 3:
         line = _whole_line(element)
         written = max(written, _in_line(line), key=_precision)
         for inner in islice(element.iterdescendants(), 8 if best.precision < 4 else 0):
-            best = max(best, stamp_in_attributes(inner), key=_precision)
+            best = max(best, timestamp_in_attributes(inner), key=_precision)
     if best.precision < 3 and written.precision == 2:
         written = _with_clock_beside(element, written)
     if not written.when and not best.when:
         shown = line if _DIGIT.search(line) and len(line) < 60 else None
-        return Stamp(read_rare_language(line, language), shown)
+        return Timestamp(read_rare_language(line, language), shown)
     # A tooltip's numbers are ambiguous more often than the words on show.
     if isinstance(best.when, WrittenDate) and len(best.when.days) > 1 and written.precision > 1:
         return written
-    return Stamp(max(best, written, key=_precision).when, written.shown or (line[:60] or None))
+    return Timestamp(max(best, written, key=_precision).when, written.shown or (line[:60] or None))
 
 
-def stamp_of(text: str) -> Stamp:
+def parse_timestamp(text: str) -> Timestamp:
     # Hacker News puts Unix time after the ISO form.
     exact = machine_time(text.rpartition(" ")[2] if text[10:11] == "T" else text)
-    return Stamp(exact) if exact else _in_line(" ".join(text.split()))
+    return Timestamp(exact) if exact else _in_line(" ".join(text.split()))
 
 
-def page_zone(document: Document, stamps: Sequence[Stamp]) -> tzinfo | None:
-    """The offset that a forum's footer announces, or that some time on the page states."""
+def page_zone(document: Document, stamps: Sequence[Timestamp]) -> tzinfo | None:
+    """Return the offset that a forum's footer announces, or that some time on the page states."""
     if notice := _ZONE_NOTICE.search(document.html, max(len(document.html) - _FOOTER_LENGTH, 0)):
         sign, hours, minutes, half, summer_time = notice.groups()
         # phpBB flags summer time without adding it.
@@ -96,12 +98,12 @@ def page_zone(document: Document, stamps: Sequence[Stamp]) -> tzinfo | None:
     return next((when.tzinfo for when in stated if when.utcoffset()), None)
 
 
-def stamp_in_attributes(element: Element) -> Stamp:
+def timestamp_in_attributes(element: Element) -> Timestamp:
     for name in _time_attributes(tuple(element.keys())):
         value = element.get(name, "")
-        if _DIGIT.search(value) and (stamp := stamp_of(value)).precision > 1:
+        if _DIGIT.search(value) and (stamp := parse_timestamp(value)).precision > 1:
             return stamp
-    return Stamp()
+    return Timestamp()
 
 
 @lru_cache(maxsize=1024)
@@ -109,9 +111,9 @@ def _time_attributes(names: tuple[str, ...]) -> list[str]:
     return [name for pattern in _TIME_ATTRIBUTES for name in names if pattern.fullmatch(name)]
 
 
-def _in_line(line: str) -> Stamp:
+def _in_line(line: str) -> Timestamp:
     found = find_date(line) if line else None
-    return Stamp(found, line[found.start : found.end].strip()) if found else Stamp()
+    return Timestamp(found, line[found.start : found.end].strip()) if found else Timestamp()
 
 
 def _own_line(element: Element) -> str:
@@ -123,8 +125,8 @@ def _whole_line(element: Element) -> str:
     return " ".join(" ".join(islice(element.itertext(), 30)).split())[:LONGEST_LINE]
 
 
-def _with_clock_beside(element: Element, written: Stamp) -> Stamp:
-    """Themes often put the time of day in the next element."""
+def _with_clock_beside(element: Element, written: Timestamp) -> Timestamp:
+    """Add the time of day from the next element, where themes often put it."""
     following = element.getnext()
     if following is None or len(following) or ":" not in (clock := following.text or "") or len(clock) > 20:
         return written

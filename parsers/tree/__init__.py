@@ -1,1 +1,1 @@
-"""A page as an indexed tree, and the ways of finding things in it."""
+"""Build a page's indexed tree, and find things in it."""

@@ -1,4 +1,4 @@
-"""A page's tree, indexed in one pass so that later questions need no further pass."""
+"""Index a page's tree in one pass, so that later questions need no further pass."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,7 +10,10 @@ from replytree.parsers.urls import clean_url, resolve_url
 
 
 class Document:
-    """An element's position is its number in page order, so a subtree is a range of positions."""
+    """Holds a page's tree and its indexes.
+
+    An element's position is its number in page order, so a subtree is a range of positions.
+    """
 
     def __init__(self, html: str, url: str | None) -> None:
         self.html = html
@@ -19,7 +22,7 @@ class Document:
         self.index()
 
     def index(self) -> None:
-        """To be called again after any change to the tree."""
+        """Build the indexes. Call it again after any change to the tree."""
         self.elements: list[Element] = list(self.root.iter())
         self.position = dict(zip(self.elements, range(len(self.elements)), strict=True))
         self.by_class_attribute: dict[str, list[Element]] = defaultdict(list)
@@ -45,14 +48,14 @@ class Document:
         return self._by_attribute[name]
 
     def merged(self, groups: Iterable[list[Element]]) -> list[Element]:
-        """Lists in page order as one."""
+        """Merge lists of elements into one, in page order."""
         filled = [group for group in groups if group]
         if len(filled) == 1:
             return filled[0]
         return sorted({element for group in filled for element in group}, key=self.position.__getitem__)
 
     def end(self, element: Element) -> int:
-        """The position after an element's last descendant."""
+        """Return the position after an element's last descendant."""
         climbed = []
         current: Element | None = element
         end = len(self.elements)
@@ -71,7 +74,7 @@ class Document:
 
     @cached_property
     def meta(self) -> dict[str, str]:
-        """The first content of each `meta` name or property, which is given in lower case."""
+        """Return the first content of each `meta` name or property, which is given in lower case."""
         found: dict[str, str] = {}
         for element in self.root.iter("meta"):
             name = element.get("property") or element.get("name") or element.get("http-equiv")
@@ -81,7 +84,7 @@ class Document:
 
     @cached_property
     def head_links(self) -> dict[str, str]:
-        """The address of a `link` for each `rel`."""
+        """Return the address of a `link` for each `rel`."""
         return {link.get("rel", "").lower(): link.get("href", "") for link in self.root.iter("link")}
 
     @cached_property
@@ -104,7 +107,7 @@ class Document:
 
     @cached_property
     def language(self) -> str | None:
-        """The tag that the page declares, such as `de-AT`."""
+        """Return the tag that the page declares, such as `de-AT`."""
         declared = self.root.get("lang") or self.root.get("xml:lang")
         declared = declared or self.meta.get("content-language") or self.meta.get("og:locale") or ""
         tag = declared.strip().replace("_", "-")

@@ -1,4 +1,4 @@
-"""HTML to an lxml tree, with nothing lost on the way."""
+"""Parse HTML into an lxml tree, with nothing lost on the way."""
 
 import re
 import threading
@@ -19,7 +19,7 @@ _PAGE_END = re.compile(rb"</(?:html|body)\s*>", re.IGNORECASE)
 
 
 class _Parsers(threading.local):
-    """A parser keeps the errors of its last run, so each thread has its own."""
+    """Holds a parser for each thread, as a parser keeps the errors of its last run."""
 
     def __init__(self) -> None:
         self.html = etree.HTMLParser(
@@ -47,7 +47,7 @@ def page_text(html: str | bytes, encoding: str | None) -> str:
 
 
 def build_tree(html: str) -> Element:
-    """The `html` element of a page or fragment."""
+    """Return the `html` element of a page or fragment."""
     data = html.encode("utf-8", "replace")
     root: Element | None = etree.fromstring(data, _parsers.html) if data else None
     if root is None:
@@ -62,7 +62,7 @@ def build_tree(html: str) -> Element:
 
 
 def build_page_tree(html: str) -> tuple[Element, bool]:
-    """Like `build_tree`, also for a page on which every post leaves a tag open and so nests the next.
+    """Build a tree like `build_tree`, also where every post leaves a tag open and so nests the next.
 
     The flag says that the nesting had to be cut.
     """

@@ -1,4 +1,4 @@
-"""Which elements are quotes, which head them, and which are only their controls."""
+"""Tell which elements are quotes, which head them, and which are only their controls."""
 
 import re
 from functools import lru_cache
@@ -48,7 +48,7 @@ def role_of(element: Element) -> Role | None:
 
 
 def quote_headed_by(element: Element) -> Element | None:
-    """Whatever their classes, the block after one that says only "Ada wrote:" or "Quote:" is a quote."""
+    """Return the block after one that says only "Ada wrote:" or "Quote:", whatever their classes."""
     following = element.getnext()
     if following is None or following.tag not in _QUOTE_BLOCKS or (element.tail or "").strip():
         return None
@@ -59,7 +59,7 @@ def quote_headed_by(element: Element) -> Element | None:
 
 
 def is_before_quote(header: Element) -> bool:
-    """Whether a header stands beside its quote, as opposed to inside it."""
+    """Return whether a header stands beside its quote, as opposed to inside it."""
     following = header.getnext()
     if following is None or header.get("class") in _INNER_HEADERS:
         return False
@@ -68,7 +68,7 @@ def is_before_quote(header: Element) -> bool:
 
 
 def wraps_blockquote(element: Element) -> bool:
-    """Whether an element that is named a quote only carries the details of a `blockquote` in it."""
+    """Return whether an element that is named a quote only carries the details of a `blockquote` in it."""
     paths = ("blockquote", "aside/blockquote")
     return element.tag != "blockquote" and any(element.find(path) is not None for path in paths)
 
@@ -93,7 +93,7 @@ def _heads_quote(element: Element, names: str) -> bool:
 
 
 def _is_in_blockquote(header: Element) -> bool:
-    """Directly, or in the one `div` that phpBB puts between."""
+    """Return whether a header is in a quote, directly or in the one `div` that phpBB puts between."""
     parent = header.getparent()
     outer = parent.getparent() if parent is not None and parent.tag == "div" else None
     return any(near is not None and near.tag == "blockquote" for near in (parent, outer))

@@ -1,4 +1,4 @@
-"""CSS selectors answered from a document's index, which is several times faster than XPath."""
+"""Answer CSS selectors from a document's index, which is several times faster than XPath."""
 
 import re
 from bisect import bisect_left
@@ -42,7 +42,7 @@ class Selector:
 
     @classmethod
     def parse(cls, css: str = "", pattern: str = "", up: int = 0, siblings: bool = False) -> "Selector":
-        """From CSS that may end in `::attr(NAME)`, as in Scrapy."""
+        """Build a selector from CSS that may end in `::attr(NAME)`, as in Scrapy."""
         suffix = _ATTRIBUTE_SUFFIX.search(css)
         elements = css[: suffix.start()] if suffix else css
         compiled = re.compile(pattern) if pattern else None
@@ -64,7 +64,7 @@ class Selector:
 
     @property
     def reads_value(self) -> bool:
-        """Whether it says what to read, as opposed to only where."""
+        """Return whether it says what to read, as opposed to only where."""
         return bool(self.attribute or self.pattern)
 
     def accepts(self, element: Element) -> bool:
@@ -75,12 +75,12 @@ Field = tuple[Selector, ...]
 
 
 def find_all(document: Document, field: Field) -> list[Element]:
-    """What any of the selectors picks."""
+    """Return what any of the selectors picks."""
     return document.merged(accepted(document, selector) for selector in field)
 
 
 def find_first(document: Document, field: Field) -> list[Element]:
-    """What the first selector to pick anything picks."""
+    """Return what the first selector to pick anything picks."""
     return next(filter(None, (accepted(document, selector) for selector in field)), [])
 
 
@@ -96,7 +96,7 @@ def accepted(document: Document, selector: Selector) -> list[Element]:
 
 @cache
 def compile_css(written: str) -> Finder:
-    """Raises `cssselect.SelectorError` for what is not CSS."""
+    """Compile CSS, raising `cssselect.SelectorError` for what is not CSS."""
     finders = [_compile(selector) for selector in cssselect.parse(written)]
     if len(finders) == 1:
         return finders[0]
@@ -104,7 +104,7 @@ def compile_css(written: str) -> Finder:
 
 
 class _NotIndexedError(Exception):
-    """The selector needs XPath."""
+    """Signals that the selector needs XPath."""
 
 
 def _compile(selector: syntax.Selector) -> Finder:
@@ -141,7 +141,7 @@ _NEEDS_TEST = 4
 
 
 def _cost(condition: syntax.Tree) -> int:
-    """Ranks the parts of a compound selector by how cheaply each gives the candidates."""
+    """Rank the parts of a compound selector by how cheaply each gives the candidates."""
     if isinstance(condition, syntax.Hash | syntax.Class):
         return 1 if isinstance(condition, syntax.Class) else 0
     if isinstance(condition, syntax.Attrib):

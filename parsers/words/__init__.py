@@ -1,1 +1,1 @@
-"""The words of dates, bylines and quote headers in many languages."""
+"""List the words of bylines and quote headers in many languages."""

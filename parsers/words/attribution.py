@@ -1,4 +1,4 @@
-"""Whom a quote cites, and which post, as each platform writes it."""
+"""Find whom a quote cites, and which post, as each platform writes it."""
 
 import re
 from itertools import islice
@@ -50,26 +50,26 @@ LONGEST_HEADER = 200
 _LONGEST_NAME = 60
 
 
-class Source(NamedTuple):
+class QuoteSource(NamedTuple):
     author: str | None = None
     post_id: str | None = None
 
-    def completed_by(self, other: "Source") -> "Source":
-        return Source(self.author or other.author, self.post_id or other.post_id)
+    def completed_by(self, other: "QuoteSource") -> "QuoteSource":
+        return QuoteSource(self.author or other.author, self.post_id or other.post_id)
 
 
-def source_in_attributes(quote: Element, topic: str | None) -> Source:
+def source_in_attributes(quote: Element, topic: str | None) -> QuoteSource:
     author = next(filter(None, map(quote.get, _AUTHOR_ATTRIBUTES)), "")
     numbers = (_NUMBER.match(value) for value in map(quote.get, _POST_ATTRIBUTES) if value)
     post_id = next((number[1] for number in numbers if number), None)
     # Discourse numbers posts within a topic, and a quote can come from another.
     if topic and quote.get("data-topic") == topic:
         post_id = quote.get("data-post")
-    return Source(" ".join(author.split()) or None, post_id or _post_in_link(quote.get("cite")))
+    return QuoteSource(" ".join(author.split()) or None, post_id or _post_in_link(quote.get("cite")))
 
 
-def source_in_header(header: Element) -> Source:
-    """From an element that is known to head a quote, in any language."""
+def source_in_header(header: Element) -> QuoteSource:
+    """Read the source from an element that is known to head a quote, in any language."""
     line = " ".join("".join(header.itertext()).split())[:LONGEST_HEADER]
     author = author_in_line(line)
     # Discourse links the title of a topic that is quoted from.
@@ -78,11 +78,14 @@ def source_in_header(header: Element) -> Source:
         author = next((name for name in marked if name != line and any(map(str.isalnum, name))), None)
     if author is None and line.endswith((":", ": ↑")) and line.count(" ") < 3:
         author = line.rstrip(": ↑")
-    return Source(author or None, linked_post(header))
+    return QuoteSource(author or None, linked_post(header))
 
 
 def author_in_line(line: str) -> str | None:
-    """The name in a line such as "Ada wrote:"; empty for a bare "Quote:", and None for any other line."""
+    """Return the name in a line such as "Ada wrote:".
+
+    Empty for a bare "Quote:", and None for any other line.
+    """
     if len(line) <= LONGEST_HEADER:
         for header in _HEADERS:
             if (found := header.match(line)) and len(found[1]) <= _LONGEST_NAME:
@@ -91,7 +94,7 @@ def author_in_line(line: str) -> str | None:
 
 
 def split_header(words: str) -> tuple[str | None, str]:
-    """The author that a quote's first lines name, and the words after those lines."""
+    """Return the author that a quote's first lines name, and the words after those lines."""
     # A bare "Quote:" may come before the line with the name.
     for _attempt in range(2):
         line, _, rest = words.partition("\n")
@@ -106,7 +109,7 @@ def split_header(words: str) -> tuple[str | None, str]:
 
 
 def linked_post(header: Element) -> str | None:
-    """The post that one of the first links leads to."""
+    """Return the post that one of the first links leads to."""
     links = (link.get("href") for link in islice(header.iter("a"), 3))
     return next(filter(None, map(_post_in_link, links)), None)
 

@@ -1,4 +1,4 @@
-"""The words that stand around a writer's name, as patterns."""
+"""List the words that stand around a writer's name, as patterns."""
 
 from replytree.parsers.words.patterns import any_of
 

@@ -1,4 +1,4 @@
-"""A writer's name, out of a byline such as "Posted by Ada on 3 May 2020"."""
+"""Extract a writer's name from a byline such as "Posted by Ada on 3 May 2020"."""
 
 import re
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ _ROLES = word_set("author autor auteur автор moderator mod staff op")
 
 
 def name_in(element: Element) -> str | None:
-    """The first piece of an element's text that can be a name, unless a likelier one follows."""
+    """Return the first piece of an element's text that can be a name, unless a likelier one follows."""
     if not len(element):
         return clean_name(element.text or element.get("content", ""))
     unlikely = None
@@ -63,12 +63,12 @@ def clean_name(byline: str) -> str | None:
 
 
 def is_remnant(line: str) -> bool:
-    """Whether a line is what remains of a byline without its name and date, such as "says:"."""
+    """Return whether a line is what remains of a byline without its name and date, such as "says:"."""
     return _REMNANT.fullmatch(line) is not None
 
 
 def is_attribution(words: str) -> bool:
-    """Whether these words announce a name, as "by" does, or follow one, as "says" does."""
+    """Return whether these words announce a name, as "by" does, or follow one, as "says" does."""
     return _ATTRIBUTION.search(words[:60]) is not None
 
 
@@ -83,7 +83,7 @@ def _trimmed(name: str) -> str:
 
 
 def _is_unlikely(name: str) -> bool:
-    """An initial in place of a picture, the post's number, a label or an address."""
+    """Return whether it is an initial in place of a picture, the post's number, a label or an address."""
     is_initial = len(name) == 1 and name.lower() != name.upper()
     is_number = len(name) < 4 and name.isdecimal()
     is_label = name.lower() in _ROLES

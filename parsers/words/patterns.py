@@ -1,4 +1,4 @@
-"""Long lists of words and patterns, written so that they can be read."""
+"""Build sets and patterns from long lists that are written to be read."""
 
 import re
 
@@ -8,7 +8,7 @@ def word_set(words: str) -> frozenset[str]:
 
 
 def any_of(choices: str) -> str:
-    """A pattern for any of the patterns in a list, in which a comma and white space follow each."""
+    """Return a pattern for any of the patterns in a list, in which a comma and white space follow each."""
     return "(?:" + "|".join(re.split(r",\s+", choices.strip())) + ")"
 
 

@@ -14,7 +14,7 @@ from replytree.records import Thread
 
 
 def thread(source: Source, name: str | None = None, *, links: str | None = None, **reading: Any) -> Thread:
-    """The thread with this id or URL, or else the only one. A notebook displays it as a tree.
+    """Return the thread with this id or URL, or else the only one. A notebook displays it as a tree.
 
     Its parents are the predicted ones where the source has any, unless `links` is "true".
     """
@@ -35,7 +35,7 @@ def wants_predictions(batch: Batch, links: str | None) -> bool:
 
 
 def find_thread(batches: Iterable[Batch], name: str) -> Batch:
-    """The thread with this id or URL, or the only one whose id ends in `/name`."""
+    """Return the thread with this id or URL, or the only one whose id ends in `/name`."""
     exact, by_ending = [], []
     for batch in batches:
         ids, urls = batch.threads["thread_id"], batch.threads["url"].fill_null("")
@@ -51,6 +51,6 @@ def find_thread(batches: Iterable[Batch], name: str) -> Batch:
 
 
 def predicted_thread(batch: Batch) -> Thread:
-    """The first thread of a reconstructed batch, with the predicted links as its parents."""
+    """Return the first thread of a reconstructed batch, with the predicted links as its parents."""
     predicted = batch.posts["predicted_parent_id"].cast("string")
     return next(batch.with_columns(parent_id=predicted).to_threads())

@@ -1,4 +1,4 @@
-"""The engine: read the posts of a page, given where each one is."""
+"""Extract the posts of a page, given where each one is."""
 
 import hashlib
 import re
@@ -9,11 +9,11 @@ from itertools import islice
 
 from replytree.anonymity import named_or_none
 from replytree.parsers.generic.identity import find_ids, find_parent_ids
+from replytree.parsers.posts.fields import PostFields, find_fields
 from replytree.parsers.posts.nesting import displayed_parents
-from replytree.parsers.posts.parts import Parts, find_parts
-from replytree.parsers.posts.regions import NOBODY, Regions
+from replytree.parsers.posts.regions import NO_POST, Regions
 from replytree.parsers.posts.runs import head_of, wrap_runs
-from replytree.parsers.posts.timestamps import Stamp
+from replytree.parsers.posts.timestamps import Timestamp
 from replytree.parsers.profiles import PostRules
 from replytree.parsers.text import element_to_text
 from replytree.parsers.tree.document import Document
@@ -29,12 +29,12 @@ _EXCERPT = re.compile(r"(?:Pingback|Trackback): |\[(?:…|\.\.\.)\] .* \[(?:…|
 
 
 @dataclass(slots=True)
-class Reading:
-    """The posts of one page in display order, before the root is known. A top-level post has no parent."""
+class Extraction:
+    """Holds one page's posts in display order, before the root is known. A top-level post has no parent."""
 
     posts: list[Post] = field(default_factory=list)
     # By post id.
-    stamps: dict[str, Stamp] = field(default_factory=dict)
+    stamps: dict[str, Timestamp] = field(default_factory=dict)
     # Where each post is, unless they came from data in a script.
     regions: Regions | None = None
     # The elements that hold one post's text, author and time, where those were learned.
@@ -60,7 +60,7 @@ class Reading:
 
     @property
     def written(self) -> int:
-        """How many posts have text."""
+        """Return how many posts have text."""
         return sum(bool(post.text) for post in self.posts)
 
 
@@ -73,27 +73,27 @@ def find_regions(document: Document, rules: PostRules) -> Regions | None:
     return None
 
 
-def read_posts(regions: Regions, rules: PostRules, *, is_forum: bool, topic: str | None = None) -> Reading:
-    parts = find_parts(regions, rules)
-    reading = Reading([Post(post_id="") for _ in regions.boxes], regions=regions)
-    columns = zip(reading.posts, parts.authors, parts.stamps, parts.bodies, strict=True)
+def read_posts(regions: Regions, rules: PostRules, *, is_forum: bool, topic: str | None = None) -> Extraction:
+    fields = find_fields(regions, rules)
+    extraction = Extraction([Post(post_id="") for _ in regions.boxes], regions=regions)
+    columns = zip(extraction.posts, fields.authors, fields.stamps, fields.bodies, strict=True)
     for post, author, stamp, body in columns:
         post.author = author if rules.names_are_typed else named_or_none(author)
         post.created_text = stamp.shown
         if body is not None:
-            _write_text(post, body, parts, rules.signature, topic)
-    reading.example = parts.example or reading.example
-    _fill_details(reading, regions, rules, parts)
-    for post, stamp in zip(reading.posts, parts.stamps, strict=True):
-        reading.stamps.setdefault(post.post_id, stamp)
-    _link(reading, regions, rules, parts, is_forum)
-    openers = zip(reading.posts, regions.first_matches(rules.opening), strict=True)
-    reading.opening_id = next((post.post_id for post, match in openers if match), None)
-    return reading
+            _write_text(post, body, fields, rules.signature, topic)
+    extraction.example = fields.example or extraction.example
+    _fill_details(extraction, regions, rules, fields)
+    for post, stamp in zip(extraction.posts, fields.stamps, strict=True):
+        extraction.stamps.setdefault(post.post_id, stamp)
+    _link(extraction, regions, rules, fields, is_forum)
+    openers = zip(extraction.posts, regions.first_matches(rules.opening), strict=True)
+    extraction.opening_id = next((post.post_id for post, match in openers if match), None)
+    return extraction
 
 
 def give_digest_ids(posts: Sequence[Post]) -> None:
-    """An id for each post that lacks one, from what will be the same on the next visit."""
+    """Give each post that lacks an id one made from what will be the same on the next visit."""
     seen: Counter[str] = Counter()
     for post in posts:
         if not post.post_id:
@@ -107,7 +107,10 @@ def digest(content: str) -> str:
 
 
 def _with_own_ids(regions: Regions, ids: list[str | None]) -> Regions:
-    """Among posts with ids, those without are advertisements, decoys or forms; a repeated id is a copy."""
+    """Keep one container for each id.
+
+    Among posts with ids, those without are advertisements, decoys or forms; a repeated id is a copy.
+    """
     first_boxes = dict(zip(reversed(ids), reversed(regions.boxes), strict=True))
     first_boxes.pop(None, None)
     if len(first_boxes) in (0, len(ids)):
@@ -118,11 +121,11 @@ def _with_own_ids(regions: Regions, ids: list[str | None]) -> Regions:
     return Regions(regions.document, kept)
 
 
-def _write_text(post: Post, body: Element, parts: Parts, signature: str, topic: str | None) -> None:
-    text, post.quotes = element_to_text(body, parts.removed, topic=topic)
+def _write_text(post: Post, body: Element, fields: PostFields, signature: str, topic: str | None) -> None:
+    text, post.quotes = element_to_text(body, fields.removed, topic=topic)
     if signature and (cut := re.search(signature, text)):
         text = text[: cut.start()].rstrip()
-    if parts.is_text_mixed:
+    if fields.is_text_mixed:
         text = _without_byline(text, post)
     rest, _, last_line = text.rpartition("\n")
     if rest and len(last_line) < 200 and _EDIT_NOTE.match(last_line):
@@ -132,7 +135,10 @@ def _write_text(post: Post, body: Element, parts: Parts, signature: str, topic: 
 
 
 def _without_byline(text: str, post: Post) -> str:
-    """Parts of a byline that have no element of their own land on the first or last lines."""
+    """Remove what is left of a byline from a text.
+
+    PostFields of a byline that have no element of their own land on the first or last lines.
+    """
 
     def is_byline(line: str) -> bool:
         if post.created_text and post.created_text in line:
@@ -146,7 +152,7 @@ def _without_byline(text: str, post: Post) -> str:
     return "\n".join(lines).strip()
 
 
-def _fill_details(reading: Reading, regions: Regions, rules: PostRules, parts: Parts) -> None:
+def _fill_details(extraction: Extraction, regions: Regions, rules: PostRules, fields: PostFields) -> None:
     ids = regions.values(rules.id)
     author_ids, titles = regions.values(rules.author_id), regions.values(rules.title)
     details = (
@@ -157,33 +163,35 @@ def _fill_details(reading: Reading, regions: Regions, rules: PostRules, parts: P
     )
     url = regions.document.url
     for post, box, body, post_id, author_id, title, deleted in zip(
-        reading.posts, regions.boxes, parts.bodies, *details, strict=True
+        extraction.posts, regions.boxes, fields.bodies, *details, strict=True
     ):
         post.post_id, post.title = post_id or "", title
         post.author_id = author_id if post.author and author_id != "0" else None
         post.url = f"{url}#{anchor}" if url and (anchor := head_of(box).get("id")) else None
         if deleted or (not post.text and (body is None or not post.author)):
             post.deleted, post.text, post.quotes = True, "", []
-    give_digest_ids(reading.posts)
+    give_digest_ids(extraction.posts)
 
 
-def _link(reading: Reading, regions: Regions, rules: PostRules, parts: Parts, is_forum: bool) -> None:
-    posts = reading.posts
+def _link(
+    extraction: Extraction, regions: Regions, rules: PostRules, fields: PostFields, is_forum: bool
+) -> None:
+    posts = extraction.posts
     displayed = displayed_parents(regions, rules, is_forum)
     stated = regions.values(rules.parent)
     if not rules.parent and rules.nesting in ("auto", "links"):
-        stated = find_parent_ids(regions, [post.post_id for post in posts], parts.is_typed)
+        stated = find_parent_ids(regions, [post.post_id for post in posts], fields.is_typed)
     depths: list[int] = []
     for post, shown, parent_id in zip(posts, displayed, stated, strict=True):
-        depths.append(1 if shown == NOBODY else depths[shown] + 1)
+        depths.append(1 if shown == NO_POST else depths[shown] + 1)
         if parent_id and parent_id not in ("0", post.post_id):
             post.parent_id, post.parent_source = parent_id, "stated"
-        elif shown != NOBODY:
+        elif shown != NO_POST:
             post.parent_id, post.parent_source = posts[shown].post_id, "nested"
     links = regions.first_matches(rules.reply_link)
     if open_depths := {depth for depth, link in zip(depths, links, strict=True) if link}:
-        reading.offers_replying = True
+        extraction.offers_replying = True
         if max(open_depths) < max(depths):
-            reading.depth_cap = max(open_depths) + 1
-    if regions.document.is_nesting_cut and not reading.is_nested:
-        reading.offers_replying = False
+            extraction.depth_cap = max(open_depths) + 1
+    if regions.document.is_nesting_cut and not extraction.is_nested:
+        extraction.offers_replying = False

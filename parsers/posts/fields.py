@@ -7,9 +7,9 @@ from functools import cached_property
 from itertools import islice
 
 from replytree.parsers.generic import hints
-from replytree.parsers.generic.layout import Elements, Layout
+from replytree.parsers.generic.layout import Elements, PostLayout
 from replytree.parsers.posts.regions import Match, Regions
-from replytree.parsers.posts.timestamps import Stamp, read_stamp, stamp_in_attributes
+from replytree.parsers.posts.timestamps import Timestamp, read_timestamp, timestamp_in_attributes
 from replytree.parsers.profiles import PostRules
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.markup import Element
@@ -21,9 +21,9 @@ _AUTHOR_ATTRIBUTES = ("data-author-name", "data-username", "data-author", "autho
 
 
 @dataclass
-class Parts:
+class PostFields:
     authors: list[str | None]
-    stamps: list[Stamp]
+    stamps: list[Timestamp]
     bodies: Elements
     # What is not the writer's, though it may lie in a body.
     removed: set[Element]
@@ -32,7 +32,7 @@ class Parts:
     is_text_mixed: bool = False
 
     def is_typed(self, element: Element) -> bool:
-        """Whether an element is part of a writer's text."""
+        """Return whether an element is part of a writer's text."""
         for above in (element, *element.iterancestors()):
             if above in self._texts or above in self.removed:
                 return above in self._texts
@@ -43,29 +43,34 @@ class Parts:
         return set(self.bodies)
 
 
-def find_parts(regions: Regions, rules: PostRules) -> Parts:
+def find_fields(regions: Regions, rules: PostRules) -> PostFields:
     language = regions.document.language
     authors, times, bodies = map(regions.first_matches, (rules.author, rules.time, rules.text))
-    parts = Parts(
+    fields = PostFields(
         _names(authors),
-        [read_stamp(match.element, match.given, language) if match else Stamp() for match in times],
+        [read_timestamp(match.element, match.given, language) if match else Timestamp() for match in times],
         [match.element if match else None for match in bodies],
         {*find_all(regions.document, rules.remove), *regions.boxes},
     )
-    known_authors = _elements(authors, parts.authors)
-    known_times = _elements(times, [stamp.when for stamp in parts.stamps])
+    known_authors = _elements(authors, fields.authors)
+    known_times = _elements(times, [stamp.when for stamp in fields.stamps])
     written = sum(map(bool, bodies))
-    signed = sum(map(bool, parts.authors))
-    has_bodies = 3 * written > signed and not _hold(regions, parts.bodies, known_authors, known_times)
-    if not (has_bodies and 2 * signed >= written and any(map(any, parts.stamps))):
+    signed = sum(map(bool, fields.authors))
+    has_bodies = 3 * written > signed and not _hold(regions, fields.bodies, known_authors, known_times)
+    if not (has_bodies and 2 * signed >= written and any(map(any, fields.stamps))):
         for indices in regions.templates:
-            _learn(parts, Layout(regions, indices, parts.removed, known_authors, known_times), has_bodies)
-    parts.removed.update(_closing_controls(parts.bodies))
-    return parts
+            _learn(
+                fields, PostLayout(regions, indices, fields.removed, known_authors, known_times), has_bodies
+            )
+    fields.removed.update(_closing_controls(fields.bodies))
+    return fields
 
 
 def _closing_controls(bodies: Elements) -> Iterator[Element]:
-    """Plugins put votes and links after the text: short, with a class or id, and alike in each post."""
+    """Yield the controls at the end of each text.
+
+    Plugins put votes and links after the text: short, with a class or id, and alike in each post.
+    """
     by_words = defaultdict(list)
     for body in (body for body in bodies if body is not None):
         for last in body[:-4:-1]:
@@ -80,7 +85,10 @@ def _closing_controls(bodies: Elements) -> Iterator[Element]:
 
 
 def _names(matches: list[Match | None]) -> list[str | None]:
-    """Words such as "by" are the template's if most posts have them, and else part of a name."""
+    """Read the authors' names.
+
+    Words such as "by" are the template's if most posts have them, and else part of a name.
+    """
     names = [match and (match.given or name_in(match.element)) for match in matches]
     trimmed = {
         index: whole
@@ -94,38 +102,46 @@ def _names(matches: list[Match | None]) -> list[str | None]:
 
 
 def _elements(matches: list[Match | None], values: Sequence[object]) -> Elements:
-    """The elements that gave a value."""
+    """Return the elements that gave a value."""
     return [match.element if match and value else None for match, value in zip(matches, values, strict=True)]
 
 
-def _learn(parts: Parts, layout: Layout, has_bodies: bool) -> None:
-    regions, indices = layout.grid.regions, layout.indices
+def _learn(fields: PostFields, layout: PostLayout, has_bodies: bool) -> None:
+    regions, indices = layout.alignment.regions, layout.indices
     authors, times = list(map(layout.author, indices)), list(map(layout.time, indices))
-    has_bodies = has_bodies and not _hold(regions, [parts.bodies[index] for index in indices], authors, times)
+    has_bodies = has_bodies and not _hold(
+        regions, [fields.bodies[index] for index in indices], authors, times
+    )
     for index, author, time in zip(indices, authors, times, strict=True):
-        if not parts.authors[index] and author is not None:
-            parts.authors[index] = name_in(author)
-        if not parts.stamps[index].when and time is not None:
-            parts.stamps[index] = read_stamp(time, None, regions.document.language)
-        _read_attributes(parts, index, regions.boxes[index])
+        if not fields.authors[index] and author is not None:
+            fields.authors[index] = name_in(author)
+        if not fields.stamps[index].when and time is not None:
+            fields.stamps[index] = read_timestamp(time, None, regions.document.language)
+        _read_attributes(fields, index, regions.boxes[index])
         if not has_bodies:
-            parts.bodies[index] = layout.body(index)
-    parts.example = parts.example or [parts.bodies[indices[0]], authors[0], times[0]]
+            fields.bodies[index] = layout.body(index)
+    fields.example = fields.example or [fields.bodies[indices[0]], authors[0], times[0]]
     if not has_bodies:
-        parts.removed.update(layout.furniture())
-        parts.is_text_mixed |= layout.is_text_mixed
+        fields.removed.update(layout.boilerplate())
+        fields.is_text_mixed |= layout.is_text_mixed
 
 
-def _read_attributes(parts: Parts, index: int, box: Element) -> None:
-    """A script may build the byline from the post's attributes."""
+def _read_attributes(fields: PostFields, index: int, box: Element) -> None:
+    """Fill in the author and time from the container.
+
+    A script may build the byline from the post's attributes.
+    """
     names = (name for name in map(box.get, _AUTHOR_ATTRIBUTES) if name and not name.isdecimal())
-    parts.authors[index] = parts.authors[index] or clean_name(next(names, ""))
-    if not parts.stamps[index].when and (stamp := stamp_in_attributes(box)).when:
-        parts.stamps[index] = Stamp(stamp.when, parts.stamps[index].shown)
+    fields.authors[index] = fields.authors[index] or clean_name(next(names, ""))
+    if not fields.stamps[index].when and (stamp := timestamp_in_attributes(box)).when:
+        fields.stamps[index] = Timestamp(stamp.when, fields.stamps[index].shown)
 
 
 def _hold(regions: Regions, bodies: Elements, *columns: Elements) -> bool:
-    """Whether the bodies hold the bylines: a theme may give the text's usual class to the whole comment."""
+    """Return whether the bodies hold the bylines.
+
+    A theme may give the text's usual class to the whole comment.
+    """
     pairs = [pair for column in columns for pair in islice(zip(bodies, column, strict=True), _SAMPLE)]
     contains = regions.document.contains
     inside = [contains(body, part) for body, part in pairs if body is not None and part is not None]

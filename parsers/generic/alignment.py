@@ -1,4 +1,4 @@
-"""Posts laid over each other: a column is the element that has the same place in each."""
+"""Align posts with each other: a slot is the element that has the same place in each."""
 
 import re
 from collections import Counter, defaultdict
@@ -19,16 +19,16 @@ _PARAGRAPH_TAGS = word_set("p pre blockquote ul ol")
 _EMPTY_TAGS = UNSEEN_TAGS | word_set("br img hr input wbr link path source")
 _YEAR_OR_CLOCK = re.compile(r"\d\d[:\d]\d")
 _DIGIT = re.compile(r"\d")
-# Deeper elements count towards their ancestor's column.
-_DEEPEST_COLUMN = 24
-_MOST_COLUMNS = 2000
-# Further like siblings share a column.
+# Deeper elements count towards their ancestor's slot.
+_DEEPEST_SLOT = 24
+_MOST_SLOTS = 2000
+# Further like siblings share a slot.
 _MOST_ALIKE = 6
 
 
 @dataclass(slots=True, eq=False)
-class Column:
-    parent: "Column | None"
+class Slot:
+    parent: "Slot | None"
     tag: str
     # The class or id that the elements share.
     label: str
@@ -38,13 +38,13 @@ class Column:
     depth: int = 0
     in_link: bool = False
     in_quote: bool = False
-    children: dict[tuple[str, str, int], "Column"] = field(default_factory=dict)
+    children: dict[tuple[str, str, int], "Slot"] = field(default_factory=dict)
     # The first element in each post that has one.
     members: dict[int, Element] = field(default_factory=dict)
     repeats: int = 0
     # Each piece of text directly in those elements, with its post.
     texts: list[tuple[int, str]] = field(default_factory=list)
-    # How much of the writers' own prose is directly in the column, and in or below it.
+    # How much of the writers' own prose is directly in the slot, and in or below it.
     own_prose: float = 0
     prose: float = 0
 
@@ -52,84 +52,85 @@ class Column:
     def is_flow(self) -> bool:
         return self.tag in FLOW_TAGS and not self.label
 
-    def lineage(self) -> Iterator["Column"]:
-        """This column and those above it."""
-        column: Column | None = self
-        while column is not None:
-            yield column
-            column = column.parent
+    def ancestors(self) -> Iterator["Slot"]:
+        """Yield this slot and those above it."""
+        slot: Slot | None = self
+        while slot is not None:
+            yield slot
+            slot = slot.parent
 
 
-class Grid:
-    """The columns of the posts with these indices; parents come before their children."""
+class Alignment:
+    """Holds the slots of the posts with these indices; parents come before their children."""
 
     def __init__(self, regions: Regions, indices: Sequence[int], removed: Container[Element]) -> None:
         self.regions = regions
-        self.columns: list[Column] = []
-        self.column_of: dict[Element, Column] = {}
+        self.slots: list[Slot] = []
+        self.slot_of: dict[Element, Slot] = {}
         self._removed = removed
         self._least_shared = 0.6 * len(indices)
         self._labels: dict[str, str] = {}
-        self._families: dict[str, list[Column]] = defaultdict(list)
-        self.top = self._new_column(None, "", 0, regions.boxes[indices[-1]])
+        self._families: dict[str, list[Slot]] = defaultdict(list)
+        self.top = self._new_slot(None, "", 0, regions.boxes[indices[-1]])
         for index in indices:
             self._add_post(index)
-        # Posts that have nothing to show, such as deleted ones, do not count against a column.
-        self.size = max(len({index for column in self.columns for index, _ in column.texts}), 1)
+        # Posts that have nothing to show, such as deleted ones, do not count against a slot.
+        self.size = max(len({index for slot in self.slots for index, _ in slot.texts}), 1)
 
-    def coverage(self, column: Column) -> float:
-        return min(len(column.members) / self.size, 1)
+    def coverage(self, slot: Slot) -> float:
+        return min(len(slot.members) / self.size, 1)
 
-    def reach(self, column: Column) -> float:
-        """Coverage with that of the column's family; 0 unless it is the family's largest."""
-        family = self._families[column.family]
-        if len(family) < 2 or self.coverage(column) >= 0.5:
-            return self.coverage(column)
-        if column is not max(family, key=self.coverage):
+    def reach(self, slot: Slot) -> float:
+        """Return coverage with that of the slot's family; 0 unless it is the family's largest."""
+        family = self._families[slot.family]
+        if len(family) < 2 or self.coverage(slot) >= 0.5:
+            return self.coverage(slot)
+        if slot is not max(family, key=self.coverage):
             return 0
         return min(len({index for other in family for index in other.members}) / self.size, 1)
 
-    def member(self, column: Column, index: int) -> Element | None:
-        """A post's element in a column, or else its like-named element in another place."""
-        alike = (column, *self._families[column.family])
+    def member(self, slot: Slot, index: int) -> Element | None:
+        """Return a post's element in a slot, or else its like-named element in another place."""
+        alike = (slot, *self._families[slot.family])
         return next((other.members[index] for other in alike if index in other.members), None)
 
-    def weigh(self, not_prose: Container[str]) -> None:
-        """Text that recurs, such as labels and signatures, is not prose; nor are links and counters.
+    def measure_prose(self, not_prose: Container[str]) -> None:
+        """Measure how much prose each slot holds.
 
+        Text that recurs, such as labels and signatures, is not prose; nor are links and counters.
         `not_prose` names the families of the bylines.
         """
-        seen = Counter(text for column in self.columns if not column.in_quote for _, text in column.texts)
-        for column in reversed(self.columns):
-            if column.parent and hints.SIGNATURE.search(column.label.lower()):
-                column.prose = 0
+        seen = Counter(text for slot in self.slots if not slot.in_quote for _, text in slot.texts)
+        for slot in reversed(self.slots):
+            if slot.parent and hints.SIGNATURE.search(slot.label.lower()):
+                slot.prose = 0
                 continue
             lengths = (
                 len(text) / 5 if len(text) < 36 and _DIGIT.search(text) else min(len(text), 600)
-                for _, text in column.texts
+                for _, text in slot.texts
                 if seen[text] <= 1
             )
-            weight = 0 if column.family in not_prose else 0.1 if column.in_link else 1
-            column.own_prose = weight * sum(lengths)
-            column.prose += column.own_prose
-            if column.parent is not None:
-                column.parent.prose += column.prose
+            weight = 0 if slot.family in not_prose else 0.1 if slot.in_link else 1
+            slot.own_prose = weight * sum(lengths)
+            slot.prose += slot.own_prose
+            if slot.parent is not None:
+                slot.parent.prose += slot.prose
 
     def _add_post(self, index: int) -> None:
         owners, position = self.regions.owners, self.regions.document.position
         pending = [(self.regions.boxes[index], self.top)]
         while pending:
-            element, column = pending.pop()
-            self.column_of[element] = column
-            if column.members.setdefault(index, element) is not element:
-                column.repeats += 1
+            element, slot = pending.pop()
+            self.slot_of[element] = slot
+            if slot.members.setdefault(index, element) is not element:
+                slot.repeats += 1
             if element.text and (text := element.text.strip()):
-                column.texts.append((index, text))
+                slot.texts.append((index, text))
             children = []
             counts: dict[tuple[str, str], int] = {}
             for child in element:
                 if child.tail and (text := child.tail.strip()):
-                    column.texts.append((index, text))
+                    slot.texts.append((index, text))
                 tag = str(child.tag)
                 if tag in _EMPTY_TAGS or owners[position[child]] != index or child in self._removed:
                     continue
@@ -137,31 +138,34 @@ class Grid:
                     number = counts[tag, label] = counts.get((tag, label), 0) + 1
                     is_paragraph = tag in _PARAGRAPH_TAGS and not label
                     key = (tag, label, 0 if is_paragraph else min(number, _MOST_ALIKE))
-                    children.append((child, column.children.get(key) or self._child(column, key, child)))
+                    children.append((child, slot.children.get(key) or self._child(slot, key, child)))
             pending += reversed(children)
 
-    def _child(self, parent: Column, key: tuple[str, str, int], element: Element) -> Column:
-        if parent.depth >= _DEEPEST_COLUMN or len(self.columns) >= _MOST_COLUMNS:
+    def _child(self, parent: Slot, key: tuple[str, str, int], element: Element) -> Slot:
+        if parent.depth >= _DEEPEST_SLOT or len(self.slots) >= _MOST_SLOTS:
             return parent
-        parent.children[key] = self._new_column(parent, key[1], key[2], element)
+        parent.children[key] = self._new_slot(parent, key[1], key[2], element)
         return parent.children[key]
 
-    def _new_column(self, parent: Column | None, label: str, number: int, element: Element) -> Column:
+    def _new_slot(self, parent: Slot | None, label: str, number: int, element: Element) -> Slot:
         tag, names = str(element.tag), hints.names_of(element)
-        column = Column(parent, tag, label, names, family=label or tag)
+        slot = Slot(parent, tag, label, names, family=label or tag)
         if parent is not None:
-            column.depth = parent.depth + 1
-            column.in_link = parent.in_link or tag == "a"
+            slot.depth = parent.depth + 1
+            slot.in_link = parent.in_link or tag == "a"
             is_bare_quote = tag == "blockquote" and not label and hints.is_quotation(element)
-            column.in_quote = parent.in_quote or is_bare_quote or bool(hints.QUOTE.search(names))
-            column.family = label or f"{parent.family} {tag} {number}"
-        if not column.in_quote:
-            self._families[column.family].append(column)
-        self.columns.append(column)
-        return column
+            slot.in_quote = parent.in_quote or is_bare_quote or bool(hints.QUOTE.search(names))
+            slot.family = label or f"{parent.family} {tag} {number}"
+        if not slot.in_quote:
+            self._families[slot.family].append(slot)
+        self.slots.append(slot)
+        return slot
 
     def _label(self, element: Element) -> str | None:
-        """The first class that most posts could share, else the id's stem; None if the element is hidden."""
+        """Return the first class that most posts could share, else the id's stem.
+
+        None if the element is hidden.
+        """
         if is_hidden(element):
             return None
         # The classes of rows take turns, to make stripes.
@@ -178,7 +182,10 @@ class Grid:
 
 
 def _is_dated_line(element: Element) -> bool:
-    """A byline may be a paragraph like any other, except for its date."""
+    """Return whether a paragraph is a short line with a date.
+
+    A byline may be a paragraph like any other, except for its date.
+    """
     if element.tag != "p" or len(element) > 5 or len(element.text or "") > 80:
         return False
     line = line_of(element)
@@ -187,7 +194,10 @@ def _is_dated_line(element: Element) -> bool:
 
 
 def _is_filler(element: Element, tag: str, label: str) -> bool:
-    """Whether it would only shift its like siblings: an anchor, a linked picture, or an editor's byline."""
+    """Return whether it would only shift its like siblings.
+
+    An anchor, a linked picture, or an editor's byline.
+    """
     if tag == "a":
         has_words = (element.text or "").strip() or any(child.tag != "img" or child.tail for child in element)
         return not has_words

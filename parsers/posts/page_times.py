@@ -6,16 +6,16 @@ from datetime import datetime, timedelta, tzinfo
 
 from replytree.parsers.dates import day_first_by_order, resolve_dates, settle_day_first
 from replytree.parsers.dates.written import NO_YEAR, WrittenDate, numeric_dates
-from replytree.parsers.posts.timestamps import Stamp, When, page_zone
+from replytree.parsers.posts.timestamps import Timestamp, When, page_zone
 from replytree.parsers.tree.document import Document
 from replytree.records import Thread
 
 
 def set_times(
-    thread: Thread, stamps: Mapping[str, Stamp], document: Document, zone: tzinfo | None, date_order: str
+    thread: Thread, stamps: Mapping[str, Timestamp], document: Document, zone: tzinfo | None, date_order: str
 ) -> None:
     """Give each post, still in display order, its `created_at`."""
-    found = [stamps.get(post.post_id, Stamp()).when for post in thread.posts]
+    found = [stamps.get(post.post_id, Timestamp()).when for post in thread.posts]
     written = [when for when in found if isinstance(when, WrittenDate)]
     if zone is None and any(when and not (isinstance(when, datetime) and when.tzinfo) for when in found):
         zone = page_zone(document, list(stamps.values()))
@@ -30,7 +30,7 @@ def set_times(
 
 
 def _day_first(thread: Thread, found: list[When], document: Document) -> bool | None:
-    """From the posts' own dates, then the template's other dates, the language and the posts' order."""
+    """Decide the order from the posts' dates, then the template's, the language and the posts' order."""
     written = [when for when in found if isinstance(when, WrittenDate)]
     if not any(when.day_first is not None for when in written):
         typed = " ".join(post.text for post in thread.posts)
@@ -59,7 +59,10 @@ def _as_written(when: datetime | WrittenDate) -> WrittenDate:
 
 
 def _without_doubtful_years(found: list[When], now: datetime | None) -> list[When]:
-    """A missing year means the latest, unless the site never shows one and the article is older than that."""
+    """Drop dates whose year cannot be known.
+
+    A missing year means the latest, unless the site never shows one and the article is older than that.
+    """
     root, *comments = found
     opened = _as_written(root).days if root else ()
     if not now or not opened or opened[0].year == NO_YEAR or (now.date() - opened[0]).days < 365:
