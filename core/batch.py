@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from replytree.outcomes import Outcome
 from replytree.records import Post, Quote, Thread
-from replytree.schema import POSTS, THREADS
+from replytree.schema import POSTS, THREADS, with_schema
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,9 @@ class Batch:
         roots = posts.select(["site", "thread_id", "url", "title"]).take(starts[:-1])
         is_found = ~posts["deleted"].to_numpy() & (posts["position"].to_numpy() > 0)
         found = np.diff(np.concatenate([[0], np.cumsum(is_found)])[starts])
-        columns = {column.name: pa.nulls(len(roots), column.type) for column in THREADS}
-        columns |= dict(zip(roots.column_names, roots.columns, strict=True))
-        columns |= {column.name: np.zeros(len(roots), bool) for column in THREADS if column.type == "bool"}
+        columns = dict(zip(roots.column_names, roots.columns, strict=True))
         columns |= {"comments_found": found, "outcome": [Outcome.OK] * len(roots)}
-        return cls(posts, pa.table(columns, THREADS))
+        return cls(with_schema(posts, POSTS), with_schema(pa.table(columns), THREADS))
 
     @classmethod
     def concat(cls, batches: Iterable["Batch"]) -> Self:

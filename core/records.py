@@ -1,4 +1,7 @@
-"""The records that parsers produce and datasets store. docs/dataset.md defines each field."""
+"""The records that parsers produce and datasets store. docs/dataset.md defines each field.
+
+Their fields are the dataset's columns. To add a column, append a field that has a default.
+"""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -36,6 +39,8 @@ class Post:
     quotes: list[Quote] = field(default_factory=list)
     url: str | None = None
     deleted: bool = False
+    # Net votes or likes, as the site shows them.
+    score: int | None = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -58,6 +63,8 @@ class Thread:
     display_ordered: bool = False
     # The site signals that its content is not for training AI.
     training_refused: bool = False
+    # The subreddit, forum or category.
+    section: str | None = None
     # Such as "test", where an export says. It becomes a column of the posts.
     split: str | None = None
 

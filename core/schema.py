@@ -1,47 +1,37 @@
-"""The Arrow schemas of a dataset's two tables."""
+"""The Arrow schemas of a dataset's two tables, which follow the fields of `Post` and `Thread`."""
+
+from dataclasses import fields
+from datetime import datetime
+from typing import Any
 
 import pyarrow as pa
+
+from replytree.outcomes import Outcome
+from replytree.records import ParentSource, Post, Quote, Thread
 
 TIMESTAMP = pa.timestamp("us", tz="UTC")
 QUOTE = pa.struct([("author", pa.string()), ("post_id", pa.string()), ("text", pa.string())])
 
-POSTS = pa.schema(
-    [
-        ("site", pa.string()),
-        ("thread_id", pa.string()),
-        ("post_id", pa.string()),
-        ("position", pa.int32()),
-        ("parent_id", pa.string()),
-        ("parent_source", pa.string()),
-        ("author", pa.string()),
-        ("author_id", pa.string()),
-        ("created_at", TIMESTAMP),
-        ("created_text", pa.string()),
-        ("title", pa.string()),
-        ("text", pa.string()),
-        ("quotes", pa.list_(pa.field("element", QUOTE))),
-        ("url", pa.string()),
-        ("deleted", pa.bool_()),
-    ]
-)
+_ARROW_TYPES: dict[Any, pa.DataType] = {
+    **dict.fromkeys((str, str | None, ParentSource | None, Outcome), pa.string()),
+    **dict.fromkeys((int, int | None), pa.int32()),
+    float | None: pa.float64(),
+    bool: pa.bool_(),
+    datetime | None: TIMESTAMP,
+    list[Quote]: pa.list_(pa.field("element", QUOTE)),
+}
 
-THREADS = pa.schema(
-    [
-        ("site", pa.string()),
-        ("thread_id", pa.string()),
-        ("url", pa.string()),
-        ("title", pa.string()),
-        ("platform", pa.string()),
-        ("language", pa.string()),
-        ("depth_cap", pa.int32()),
-        ("comments_expected", pa.int32()),
-        ("comments_found", pa.int32()),
-        ("fetched_at", TIMESTAMP),
-        ("outcome", pa.string()),
-        ("utc_assumed", pa.bool_()),
-        ("display_ordered", pa.bool_()),
-        ("training_refused", pa.bool_()),
-    ]
+
+def _schema_of(record: type, *unstored: str) -> pa.Schema:
+    stored = (each for each in fields(record) if each.name not in unstored)
+    return pa.schema({each.name: _ARROW_TYPES[each.type] for each in stored})
+
+
+POSTS = _schema_of(Post)
+THREADS = (
+    _schema_of(Thread, "posts", "split")
+    .insert(3, pa.field("title", pa.string()))
+    .insert(8, pa.field("comments_found", pa.int32()))
 )
 
 # Readers of tables add this to posts: the row's index in the input, null for a placeholder. Never stored.
@@ -58,3 +48,35 @@ PREDICTIONS = pa.schema(
         ("alternative_confidences", pa.list_(pa.field("element", pa.float64()))),
     ]
 )
+
+
+def with_schema(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """Return the table with the schema's columns first, in their types, and then its other columns.
+
+    A missing column is null, or false for a flag. A column that has one of the schema's names, but values
+    that its type cannot hold, is kept as `original_NAME`.
+    """
+    if list(table.schema)[: len(schema)] == list(schema):
+        return table
+    others = dict(zip(table.column_names, table.columns, strict=True))
+    columns = {}
+    for field in schema:
+        columns[field.name] = pa.repeat(
+            pa.scalar(False if field.type == "bool" else None, field.type), len(table)
+        )
+        if field.name in others:
+            given = others.pop(field.name)
+            try:
+                columns[field.name] = _cast(given, field.type)
+            except pa.ArrowException:
+                name = f"original_{field.name}"
+                while name in others:
+                    name = f"original_{name}"
+                others[name] = given
+    return pa.table(columns | others)
+
+
+def _cast(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
+    # By way of floats, since tables write whole numbers as "12.0" too.
+    is_written_number = pa.types.is_integer(kind) and pa.types.is_string(column.type)
+    return (column.cast(pa.float64()) if is_written_number else column).cast(kind)

@@ -14,7 +14,7 @@ from replytree.errors import DatasetError
 from replytree.pipeline.store.shards import Shard, list_shards, picked
 from replytree.schema import THREADS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "replytree.json"
 
 
@@ -31,7 +31,8 @@ class Dataset:
             cause = f"it has no {MANIFEST}" if self.folder.exists() else "there is no such folder"
             raise DatasetError(f"{folder} is not a dataset: {cause}")
         try:
-            is_newer = json.loads((self.folder / MANIFEST).read_bytes())["format_version"] > FORMAT_VERSION
+            self.format_version: int = json.loads((self.folder / MANIFEST).read_bytes())["format_version"]
+            is_newer = self.format_version > FORMAT_VERSION
         except (ValueError, KeyError, TypeError) as error:
             raise DatasetError(f"{self.folder / MANIFEST} is damaged ({error})") from error
         if is_newer:

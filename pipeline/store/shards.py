@@ -13,11 +13,14 @@ from numpy.typing import ArrayLike
 from replytree.batch import Batch
 from replytree.errors import DatasetError
 from replytree.files import sync
-from replytree.schema import POSTS, THREADS
+from replytree.schema import POSTS, THREADS, with_schema
 
 _ROWS_PER_GROUP = 10_000
 _ROWS_PER_READ = 2000
 _MOST_RUNS = 50
+_SCHEMAS = {"posts": POSTS, "threads": THREADS}
+# Every shard has the columns of format 1. Later ones come after them, and older shards lack them.
+_FORMAT_1_COLUMNS = {"posts": POSTS.names[:15], "threads": THREADS.names[:14]}
 
 
 @dataclass(frozen=True, order=True)
@@ -52,6 +55,15 @@ class Shard:
 
     def read_column(self, name: str) -> pa.ChunkedArray:
         return _read(self.posts_path, [name])[name]
+
+    def is_current(self) -> bool:
+        """Return whether both files have all of today's columns."""
+        for path in (self.posts_path, self.threads_path):
+            schema = _SCHEMAS[path.parent.name]
+            with _open(path) as file:
+                if list(file.schema_arrow)[: len(schema)] != list(schema):
+                    return False
+        return True
 
     def read_schema(self) -> pa.Schema:
         with _open(self.posts_path) as file:
@@ -135,8 +147,8 @@ def _open(path: Path) -> pq.ParquetFile:
         file = pq.ParquetFile(path, pre_buffer=False, page_checksum_verification=True)
     except (OSError, pa.ArrowException) as error:
         raise _damaged(path, error) from error
-    expected, found = POSTS if path.parent.name == "posts" else THREADS, file.schema_arrow
-    if absent := [column.name for column in expected if column.name not in found.names]:
+    found = file.schema_arrow.names
+    if absent := [name for name in _FORMAT_1_COLUMNS[path.parent.name] if name not in found]:
         file.close()
         raise _damaged(path, f"it has no column {absent[0]}")
     return file
@@ -147,9 +159,10 @@ def _read(path: Path, columns: list[str] | None = None) -> pa.Table:
         try:
             # In small pieces on one thread, which leaves the least memory behind.
             pieces = list(file.iter_batches(_ROWS_PER_READ, columns=columns, use_threads=False))
-            return pa.Table.from_batches(pieces) if pieces else file.read(columns)
+            table = pa.Table.from_batches(pieces) if pieces else file.read(columns)
         except (OSError, pa.ArrowInvalid) as error:
             raise _damaged(path, error) from error
+    return table if columns else with_schema(table, _SCHEMAS[path.parent.name])
 
 
 def _damaged(path: Path, error: object) -> DatasetError:

@@ -129,7 +129,8 @@ class DatasetWriter:
         self._index()
 
     def _open(self) -> None:
-        if not is_dataset(self.folder):
+        # The version changes first, so that an older release refuses a dataset that is partly migrated.
+        if not is_dataset(self.folder) or Dataset(self.folder).format_version < FORMAT_VERSION:
             with replacing(self.folder / MANIFEST) as draft:
                 draft.write_text(json.dumps({"format_version": FORMAT_VERSION}) + "\n")
         self.dataset = Dataset(self.folder)
@@ -141,11 +142,24 @@ class DatasetWriter:
             shard.recover()
         if not shards:
             Shard(self.folder, 0).write(Batch.from_threads([]))
+        self._migrate()
         self._index()
         if not self.forgotten.is_applied:
             logger.warning("`forget` was cut short; run it again to purge raw responses and list outputs")
             self.rewrite(self._without_forgotten)
             self.forgotten.save(is_applied=True)
+
+    def _migrate(self) -> None:
+        """Give older shards today's columns.
+
+        The first shard changes last. pandas and DuckDB take a folder's columns from it, and both pass over
+        further columns in later files, so they read the dataset at every step.
+        """
+        outdated = [shard for shard in self.dataset.shards() if not shard.is_current()]
+        for shard in reversed(outdated):
+            shard.write(shard.read())
+        if outdated:
+            self._widen_schema()
 
     def _index(self) -> None:
         shard_of: dict[str, Shard] = {}
@@ -206,10 +220,10 @@ class DatasetWriter:
         return picked(pending, new)
 
     def _widen_schema(self) -> pa.Schema:
-        """Give every shard the new columns, since other programs take a folder's schema from one file."""
+        """Give every shard the columns that any has, in the same order as `_migrate`."""
         schemas = {shard: shard.read_schema() for shard in self.dataset.shards()}
         widest = shared_schema(schemas, self._pending)
-        for shard, schema in schemas.items():
+        for shard, schema in reversed(schemas.items()):
             if not schema.equals(widest):
                 shard.write(_conformed(shard.read(), widest))
         return widest

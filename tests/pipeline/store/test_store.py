@@ -113,8 +113,8 @@ def test_two_sites_may_share_a_thread_id(tmp_path):
 def test_other_columns_take_a_type_that_loses_nothing(tmp_path, first, second, expected):
     for thread_id, values in (("a", first), ("b", second)):
         with DatasetWriter(tmp_path, shard_bytes=1) as writer:
-            writer.put(batch_of(version(thread_id, 0)).with_columns(score=values))
-    assert pq.read_table(tmp_path / "posts")["score"].to_pylist() == expected
+            writer.put(batch_of(version(thread_id, 0)).with_columns(rank=values))
+    assert pq.read_table(tmp_path / "posts")["rank"].to_pylist() == expected
 
 
 def test_a_type_that_parquet_changes_causes_no_rewriting(tmp_path):
@@ -177,7 +177,7 @@ AFTER = {"a": 5, "b": 3, "c": 3, "d": 4, "e": 4}
 def update():
     """Widens the schema, changes a stored thread and adds others."""
     batch = batch_of(*(version(name, AFTER[name]) for name in "ade"))
-    return batch.with_columns(score=pa.array(range(len(batch.posts))))
+    return batch.with_columns(rank=pa.array(range(len(batch.posts))))
 
 
 def at_each_disk_step(monkeypatch, action):
