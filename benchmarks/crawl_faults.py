@@ -1,6 +1,6 @@
-"""Whether twenty kills, and a server that fails a fifth of requests, end equal to a clean crawl.
+"""Check that twenty kills, and a server that fails a fifth of requests, end equal to a clean crawl.
 
-python benchmarks/crawl_faults.py ../shared
+python benchmarks/crawl_faults.py DATA
 """
 
 import random

@@ -1,6 +1,6 @@
-"""CPU and memory of a crawl at two sizes, and the time of one site against twenty.
+"""Measure the CPU and memory of a crawl at two sizes, and the time of one site against twenty.
 
-python benchmarks/crawl_scale.py ../shared
+python benchmarks/crawl_scale.py DATA
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""`crawl` and `status`."""
+"""Define the commands `crawl` and `status`."""
 
 import gc
 import json

@@ -1,4 +1,4 @@
-"""How spiders ask what is already stored, and note what they have yet to read."""
+"""Define how spiders ask what is already stored, and queue what they have yet to read."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 @dataclass(slots=True)
 class Lead:
-    """A thread, or a page that may be one. `key` and `url` are all that a later run needs to read it."""
+    """Points to a thread or a page. `key` and `url` are all that a later run needs to read it."""
 
     key: str
     url: str | None = None
@@ -18,7 +18,7 @@ class Lead:
     started_at: datetime | None = None
     # What the spider wants to know at its next visit, such as an ETag. Never users' text.
     notes: dict[str, Any] = field(default_factory=dict)
-    # The rest is filled in by the ledger.
+    # The rest is filled in by the frontier.
     thread_id: str | None = None
     comments: int = 0
     visited: bool = False
@@ -27,7 +27,7 @@ class Lead:
 
 
 class Priority(IntEnum):
-    """The order of reading, from last to first."""
+    """Orders the queue: higher values are read first."""
 
     # Sitemaps and index pages, which lead to more backfill.
     EXPLORE = -1
@@ -38,7 +38,7 @@ class Priority(IntEnum):
 
 
 class ListingChange(Enum):
-    """What a listing's mention of a lead adds to what was known."""
+    """Says what a listing's mention of a lead adds to what was known."""
 
     UNKNOWN = auto()
     # Known, but not from this listing.
@@ -48,30 +48,30 @@ class ListingChange(Enum):
 
 
 class Frontier(Protocol):
-    """The leads from one address on one platform. Changes are committed with the threads read so far."""
+    """Queues the leads of one address and platform. Changes are committed with the threads read so far."""
 
-    def note(self, lead: Lead, urgency: Priority, listing: str = "") -> ListingChange:
+    def note(self, lead: Lead, priority: Priority, listing: str = "") -> ListingChange:
         """Queue a lead if it is unknown, or if its stamp differs from the last one in this listing."""
 
-    def want(self, lead: Lead, urgency: Priority = Priority.CHANGED) -> None:
+    def want(self, lead: Lead, priority: Priority = Priority.CHANGED) -> None:
         """Queue a lead whatever is known of it, unless this run has taken it already."""
 
     def want_all(self) -> None:
         """Make every lead due for a visit."""
 
     def take(self, limit: int, since: datetime | None) -> list[Lead]:
-        """The most urgent leads that are due. A run gets each once; the next gets those left unread."""
+        """Return the most urgent leads that are due. A run gets each once; the next gets those unread."""
 
     def get(self, key: str) -> Lead | None: ...
 
     def stored(self) -> Iterable[Lead]:
-        """The leads whose threads are in the dataset, most recently active first."""
+        """Return the leads whose threads are in the dataset, most recently active first."""
 
 
 class CrawlState(Protocol):
-    """What earlier runs learned. A `target` is an address that the user named."""
+    """Holds what earlier runs learned. A `target` is an address that the user named."""
 
     def cursor(self, target: str) -> dict[str, Any]:
-        """JSON that is saved with each commit. Note a listing's leads before moving a cursor past them."""
+        """Return JSON that is saved with each commit. Queue leads before moving a cursor past them."""
 
     def frontier(self, target: str, platform: str) -> Frontier: ...

@@ -1,4 +1,4 @@
-"""What came of reading a page or crawling a site, so that an empty result always has a name."""
+"""Name the result of reading a page or crawling a site, so that an empty result is always explained."""
 
 from enum import StrEnum
 
@@ -17,7 +17,7 @@ class Outcome(StrEnum):
 
     @property
     def advice(self) -> str:
-        """What happened, and what to do next."""
+        """Say what happened, and what to do next."""
         return _ADVICE[self]
 
 

@@ -1,1 +1,1 @@
-"""Scrapy spiders: they decide what to fetch next."""
+"""Decide what to fetch next, with a Scrapy spider for each kind of site."""

@@ -1,5 +1,7 @@
-"""The base of every spider. A platform says how to list threads and how to read one; the rest is shared."""
+"""Define the base of every spider. A platform says how to list threads and how to read one."""
 
+import logging
+import time
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
@@ -10,25 +12,32 @@ from scrapy.http import Response
 from replytree.errors import UsageError
 from replytree.ledger import CrawlState, Frontier, Lead
 from replytree.records import Thread
+from replytree.spiders.ai_optout import page_refuses_training, robots_refuse_training
 from replytree.spiders.client import SiteClient, read_json
-from replytree.spiders.errors import THREAD_ERRORS
-from replytree.spiders.items import Item, ThreadItem
+from replytree.spiders.errors import THREAD_ERRORS, NotServed, OutOfTime
+from replytree.spiders.items import Item, Problem, SiteClosed, SiteOpened, ThreadItem
 from replytree.spiders.job import read_job
+from replytree.spiders.middleware.throttle import LONGEST_WAIT, asked_to_wait
 from replytree.spiders.options import SiteOptions
-from replytree.spiders.sites import crawl_sites
+from replytree.spiders.saved_options import with_remembered
+from replytree.spiders.site_crawl import SiteCrawl
+from replytree.spiders.sites import crawl_concurrently
+from replytree.spiders.truncation import fetch_start_page
 
 DEFAULT_OUTPUT = "datasets/crawled"
 
+logger = logging.getLogger(__name__)
+
 
 class Listing(NamedTuple):
-    """One page of a list of threads, most recently active first."""
+    """Holds one page of a list of threads, most recently active first."""
 
     leads: list[Lead]
     next_token: str | None = None
 
 
 class SiteSpider(Spider):
-    """Scrapy starts one instance, with `-a url=...` and the other options of `crawl`.
+    """Crawls sites. Scrapy starts one instance, with `-a url=...` and the other options of `crawl`.
 
     That one makes an instance for each site, on which the hooks below are called.
     """
@@ -70,11 +79,13 @@ class SiteSpider(Spider):
         self.sites = list({site.target: site for site in sites}.values())
 
     async def start(self) -> AsyncIterator[Item]:
-        async for item in crawl_sites(self):
+        # The longest wait goes first, so that a time limit cannot starve the end of a long list.
+        sites = sorted(self.sites, key=lambda site: self.ledger.cursor(site.target).get("crawled_at", 0))
+        async for item in crawl_concurrently(sites, self._crawl_site):
             yield item
 
     def candidates(self, options: SiteOptions) -> Sequence[type["SiteSpider"]]:
-        """The spiders that may read a site. The last one needs no sign that the site is of its platform."""
+        """Return the spiders that may read a site. The last one needs no sign of its platform."""
         return [type(self)]
 
     @classmethod
@@ -106,34 +117,34 @@ class SiteSpider(Spider):
         """Work out what the address covers. Raise NotServed to leave it to the next spider."""
 
     async def changes(self) -> AsyncIterator[Lead]:
-        """Threads to read now, whatever is stored: those in a change feed, or the one that the user named."""
+        """Yield threads to read now: those in a change feed, or the one that the user named."""
         leads: list[Lead] = []
         for lead in leads:
             yield lead
 
     def listings(self) -> list[str]:
-        """A token for the first page of each list of threads. Tokens are stored, so they hold no secrets."""
+        """Return a token for the first page of each list of threads. Tokens are stored: put no secret in."""
         return []
 
     def top_of(self, listing: str) -> str:
-        """Where later runs look for news of a listing, if not on its first page."""
+        """Return the token at which later runs look for changes, if not the first page."""
         return listing
 
     async def list_page(self, token: str) -> Listing:
         raise NotImplementedError
 
     async def read(self, lead: Lead) -> Thread | None:
-        """The whole thread, or None if the lead holds none. Raise Gone if the site has deleted it."""
+        """Return the whole thread, or None if the lead holds none. Raise Gone if it was deleted."""
         raise NotImplementedError
 
     async def visit(self, leads: list[Lead]) -> AsyncIterator[ThreadItem]:
         """Override this in place of `read` to read many threads with one request."""
         for lead in leads:
             try:
-                visit = ThreadItem(lead, await self.read(lead))
+                item = ThreadItem(lead, await self.read(lead))
             except THREAD_ERRORS as error:
-                visit = ThreadItem.failed(lead, error)
-            yield visit
+                item = ThreadItem.failed(lead, error)
+            yield item
 
     # What a platform calls. Both take the keywords of `SiteClient.fetch`.
 
@@ -143,3 +154,60 @@ class SiteSpider(Spider):
     async def fetch_json(self, url: str, **details: Any) -> Any:
         details.setdefault("headers", {"Accept": "application/json"})
         return await self.client.fetch(url, read_json, **details)
+
+    # How the instance that Scrapy started crawls each site.
+
+    async def _crawl_site(self, options: SiteOptions, deadline: float) -> AsyncIterator[Item]:
+        client = self.clients[options.target] = SiteClient(self.crawler, options, deadline)
+        cursor = self.ledger.cursor(options.target)
+        finished, problem, spider = False, None, None
+        try:
+            await _obey_earlier_retry_after(client, cursor.get("not_before", 0))
+            spider = await self._pick_spider(client)
+            cursor["crawled_at"] = time.time()
+            spider.options = with_remembered(options, client.site, self.ledger)
+            yield SiteOpened(spider.options, spider.name, spider._refuses_training())
+            crawl = SiteCrawl(spider)
+            async for item in crawl.items():
+                yield item
+            finished, problem = crawl.finished, crawl.problem
+        except OutOfTime:
+            # Time that went on retries is no clean stop. The limit itself can cut a request short, though.
+            if client.trouble and (spider is None or client.trouble.status):
+                problem = Problem.of(client.trouble, options.url)
+        except Exception as error:
+            logger.debug("%s stopped", options.url, exc_info=True)
+            problem = Problem.of(error, options.url)
+        cursor["not_before"] = max(client.not_before, cursor.get("not_before", 0))
+        yield SiteClosed(options, finished, problem, spider.site_comments if spider else None)
+
+    async def _pick_spider(self, client: SiteClient) -> "SiteSpider":
+        candidates: Sequence[type[SiteSpider]] = self.candidates(client.options)
+        start_page: Response | None = None
+        by_address = [kind for kind in candidates if kind.claims_url(client.options.url)]
+        for kind in (*by_address, *(kind for kind in candidates if kind not in by_address)):
+            if kind not in by_address:
+                start_page = start_page or await fetch_start_page(client)
+                is_named = kind is candidates[-1] or kind.name == client.options.platform
+                if not is_named and not kind.claims_page(start_page):
+                    continue
+            spider = kind.for_site(client, self.ledger, start_page)
+            try:
+                await spider.prepare()
+            except NotServed as error:
+                refusal = error
+                logger.debug("%s does not serve %s: %s", kind.name, client.options.url, error)
+            else:
+                return spider
+        raise refusal
+
+    def _refuses_training(self) -> bool:
+        if hasattr(self, "start_page") and page_refuses_training(self.start_page):
+            return True
+        return any(robots_refuse_training(robots, self.url) for robots in self.client.robots.values())
+
+
+async def _obey_earlier_retry_after(client: SiteClient, until: float) -> None:
+    if until - time.time() > LONGEST_WAIT:
+        raise asked_to_wait(until)
+    await client.wait(max(0, until - time.time()))

@@ -1,4 +1,4 @@
-"""What stops a request, a thread or a site."""
+"""Define the errors that stop a request, a thread or a site."""
 
 from replytree.errors import InputError
 from replytree.outcomes import Outcome
@@ -19,7 +19,7 @@ class FetchError(Exception):
 
     @property
     def is_outage(self) -> bool:
-        """The server is out of order, as against refusing or lacking the page."""
+        """Tell whether the server is out of order, as against refusing or lacking the page."""
         return self.outcome is Outcome.UNREACHABLE and not 400 <= (self.status or 0) < 500
 
     @classmethod

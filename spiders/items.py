@@ -1,4 +1,4 @@
-"""What spiders hand to the item pipeline: `SiteOpened`, then `ThreadItem`s, then `SiteClosed`."""
+"""Define the items that spiders yield: `SiteOpened`, then `ThreadItem`s, then `SiteClosed`."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -24,7 +24,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class SiteOpened:
-    """A spider has taken the site on."""
+    """Says that a spider has taken the site on."""
 
     options: SiteOptions
     platform: str
@@ -33,7 +33,10 @@ class SiteOpened:
 
 @dataclass
 class ThreadItem:
-    """With a thread and a problem, the thread was read in part. With neither, the lead holds no thread."""
+    """Holds the result of visiting a lead.
+
+    With a thread and a problem, the thread was read in part. With neither, the lead holds no thread.
+    """
 
     lead: Lead
     thread: Thread | None = None

@@ -1,4 +1,4 @@
-"""A file of sites with options of their own, for `scrapy crawl auto -a job=FILE` on a Scrapyd node."""
+"""Write and read a file of sites and their options, for `scrapy crawl auto -a job=FILE` on a Scrapyd node."""
 
 import json
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ def write_job(sites: Sequence[SiteOptions], path: Path) -> None:
 
 
 def read_job(path: Path) -> list[SiteOptions]:
-    """Deleting the file withdraws a job, even from the queue of a node that is down."""
+    """Read a job. Deleting its file withdraws it, even from the queue of a node that is down."""
     if not path.is_file():
         raise UsageError(
             f"there is no {path}: the job was withdrawn, or this machine does not share the folder"

@@ -1,4 +1,4 @@
-"""What the user asks of one site's crawl, checked before any request."""
+"""Check the options of one site's crawl before any request is made."""
 
 import math
 import os
@@ -24,7 +24,7 @@ _DURATION_PART = re.compile(rf"(\d+(?:\.\d*)?|\.\d+) *({_UNIT}|$) *", re.IGNOREC
 
 @dataclass(frozen=True, kw_only=True)
 class SiteOptions:
-    """docs/crawling.md describes each. Build one with `checked`, which also takes the values as text."""
+    """Holds the options of `crawl` for one site. Build one with `checked`, which also takes text."""
 
     url: str
     max_threads: int | None = None
@@ -60,7 +60,7 @@ class SiteOptions:
 
     @property
     def target(self) -> str:
-        """The name under which progress is kept, the same however the address was spelled."""
+        """Return the name under which progress is kept, the same however the address was spelled."""
         parts = urlsplit(self.url)
         return site_of(self.url) + parts.path.rstrip("/") + (f"?{parts.query}" if parts.query else "")
 

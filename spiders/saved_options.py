@@ -1,4 +1,4 @@
-"""What the user has said of a site holds for later runs over any of its addresses, until it is taken back."""
+"""Keep what the user has said of a site for later runs over any of its addresses."""
 
 import logging
 from dataclasses import replace
@@ -12,7 +12,7 @@ logger = logging.getLogger("replytree")
 
 
 def facts_key(site: str) -> str:
-    """The cursor that holds them. No target has a fragment."""
+    """Name the cursor that holds a site's saved options. No target has a fragment, so none clashes."""
     return f"{site}/#facts"
 
 

@@ -1,4 +1,4 @@
-"""Telling a whole page from one that was cut short, where the server gives no length to check."""
+"""Tell a whole page from one that was cut short, where the server gives no length to check."""
 
 from scrapy.http import Response
 
@@ -18,7 +18,7 @@ def is_unclosed_html(response: Response) -> bool:
 
 
 async def fetch_start_page(client: SiteClient) -> Response:
-    """HTML may leave out its closing tags, so a page without them is whole if it comes the same twice."""
+    """Fetch the start page. One without closing tags counts as whole if it comes the same twice."""
     sizes = set()
 
     def read(response: Response) -> Response:

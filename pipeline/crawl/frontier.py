@@ -1,13 +1,14 @@
-"""The queue of leads in SQLite, and when each falls due again."""
+"""Keep the queue of leads in SQLite, and schedule their revisits."""
 
 import json
 import sqlite3
 import zlib
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from replytree.ledger import Lead, ListingChange, Priority
+from replytree.outcomes import Outcome
 from replytree.pipeline.store.tombstones import Tombstones
 
 SHORTEST_INTERVAL = 3600
@@ -15,20 +16,39 @@ LONGEST_INTERVAL = 90 * 86400
 _OWN = "target = :target AND platform = :platform"
 
 
+class Totals(NamedTuple):
+    """Counts what the crawls of one address have stored."""
+
+    threads: int
+    comments: int
+    # None if no thread shows a count.
+    comments_expected: int | None
+
+
+class ProblemGroup(NamedTuple):
+    """Describes the leads whose last visit had one kind of problem."""
+
+    outcome: Outcome
+    leads: int
+    example: str
+    # How many of them are waiting for another try.
+    failing: int
+
+
 def revisit_interval(quiet_seconds: float, key: str, *, is_first: bool) -> float:
-    """Half the quiet time, within limits. Threads first read together come due on different days."""
+    """Return about half the quiet time, spread so that threads read together come due on different days."""
     spread = zlib.crc32(key.encode(errors="replace")) / 2**32
     share = 1 - spread * (0.9 if is_first else 0.25)
     return max(SHORTEST_INTERVAL, share * min(quiet_seconds / 2, LONGEST_INTERVAL))
 
 
 def retry_interval(failures: int) -> float:
-    """The next two runs try again, whenever they come. Then the wait doubles from an hour."""
+    """Return the wait before a retry: none for the next two runs, then doubling from an hour."""
     return 0 if failures <= 2 else min(SHORTEST_INTERVAL * 2.0 ** min(failures - 3, 20), LONGEST_INTERVAL)
 
 
 class StoredFrontier:
-    """A lead is due in this run if its `due_at` is before the run began."""
+    """Implements `Frontier` in SQLite. A lead is due in this run if its `due_at` is before the run began."""
 
     def __init__(
         self, database: sqlite3.Connection, target: str, platform: str, began: float, forgotten: Tombstones
@@ -37,11 +57,11 @@ class StoredFrontier:
         self._names = {"target": target, "platform": platform, "began": began}
         self._forgotten = forgotten
 
-    def note(self, lead: Lead, urgency: Priority, listing: str = "") -> ListingChange:
+    def note(self, lead: Lead, priority: Priority, listing: str = "") -> ListingChange:
         if (row := self.row(lead.key)) is None:
             return (
                 ListingChange.UNKNOWN
-                if self._add(lead, urgency, {listing: lead.stamp})
+                if self._add(lead, priority, {listing: lead.stamp})
                 else ListingChange.NONE
             )
         stamps = json.loads(row["stamps"])
@@ -54,11 +74,11 @@ class StoredFrontier:
         self.want(Lead(lead.key))
         return ListingChange.CHANGED
 
-    def want(self, lead: Lead, urgency: Priority = Priority.CHANGED) -> None:
+    def want(self, lead: Lead, priority: Priority = Priority.CHANGED) -> None:
         if (row := self.row(lead.key)) is None:
-            self._add(lead, urgency, {"": lead.stamp} if lead.stamp else {})
+            self._add(lead, priority, {"": lead.stamp} if lead.stamp else {})
         elif not self.select("SELECT 1 FROM taken WHERE target = :target AND key = :key", key=lead.key):
-            self.update(lead.key, urgency=max(urgency, row["urgency"]), due_at=0)
+            self.update(lead.key, urgency=max(priority, row["urgency"]), due_at=0)
             if lead.stamp:
                 self.update(lead.key, stamps=json.dumps(json.loads(row["stamps"]) | {"": lead.stamp}))
 
@@ -67,13 +87,13 @@ class StoredFrontier:
 
     def take(self, limit: int, since: datetime | None) -> list[Lead]:
         rows: list[sqlite3.Row] = []
-        for urgency in reversed(Priority):
+        for priority in reversed(Priority):
             rows += self.select(
                 f"SELECT * FROM leads WHERE {_OWN} AND urgency = :urgency AND due_at < :began"
                 " AND (thread_id IS NOT NULL OR coalesce(started_at >= :since, TRUE))"
                 " AND NOT EXISTS (SELECT 1 FROM taken WHERE taken.target = :target AND taken.key = leads.key)"
                 " ORDER BY due_at, rowid LIMIT :limit",
-                urgency=urgency,
+                urgency=priority,
                 since=_unix(since),
                 limit=limit - len(rows),
             )
@@ -89,6 +109,54 @@ class StoredFrontier:
         query = f"SELECT * FROM leads WHERE {_OWN} AND thread_id IS NOT NULL ORDER BY active_at DESC"
         yield from map(_lead, self.select(query))
 
+    def totals(self) -> Totals:
+        threads, comments, expected, counted = self.select(
+            "SELECT count(*), coalesce(sum(comments), 0), sum(coalesce(expected, comments)), count(expected)"
+            " FROM (SELECT comments, expected, max(visited_at) FROM leads"
+            " WHERE target = :target AND thread_id IS NOT NULL GROUP BY thread_id)"
+        )[0]
+        return Totals(threads, comments, expected if counted else None)
+
+    def count_unvisited(self, since: datetime | None) -> int:
+        condition = "visited_at IS NULL AND coalesce(started_at >= :since, TRUE)"
+        return self._count(condition, since=_unix(since))
+
+    def count_with_comments(self) -> int:
+        return self._count("comments > 0")
+
+    def problems(self) -> list[ProblemGroup]:
+        """Group the leads by the problem of their last visit, commonest first."""
+        rows = self.select(
+            f"SELECT outcome, count(*), min(detail), sum(failures > 0) FROM leads WHERE {_OWN}"
+            " AND outcome IS NOT NULL GROUP BY outcome ORDER BY count(*) DESC"
+        )
+        return [ProblemGroup(Outcome(name), *rest) for name, *rest in rows]
+
+    def is_drift_isolated(self, key: str, since: float) -> bool:
+        """Tell whether, since then, more of the other threads have kept their comments than lost them."""
+        query = (
+            "SELECT coalesce(sum(failures = 0 AND visited_at > :since) > sum(outcome IS 'markup_drift'), 0)"
+            f" FROM leads WHERE {_OWN} AND comments > 0 AND key != :key"
+        )
+        return bool(self.select(query, since=since, key=key)[0][0])
+
+    def last_reading(self, thread_id: str) -> tuple[int, int | None, str | None] | None:
+        """Return a thread's comments, shown count and digest at its last visit, from any address."""
+        query = "SELECT comments, expected, digest FROM leads WHERE thread_id = :id ORDER BY visited_at DESC"
+        return next((tuple(row) for row in self.select(query, id=thread_id)), None)
+
+    def release_thread(self, row: sqlite3.Row) -> bool:
+        """Detach a lead from its thread. Return False if the thread lives on at another address."""
+        self.update(row["key"], thread_id=None, comments=0, expected=None, digest=None)
+        others = "SELECT 1 FROM leads WHERE thread_id = :id AND url IS NOT :url AND platform = :platform"
+        if self.select(others, id=row["thread_id"], url=row["url"]):
+            return False
+        self.select(
+            "UPDATE leads SET thread_id = NULL, comments = 0 WHERE thread_id = :id", id=row["thread_id"]
+        )
+        self.select("DELETE FROM links WHERE thread_id = :id", id=row["thread_id"])
+        return True
+
     def row(self, key: str) -> sqlite3.Row | None:
         rows = self.select(f"SELECT * FROM leads WHERE {_OWN} AND key = :key", key=key)
         return rows[0] if rows else None
@@ -101,10 +169,13 @@ class StoredFrontier:
         self.select(f"DELETE FROM leads WHERE {_OWN} AND key = :key", key=key)
 
     def select(self, query: str, **values: Any) -> list[sqlite3.Row]:
-        """`:target` and `:platform` are filled in."""
+        """Run a query, with `:target` and `:platform` filled in."""
         return self._database.execute(query, self._names | values).fetchall()
 
-    def _add(self, lead: Lead, urgency: Priority, stamps: dict[str, str | None]) -> bool:
+    def _count(self, condition: str, **values: Any) -> int:
+        return int(self.select(f"SELECT count(*) FROM leads WHERE {_OWN} AND {condition}", **values)[0][0])
+
+    def _add(self, lead: Lead, priority: Priority, stamps: dict[str, str | None]) -> bool:
         if self._forgotten and lead.url and self._forgotten.has_thread("", url=lead.url):
             return False
         self.select(
@@ -115,7 +186,7 @@ class StoredFrontier:
             started_at=_unix(lead.started_at),
             stamps=json.dumps(stamps),
             notes=json.dumps(lead.notes),
-            urgency=urgency,
+            urgency=priority,
         )
         return True
 

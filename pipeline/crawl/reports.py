@@ -1,4 +1,4 @@
-"""What a run did."""
+"""Report what a crawl did."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
@@ -10,7 +10,7 @@ from replytree.outcomes import Outcome
 
 @dataclass(kw_only=True)
 class SiteReport:
-    """One run over one address. docs/crawling.md describes each field."""
+    """Describes one run over one address. docs/crawling.md describes each field."""
 
     url: str
     site: str
@@ -46,7 +46,7 @@ class SiteReport:
 
     @property
     def has_failed(self) -> bool:
-        """The run got nothing from the site."""
+        """Tell whether the run got nothing from the site."""
         partial = (Outcome.OK, Outcome.NO_COMMENTS, Outcome.INCOMPLETE, Outcome.MARKUP_DRIFT)
         return self.outcome not in partial and not (self.threads_read and self.comments)
 
@@ -62,7 +62,7 @@ class SiteReport:
 
     @property
     def message(self) -> str:
-        """What went wrong, and what to do next."""
+        """Say what went wrong, and what to do next."""
         if self.outcome is Outcome.INCOMPLETE:
             return f"{self.detail}; what was read is kept, and later runs try the rest again"
         return f"{self.outcome.advice} ({self.detail})" if self.detail else self.outcome.advice
@@ -79,7 +79,7 @@ class CrawlReport:
 
     @property
     def exit_code(self) -> int:
-        """0 if every site is `ok`, 1 if every site failed, and otherwise 3."""
+        """Return 0 if every site is `ok`, 1 if every site failed, and otherwise 3."""
         if all(site.has_failed for site in self.sites):
             return 1
         return 3 if self.interrupted or any(site.outcome is not Outcome.OK for site in self.sites) else 0

@@ -1,4 +1,4 @@
-"""Starting a crawl from Python. Twisted's reactor runs once in a process, so each crawl gets its own."""
+"""Start a crawl from Python. Twisted's reactor runs once in a process, so each crawl gets its own."""
 
 import json
 import logging
@@ -32,7 +32,7 @@ def crawl(urls: str | Iterable[str], output: str | Path, **options: Any) -> Craw
 
 
 def crawl_sites(sites: Sequence[SiteOptions], output: str | Path) -> CrawlReport:
-    """Like `crawl`, with options for each site."""
+    """Crawl as `crawl` does, with separate options for each site."""
     if not sites:
         raise UsageError("give at least one address to crawl")
     job = {"sites": [site.as_json() for site in sites], "output": str(Path(output).expanduser())}

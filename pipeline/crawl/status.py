@@ -1,4 +1,4 @@
-"""What a dataset holds, and how its crawls went. Reading takes no lock, so it works during a crawl."""
+"""Report what a dataset holds and how its crawls went. This takes no lock, so it works during a crawl."""
 
 import json
 from collections import Counter, defaultdict
@@ -22,12 +22,12 @@ _COLUMNS = [
 
 
 def run_history(dataset: str | Path) -> list[SiteReport]:
-    """Every run over every address, oldest first."""
+    """Return every run over every address, oldest first."""
     return [report for _, report in _runs(Path(dataset))]
 
 
 def status(dataset: str | Path) -> dict[str, Any]:
-    """Totals, and for each site what is stored and how its last runs went, as JSON."""
+    """Return totals, and for each site what is stored and how its last runs went, as JSON."""
     threads: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
     for thread in Dataset(dataset).threads().select(_COLUMNS).to_pylist():
         threads[thread["site"]].append(thread)

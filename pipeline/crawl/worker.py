@@ -1,4 +1,4 @@
-"""Runs Scrapy in this process. As a program, it takes a job from `crawl_sites` and answers in JSON lines."""
+"""Run Scrapy in this process. As a program, it takes a job from `crawl_sites` and answers in JSON lines."""
 
 import json
 import logging
@@ -28,7 +28,7 @@ _SECONDS_TO_STOP = 120
 
 
 class _NoPandas(MetaPathFinder):
-    """pyarrow imports pandas if it can, which takes as long as a small crawl."""
+    """Blocks pandas, which pyarrow imports if it can and which takes as long to load as a small crawl."""
 
     def find_spec(self, fullname: str, path: object = None, target: object = None) -> None:
         if fullname == "pandas":
@@ -36,7 +36,7 @@ class _NoPandas(MetaPathFinder):
 
 
 def run_here(sites: Sequence[SiteOptions], output: Path, on_thread: Callable[[], None]) -> CrawlReport:
-    """Works once in a process, which can then no longer import pandas."""
+    """Run a crawl. This works once in a process, which can then no longer import pandas."""
     if output.suffix.lower() in (".parquet", ".csv", ".jsonl"):
         raise UsageError(
             f"a crawl writes a dataset folder, not a table; crawl first, then `import` to {output}"

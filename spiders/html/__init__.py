@@ -1,4 +1,4 @@
-"""The spider that reads any site through its pages."""
+"""Crawl any site through its pages."""
 
 from replytree.spiders.html.spider import HtmlSpider
 

@@ -1,4 +1,4 @@
-"""What a link is, going by its address alone: a forum's topic or section, a later page, or noise."""
+"""Classify a link by its address alone: a forum's topic or section, a later page, or noise."""
 
 import re
 from urllib.parse import urlsplit
@@ -65,7 +65,7 @@ def is_file(url: str) -> bool:
 
 
 def is_noise(url: str) -> bool:
-    """A file, or a page for signing in, replying, printing, sorting or searching."""
+    """Tell whether an address is a file, or a page for signing in, replying, printing or searching."""
     return is_file(url) or _NOISE.search(_local(url)) is not None
 
 
@@ -74,13 +74,13 @@ def is_archive(url: str) -> bool:
 
 
 def page_number(url: str) -> int:
-    """The number or offset of a later page, which grows with the page; 0 for the first."""
+    """Return the number or offset of a later page, which grows with the page; 0 for the first."""
     found = _PAGE.search(_local(url)) or _DOTTED_OFFSET.search(url)
     return int(found[found.lastindex or 0]) if found else 0
 
 
 def first_page(url: str) -> str:
-    """The address without its paging and, for a forum's topic, without any jump to a post."""
+    """Return the address without its paging and, for a forum's topic, without any jump to a post."""
     local = _local(url)
     origin = url.removesuffix(local)
     if topic_id(local):
@@ -90,7 +90,7 @@ def first_page(url: str) -> str:
 
 
 def page_key(url: str) -> str:
-    """The same for every spelling of one topic's address, or of one page of anything else."""
+    """Return a key that is the same for every spelling of one topic, or of one page of anything else."""
     if topic := _TOPIC.search(_local(url)):
         return f"topic {_id_in_folder(topic)}"
     if section := _SECTION.search(_local(url)):
@@ -101,18 +101,18 @@ def page_key(url: str) -> str:
 
 
 def is_under(url: str, start: str) -> bool:
-    """Whether an address is in the start page's folder, or below it."""
+    """Tell whether an address is in the start page's folder, or below it."""
     folder = re.sub(r"[^/]*\.(?:php|html?|aspx?)$", "", urlsplit(first_page(start)).path).rstrip("/")
     return f"{urlsplit(url).path}/".startswith(f"{folder}/")
 
 
 def _id_in_folder(found: re.Match[str]) -> str:
-    """One host can hold several forums, each with its own numbering."""
+    """Prefix an id with its folder, since one host can hold several forums."""
     folder = re.split(r"\.php|\?", found.string[: found.start() + 1])[0].rpartition("/")[0]
     return f"{folder}/{found[found.lastindex or 0]}".lstrip("/")
 
 
 def _local(url: str) -> str:
-    """The path and query."""
+    """Return the path and query."""
     start = url.find("/", url.find("//") + 2) if "://" in url[:8] else 0
     return url[start:] if start >= 0 else ""

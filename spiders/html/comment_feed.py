@@ -1,20 +1,18 @@
-"""WordPress's feed of its last ten comments: the only news of comments where the REST API is closed."""
+"""Find changed comments in WordPress's comment feed, for blogs whose REST API is closed."""
 
 from itertools import count
-from typing import TYPE_CHECKING
 
 from replytree.ledger import Lead, ListingChange, Priority
+from replytree.spiders.base import SiteSpider
 from replytree.spiders.client import with_query
 from replytree.spiders.html.discovery import lead_to
+from replytree.spiders.html.feeds import FeedFetcher
 from replytree.spiders.wordpress.pages import WordPressPage
 
-if TYPE_CHECKING:
-    from replytree.spiders.html.spider import HtmlSpider
 
-
-async def commented_posts(spider: "HtmlSpider", blog: WordPressPage) -> list[Lead]:
-    """The posts whose comments have changed since the last run. Queue them before the next await."""
-    if not (feed := await spider.fetch_feed(blog.comment_feed or f"{blog.home}?feed=comments-rss2")):
+async def commented_posts(spider: SiteSpider, blog: WordPressPage, feeds: FeedFetcher) -> list[Lead]:
+    """Return the posts whose comments have changed since the last run. Queue them before the next await."""
+    if not (feed := await feeds.fetch(blog.comment_feed or f"{blog.home}?feed=comments-rss2")):
         return []
     now = {
         entry.url.partition("#")[2]: [lead_to(entry.url).url or "", entry.digest] for entry in feed.entries
@@ -34,21 +32,19 @@ async def commented_posts(spider: "HtmlSpider", blog: WordPressPage) -> list[Lea
     else:
         urls = [url for url, _ in now.values()]
         if now != before:
-            await _check_counts(spider, blog)
+            await _check_counts(spider, blog, feeds)
     spider.cursor["comment_feed"] = now
     leads = [lead_to(url) for url in dict.fromkeys(urls)]
     return [lead for lead in leads if blog.is_whole_site or spider.frontier.get(lead.key)]
 
 
-async def _check_counts(spider: "HtmlSpider", blog: WordPressPage) -> None:
-    """The feed has overflowed. The feed of posts counts the comments of ten threads a request."""
+async def _check_counts(spider: SiteSpider, blog: WordPressPage, feeds: FeedFetcher) -> None:
+    """Check each thread's count in the feed of posts, since the feed of comments has overflowed."""
     unchecked = {lead.key: lead for lead in spider.frontier.stored()}
     seen: set[str] = set()
     feed_url = blog.post_feed or f"{blog.home}?feed=rss2"
     for number in count(1):
-        if not (
-            feed := await spider.fetch_feed(with_query(feed_url, {"paged": number if number > 1 else None}))
-        ):
+        if not (feed := await feeds.fetch(with_query(feed_url, {"paged": number if number > 1 else None}))):
             break
         counts = {lead_to(entry.url).key: entry.comments for entry in feed.entries}
         for key, comments in counts.items():

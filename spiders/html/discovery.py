@@ -1,7 +1,6 @@
-"""How the HTML spider finds threads: sitemaps, feeds and index pages, each noted in the frontier."""
+"""Find threads in sitemaps, feeds and index pages, and queue them in the frontier."""
 
 import re
-from typing import TYPE_CHECKING
 from urllib.parse import urljoin, urlsplit
 
 from replytree.ledger import Lead, ListingChange, Priority
@@ -9,15 +8,14 @@ from replytree.outcomes import Outcome
 from replytree.parsers.dates import machine_time, to_utc
 from replytree.parsers.page import ParsedPage
 from replytree.parsers.urls import clean_url, resolve_url
+from replytree.spiders.base import SiteSpider
 from replytree.spiders.errors import FetchError
 from replytree.spiders.html import addresses
-from replytree.spiders.html.feeds import Entry, Feed
+from replytree.spiders.html.feeds import Entry, Feed, FeedFetcher
 from replytree.spiders.html.indexes import Link, digest, read_index
 from replytree.spiders.html.link_sorter import LinkSorter
 from replytree.spiders.origins import on_origin_of
-
-if TYPE_CHECKING:
-    from replytree.spiders.html.spider import HtmlSpider
+from replytree.spiders.wordpress.pages import WordPressPage
 
 # How many pages that are no threads may lie between the start page and a thread, paging aside.
 _MOST_HOPS = 3
@@ -38,11 +36,11 @@ def lead_to(url: str) -> Lead:
 
 
 class Discovery:
-    def __init__(self, spider: "HtmlSpider") -> None:
+    def __init__(self, spider: SiteSpider, blog: WordPressPage | None, feeds: FeedFetcher) -> None:
         self._spider = spider
         self._frontier = spider.frontier
         self._start = clean_url(spider.start_page.url)
-        blog = spider.blog
+        self._blog, self._feeds = blog, feeds
         is_section = addresses.section_id(self._start) or urlsplit(self._start).query
         # Sitemaps and feeds tell sections apart only by their folders.
         self._has_folder = blog.is_whole_site if blog else not is_section
@@ -55,14 +53,14 @@ class Discovery:
     def is_forum(self) -> bool:
         return self._sorter.is_forum
 
-    async def look_around(self, page: ParsedPage) -> None:
+    async def explore_start_page(self, page: ParsedPage) -> None:
         """Note what the start page leads to."""
         for url in self._feeds_of(page)[:_MOST_FEEDS] if self._has_folder else ():
-            if feed := await self._spider.fetch_feed(url):
+            if feed := await self._feeds.fetch(url):
                 self._note_feed(feed)
         is_mapped = self._has_folder and await self._note_sitemaps()
         # WordPress's index of sitemaps names every post.
-        if self._spider.blog and is_mapped:
+        if self._blog and is_mapped:
             self._spider.cursor["start_links"] = 0
             return
         found = self.note_index(Lead("", self._start, visited=self._is_rerun), page, self._start)
@@ -100,10 +98,10 @@ class Discovery:
         return len(threads) + len(sections)
 
     def may_explore(self, lead: Lead, url: str) -> bool:
-        """Whether to follow the links of a page that turned out to be no thread."""
+        """Tell whether to follow the links of a page that turned out to be no thread."""
         if lead.notes.get("listing") or lead.notes.get("is_section"):
             return True
-        is_unknown_site = not self._spider.blog and not self.is_forum
+        is_unknown_site = not self._blog and not self.is_forum
         is_near = 0 < lead.notes.get("hops", 0) < _MOST_HOPS
         return is_unknown_site and is_near and addresses.is_under(url, self._start)
 
@@ -143,20 +141,20 @@ class Discovery:
         lead.stamp, lead.started_at = stamp, entry.published
         is_index = lead.key in ("/", addresses.page_key(self._start)) or addresses.section_id(entry.url)
         # A blog may well have a post called "search" or "report".
-        is_noise = addresses.is_file if self._spider.blog else addresses.is_noise
+        is_noise = addresses.is_file if self._blog else addresses.is_noise
         if not is_index and not is_noise(lead.url or ""):
             self._frontier.note(lead, Priority.NEW if is_new else Priority.BACKFILL, listing)
 
     async def _note_sitemaps(self) -> bool:
-        """Whether there is an index of sitemaps."""
+        """Queue what the sitemaps list, and tell whether there is an index of them."""
         lines = (
             url for robots in self._spider.client.robots.values() for url in _SITEMAP_LINE.findall(robots)
         )
         named = list(dict.fromkeys(filter(None, (on_origin_of(url, self._start) for url in lines))))
-        usual = urljoin(self._folder if self._spider.blog else urljoin(self._start, "/"), "sitemap.xml")
+        usual = urljoin(self._folder if self._blog else urljoin(self._start, "/"), "sitemap.xml")
         has_index = False
         for url in named[:_MOST_SITEMAPS] or [usual]:
-            if sitemap := await self._spider.fetch_feed(url):
+            if sitemap := await self._feeds.fetch(url):
                 self.note_sitemap(Lead("", url, visited=self._is_rerun), sitemap)
                 is_own = any(addresses.is_under(entry.url, self._folder) for entry in sitemap.entries)
                 has_index |= sitemap.is_index and is_own
@@ -186,11 +184,11 @@ class Discovery:
                 self._frontier.want(lead, Priority.NEW)
 
     def _is_before_since(self, entry: Entry) -> bool:
-        """What was last changed before then cannot have begun after."""
+        """Tell whether an entry was last changed before `since`, and so cannot have begun after."""
         since, modified = self._spider.options.since, machine_time(entry.modified or "")
         return bool(since and modified and to_utc(modified).date() < since.date())
 
 
 def _newest_first(entries: list[Entry]) -> list[Entry]:
-    """By date, or else from the end."""
+    """Sort by date, or else from the end."""
     return sorted(entries, key=lambda entry: entry.modified or "")[::-1]

@@ -1,4 +1,4 @@
-"""Sitemaps, RSS and Atom, as lists of addresses."""
+"""Read sitemaps, RSS and Atom as lists of addresses."""
 
 import re
 import zlib
@@ -12,7 +12,7 @@ from scrapy.http import Response
 from replytree.outcomes import Outcome
 from replytree.parsers.dates import machine_time, to_utc
 from replytree.parsers.urls import resolve_url
-from replytree.spiders.client import TransientError
+from replytree.spiders.client import SiteClient, TransientError
 from replytree.spiders.errors import FetchError
 from replytree.spiders.html.indexes import digest
 from replytree.spiders.origins import on_origin_of
@@ -37,8 +37,24 @@ class Feed(NamedTuple):
     entries: list[Entry]
 
 
+class FeedFetcher:
+    """Fetches feeds and sitemaps. A site need not have any, but one that is out of order may hide threads."""
+
+    def __init__(self, client: SiteClient) -> None:
+        self._client = client
+        self.error: FetchError | None = None
+
+    async def fetch(self, url: str) -> Feed | None:
+        try:
+            return await self._client.fetch(url, read_feed)
+        except FetchError as error:
+            if error.is_outage:
+                self.error = FetchError(str(error), Outcome.INCOMPLETE)
+            return None
+
+
 def read_feed(response: Response) -> Feed:
-    """Entries on other sites are left out."""
+    """Read a sitemap or feed, leaving out entries on other sites."""
     body = _unpacked(response)
     opening = _OPENS_AS_LIST.search(body, 0, 4096)
     if not opening:

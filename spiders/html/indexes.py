@@ -1,4 +1,4 @@
-"""The links on an index page, and what each row says about the thread that it lists."""
+"""Read the links on an index page, and what each row says about the thread that it lists."""
 
 import hashlib
 import re
@@ -39,7 +39,7 @@ class Link:
 
     @property
     def is_furniture(self) -> bool:
-        """Only menus, sidebars and footers link to it."""
+        """Tell whether only menus, sidebars and footers link to it."""
         return all(any(map(_is_furniture, anchor.iterancestors())) for anchor in self.anchors)
 
 
@@ -51,7 +51,7 @@ class Index:
 
 
 def read_index(tree: Element, url: str, vouched_for: Collection[str] = ()) -> Index:
-    """Links in `vouched_for` are kept even if they look like noise."""
+    """Read an index page. Links in `vouched_for` are kept even if they look like noise."""
     base = next((resolve_url(url, element.get("href")) for element in tree.iter("base")), None) or url
     own_key, own_number = addresses.page_key(addresses.first_page(url)), max(addresses.page_number(url), 1)
     links: dict[str, Link] = {}
@@ -90,7 +90,7 @@ def _is_furniture(element: Element) -> bool:
 
 
 def _stamp(links: dict[str, Link]) -> None:
-    """A link's row is the largest element that lists nothing else of its kind."""
+    """Stamp each link from its row, the largest element that lists nothing else of its kind."""
     kinds: defaultdict[str, list[Link]] = defaultdict(list)
     for key, link in links.items():
         kinds[key.partition(" ")[0] if " " in key else "page"].append(link)
@@ -123,7 +123,7 @@ def _row(anchor: Element, owners: dict[Element, set[str]], url: str) -> Element:
 
 
 def _signs(row: Element) -> Iterable[str]:
-    """Counts of replies, exact times and links to the last post, but not views or "3 hours ago"."""
+    """Yield counts of replies, exact times and links to the last post, but not views or "3 hours ago"."""
     for element in row.iter("*"):
         if moment := element.get("datetime"):
             yield moment

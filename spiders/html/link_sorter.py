@@ -1,4 +1,4 @@
-"""Which of an index page's links may be threads, which are further indexes, and which lead out of scope."""
+"""Sort an index page's links into possible threads, further indexes and links out of scope."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -19,7 +19,7 @@ class Sorted(NamedTuple):
 
 
 class LinkSorter:
-    """For one site. It learns from the start page whether that is a forum."""
+    """Sorts one site's links. It learns from the start page whether that is a forum."""
 
     def __init__(self, start: str, *, is_blog: bool) -> None:
         self._start = start

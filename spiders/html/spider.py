@@ -1,4 +1,4 @@
-"""Any site through its pages: every platform and profile that the parsers know, and unknown ones."""
+"""Crawl any site through its pages: every platform and profile that the parsers know, and unknown ones."""
 
 import re
 from collections import Counter
@@ -21,14 +21,14 @@ from replytree.spiders.errors import THREAD_ERRORS, FetchError, Gone, StopSite
 from replytree.spiders.html import addresses
 from replytree.spiders.html.comment_feed import commented_posts
 from replytree.spiders.html.discovery import Discovery, lead_to
-from replytree.spiders.html.feeds import Feed, read_feed
+from replytree.spiders.html.feeds import FeedFetcher, read_feed
 from replytree.spiders.html.thread_pages import read_thread
 from replytree.spiders.items import ThreadItem
 from replytree.spiders.truncation import is_closed, is_unclosed_html
 from replytree.spiders.wordpress.pages import WordPressPage, is_wordpress
 
 # A run ends after this many new pages in a row that are no readable threads. The next one goes on.
-MOST_BARREN_PAGES = 200
+MOST_EMPTY_PAGES = 200
 _PASSWORD_FORM = re.compile(rb"<form[^<>]+action=postpass")
 _VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 
@@ -40,8 +40,8 @@ class HtmlSpider(SiteSpider):
         self._profile = load_profile(self.options.profile) if self.options.profile else None
         self._platform = self.options.platform if self.options.platform in platform_names() else None
         self._closes_pages = is_closed(self.start_page)
-        self._feed_error: FetchError | None = None
-        self._barren: Counter[Outcome] = Counter()
+        self._feeds = FeedFetcher(self.client)
+        self._empty_pages: Counter[Outcome] = Counter()
         self.blog = WordPressPage.of(self.start_page) if is_wordpress(self.start_page) else None
         if self.blog:
             self.client.site = self.blog.site
@@ -49,7 +49,7 @@ class HtmlSpider(SiteSpider):
         if self._start.thread.outcome is Outcome.BLOCKED:
             raise StopSite(f"{self.url} shows a challenge or a login form")
         self._start_lead = lead_to(self.start_page.url)
-        self._discovery = Discovery(self)
+        self._discovery = Discovery(self, self.blog, self._feeds)
 
     @property
     def _zone(self) -> str | None:
@@ -69,23 +69,14 @@ class HtmlSpider(SiteSpider):
         elif self._start.thread.outcome is Outcome.SCRIPT_LOADED and not self._start.tree.xpath("//a[@href]"):
             raise StopSite(f"{self.url} is built by a script, and links to nothing", Outcome.SCRIPT_LOADED)
         if self.blog:
-            for lead in await commented_posts(self, self.blog):
+            for lead in await commented_posts(self, self.blog, self._feeds):
                 yield lead
-        await self._discovery.look_around(self._start)
-        if self._feed_error:
-            raise self._feed_error
-
-    async def fetch_feed(self, url: str) -> Feed | None:
-        """A site need not have a feed or sitemap, but one that is out of order may hide new threads."""
-        try:
-            return await self.client.fetch(url, read_feed)
-        except FetchError as error:
-            if error.is_outage:
-                self._feed_error = FetchError(str(error), Outcome.INCOMPLETE)
-            return None
+        await self._discovery.explore_start_page(self._start)
+        if self._feeds.error:
+            raise self._feeds.error
 
     def _is_surely_one_thread(self) -> bool:
-        """A section's page may pass for an article, but then it leads to pages below itself."""
+        """Tell an article from a section's page, which leads to pages below itself."""
         if self.blog or addresses.topic_id(self.start_page.url):
             return not self.blog or self.blog.post_id is not None
         links = (self.start_page.urljoin(anchor.get("href", "")) for anchor in self._start.tree.iter("a"))
@@ -103,7 +94,7 @@ class HtmlSpider(SiteSpider):
             except THREAD_ERRORS as error:
                 visit = ThreadItem.failed(lead, error)
             yield visit
-            self._stop_if_barren(visit)
+            self._stop_after_empty_pages(visit)
 
     async def _visit_sitemap(self, lead: Lead) -> ThreadItem:
         def read(response: Response) -> ThreadItem:
@@ -146,13 +137,13 @@ class HtmlSpider(SiteSpider):
         return ThreadItem(lead)
 
     def _is_known_kind(self, lead: Lead) -> bool:
-        """A forum's topic or section, or what a blog lists as its own. Anything else there is a stopgap."""
+        """Tell whether a lead is a forum's topic or section, or a post that a blog lists as its own."""
         if self.blog:
             return "hops" not in lead.notes
         return self._discovery.is_forum and lead.key.startswith(("topic ", "section "))
 
     def _is_sent_elsewhere(self, lead: Lead, response: Response) -> bool:
-        """Some sites answer a missing page with their front page."""
+        """Tell whether the site answered a missing page with its front page."""
         return lead.key != self._start_lead.key and lead_to(response.url).key in ("/", self._start_lead.key)
 
     def _named(self, visit: ThreadItem, response: Response) -> ThreadItem:
@@ -194,15 +185,15 @@ class HtmlSpider(SiteSpider):
             platform=self._platform,
         )
 
-    def _stop_if_barren(self, visit: ThreadItem) -> None:
+    def _stop_after_empty_pages(self, visit: ThreadItem) -> None:
         outcome = visit.thread.outcome if visit.thread else Outcome.UNKNOWN_MARKUP
         if visit.thread and outcome not in (Outcome.SCRIPT_LOADED, Outcome.UNKNOWN_MARKUP):
-            self._barren.clear()
+            self._empty_pages.clear()
         elif not (visit.lead.visited or visit.is_too_old or "sitemap_depth" in visit.lead.notes):
-            self._barren[outcome if visit.thread else Outcome.NO_COMMENTS] += 1
-        if self._barren.total() >= MOST_BARREN_PAGES:
+            self._empty_pages[outcome if visit.thread else Outcome.NO_COMMENTS] += 1
+        if self._empty_pages.total() >= MOST_EMPTY_PAGES:
             raise StopSite(
-                f"{MOST_BARREN_PAGES} pages in a row gave no comments", self._barren.most_common()[0][0]
+                f"{MOST_EMPTY_PAGES} pages in a row gave no comments", self._empty_pages.most_common()[0][0]
             )
 
 

@@ -1,4 +1,4 @@
-"""Fetching and joining the pages of one thread."""
+"""Fetch and join the pages of one thread."""
 
 import heapq
 import time
@@ -28,7 +28,7 @@ async def read_thread(
     *,
     whole: bool,
 ) -> ThreadItem:
-    """A page that fails leaves the thread partial, and one that adds no post leads no further."""
+    """Read a thread's pages. One that fails leaves it partial, and one with no new post leads no further."""
     is_recent = time.time() - lead.notes.get("read_whole_at", 0) < _WHOLE_AGAIN_AFTER
     tail: str | None = lead.notes.get("tail") if is_recent and lead.thread_id and not whole else None
     lowest = page_number(tail or "")

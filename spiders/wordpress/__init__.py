@@ -1,4 +1,4 @@
-"""The spiders of WordPress's REST API, on a blog's own host and on WordPress.com."""
+"""Crawl WordPress's REST API, on a blog's own host and on WordPress.com."""
 
 from replytree.spiders.wordpress.spider import WordPressComSpider, WordPressSpider
 

@@ -1,4 +1,4 @@
-"""Which posts' comments have changed. A comment has no time of change, and leaves its post's alone."""
+"""Find the posts whose comments have changed, which no time of change in the API shows."""
 
 import zlib
 from collections.abc import Iterable
@@ -6,21 +6,21 @@ from typing import Any
 
 from replytree.ledger import Lead
 from replytree.spiders.errors import FetchError
-from replytree.spiders.wordpress.rest import CLOSED, PER_PAGE, Page, RestApi
+from replytree.spiders.wordpress.rest import CLOSED, PER_PAGE, RestApi, RestPage
 
 _MOST_PAGES = 1000
 
 
-def summary_of(latest: Page) -> dict[str, Any]:
-    """What the next run compares with: the site's count, and the post and checksum of its last comments."""
+def summary_of(latest: RestPage) -> dict[str, Any]:
+    """Return the site's count, and the post and checksum of its last comments, for the next run."""
     comments = {str(new["id"]): [str(new["post"]), zlib.crc32(ascii(new).encode())] for new in latest.records}
     return {"total": latest.total, "comments": comments}
 
 
 async def changed_posts(
-    api: RestApi, latest: Page, summary: dict[str, Any], stored: Iterable[Lead]
+    api: RestApi, latest: RestPage, summary: dict[str, Any], stored: Iterable[Lead]
 ) -> list[str]:
-    """New comments show by their ids, recent edits by their checksums, and the rest by the site's count."""
+    """Find new comments by their ids, recent edits by their checksums, and the rest by the site's count."""
     before, now = (
         {int(key): value for key, value in each["comments"].items()} for each in (summary, summary_of(latest))
     )
@@ -38,7 +38,7 @@ async def changed_posts(
     return [*changed, *await _miscounted(api, others, unexplained)]
 
 
-async def _further_new(api: RestApi, page: Page, newest_known: int) -> dict[int, str]:
+async def _further_new(api: RestApi, page: RestPage, newest_known: int) -> dict[int, str]:
     added: dict[int, str] = {}
     for number in range(2, _MOST_PAGES):
         if page.is_last or any(comment["id"] <= newest_known for comment in page.records):

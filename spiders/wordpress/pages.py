@@ -1,4 +1,4 @@
-"""What a WordPress page says about its site: where the blog and its API are, and what the page shows."""
+"""Read from a WordPress page where its blog and API are, and what the page shows."""
 
 import re
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _FILTERS = {"categories": "categories", "tags": "tags", "users": "author"}
 
 
 def is_wordpress(response: Response) -> bool:
-    """A blog, that is: the forums of bbPress are not in the API."""
+    """Tell whether a page is of a WordPress blog. The forums of bbPress are not, as the API lacks them."""
     if _FORUM.search(response.body):
         return False
     return _API_RELATION in _link_header(response) or _SIGNS.search(response.body) is not None
@@ -78,7 +78,7 @@ class WordPressPage:
 
     @property
     def post_id(self) -> str | None:
-        """The one post or page that this is."""
+        """Return the id of the one post or page that this is."""
         if (
             self.is_whole_site
             or not self.subject
@@ -90,7 +90,7 @@ class WordPressPage:
 
     @property
     def post_filter(self) -> dict[str, str] | None:
-        """The parameters that list this section's posts."""
+        """Return the parameters that list this section's posts."""
         if self.subject and self.subject[0] in _FILTERS:
             return {_FILTERS[self.subject[0]]: self.subject[1]}
         return None

@@ -1,4 +1,4 @@
-"""Paging through the REST API's listings."""
+"""Page through the REST API's listings."""
 
 import re
 from collections.abc import AsyncIterator, Iterable
@@ -22,7 +22,7 @@ _UNDISCUSSED_TYPES = re.compile(r"attachment|nav_menu_item|wp_\w+|jp_\w+|feedbac
 _JSON = {"Accept": "application/json"}
 
 
-class Page(NamedTuple):
+class RestPage(NamedTuple):
     records: list[Json]
     # The size of the whole listing, unless a proxy has stripped the headers.
     total: int | None
@@ -39,27 +39,27 @@ class UnsortedListingError(FetchError):
 
 class RestApi:
     def __init__(self, client: SiteClient, root: str) -> None:
-        """A route is added to the end of `root`, which may be a path or a query."""
+        """Take `root`, the path or query to whose end routes are added."""
         self._client = client
         self._root = root
 
-    async def page(self, route: str, number: int, **params: object) -> Page:
-        def read(response: Response) -> Page:
+    async def page(self, route: str, number: int, **params: object) -> RestPage:
+        def read(response: Response) -> RestPage:
             records = read_json(response)
             if not isinstance(records, list):
                 raise FetchError(f"{self._root}{route} sent no list", Outcome.UNKNOWN_MARKUP)
             total, pages = (_number(response, header) for header in ("X-WP-Total", "X-WP-TotalPages"))
-            return Page(records, total, len(records) < PER_PAGE if pages is None else number >= pages)
+            return RestPage(records, total, len(records) < PER_PAGE if pages is None else number >= pages)
 
         paged = {"per_page": PER_PAGE, "page": number} | params
         return await self._client.fetch(self._root + route, read, params=paged, headers=_JSON)
 
-    async def latest_comments(self, number: int = 1, post: str | None = None) -> Page:
+    async def latest_comments(self, number: int = 1, post: str | None = None) -> RestPage:
         fields = "id,post,parent,author_name,content"
         return await self.page("comments", number, orderby="id", order="desc", post=post, _fields=fields)
 
     async def post_routes(self) -> list[str]:
-        """One for each type of post that may have comments."""
+        """Return a route for each type of post that may have comments."""
         types = await self._client.fetch(f"{self._root}types", read_json, headers=_JSON)
         routes = (kind["rest_base"] for slug, kind in types.items() if not _UNDISCUSSED_TYPES.fullmatch(slug))
         return list(
@@ -67,7 +67,7 @@ class RestApi:
         )
 
     async def posts(self, ids: list[str], routes: Iterable[str]) -> dict[str, tuple[str, Json]]:
-        """Those of the posts that are public, by id, each with the route of its type."""
+        """Return those of the posts that are public, by id, each with the route of its type."""
         found: dict[str, tuple[str, Json]] = {}
         for route in routes:
             missing = ",".join(post_id for post_id in ids if post_id not in found)
@@ -88,7 +88,7 @@ class RestApi:
         }
 
     async def comments_by_post(self, ids: list[str]) -> AsyncIterator[tuple[str, list[Post], int | None]]:
-        """Each post's comments and their count. Sorted by post, a thread is whole once the next begins."""
+        """Yield each post's comments and count. Sorted by post, a thread is whole once the next begins."""
         waiting: dict[int, list[Post]] = {post_id: [] for post_id in sorted(map(int, ids))}
         params = {"post": ",".join(map(str, waiting)), "_fields": wordpress.COMMENT_FIELDS}
         seen: set[int] = set()
@@ -113,8 +113,8 @@ class RestApi:
                 return
 
 
-def _has_gaps(page: Page, total_before: int | None, received: int) -> bool:
-    """WordPress drops unreadable comments after paging, and a deletion moves one onto a page already read."""
+def _has_gaps(page: RestPage, total_before: int | None, received: int) -> bool:
+    """Tell whether comments were lost: unreadable ones go after paging, and deletions shift pages."""
     if (page.total or 0) < (total_before or 0):
         return True
     return received < (page.total or 0) if page.is_last else len(page.records) < PER_PAGE

@@ -1,4 +1,4 @@
-"""A hundred posts at a time, then all their comments in one listing."""
+"""Read a hundred posts at a time, then all their comments in one listing."""
 
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -64,7 +64,7 @@ class WordPressSpider(SiteSpider):
         self.site_comments = self._latest.total if page.is_whole_site else None
 
     async def _sample_page(self) -> ParsedPage | None:
-        """The page of the post with the latest comment, or else of the latest post."""
+        """Fetch the page of the post with the latest comment, or else of the latest post."""
         try:
             response = self.start_page
             if not self._page.post_id:
@@ -164,7 +164,7 @@ class WordPressSpider(SiteSpider):
 
 
 class WordPressComSpider(WordPressSpider):
-    """Blogs that WordPress.com hosts have their API on its host."""
+    """Crawls the blogs that WordPress.com hosts, whose API is on WordPress.com's own host."""
 
     name = "wordpress-com"
     api_url = "https://public-api.wordpress.com"
