@@ -1,8 +1,8 @@
 """Rebuild the word vectors: fit them so that a post's words add up to the sentence encoder's vector of it.
 
-    python benchmarks/build_word_vectors.py ../shared/corpora
+    python benchmarks/build_word_vectors.py DATA/corpora
 
-Only the text of two `train` splits is read, never a link. Needs the `semantic` extra.
+Only the text of two `fit_cascade` splits is read, never a link. Needs the `semantic` extra.
 A trained model fits only the vectors that it was trained with.
 """
 
@@ -13,13 +13,13 @@ import numpy as np
 from build_bundled_model import read_split
 from scipy.sparse import csr_array, diags_array, vstack
 
-from replytree.model.default.arrays import Values, look_up, unit
-from replytree.model.default.encoder import Encoder
-from replytree.model.default.lexicon import WORD_VECTORS_PATH, Lexicon
-from replytree.model.default.meaning import own_texts, weighted_counts
-from replytree.model.default.postings import Place
-from replytree.model.default.wording import Wording, read_posts
-from replytree.model.default.workers import chunks
+from replytree.model.default.arrays import Values, l2_normalize, look_up
+from replytree.model.default.features.embeddings import own_texts, weighted_counts
+from replytree.model.default.features.encoder import Encoder
+from replytree.model.default.features.frequencies import WORD_VECTORS_PATH, DocumentFrequencies
+from replytree.model.default.features.lexical import LexicalIndex, read_posts
+from replytree.model.default.features.postings import Place
+from replytree.model.default.parallel import chunks
 from replytree.model.text import Keys, Vocabulary
 from replytree.model.threads import Threads
 
@@ -35,7 +35,7 @@ def lone_word_vectors(encoder: Encoder) -> tuple[Keys, Values]:
     pieces = sorted((number, word) for word, number in encoder.tokenizer.get_vocab().items())
     words = [word for _, word in pieces if word.isascii() and word.isalnum()]
     keys, firsts = np.unique(Vocabulary(words).stem_keys, return_index=True)
-    vectors = unit(np.stack([encoder.encode(words[first]).states.mean(axis=0) for first in firsts]))
+    vectors = l2_normalize(np.stack([encoder.encode(words[first]).states.mean(axis=0) for first in firsts]))
     return keys, vectors - vectors.mean(axis=0)
 
 
@@ -43,17 +43,19 @@ def read_examples(folder: Path, keys: Keys, encoder: Encoder) -> tuple[csr_array
     """Short posts' words, and the encoder's vectors of those posts."""
     corpora = [Threads.flat(read_split(folder / f"{name}.parquet", "train")) for name in CORPORA]
     parts = [threads.take(chunk) for threads in corpora for chunk in chunks(threads)]
-    lexicon = Lexicon().updated(map(read_posts, parts))
+    frequencies = DocumentFrequencies().updated(map(read_posts, parts))
     counts, targets = [], []
     for threads in parts:
-        wording, texts = Wording(threads, lexicon), own_texts(threads)
-        words = weighted_counts(wording, Place.OWN, look_up(keys, wording.vocabulary.stem_keys), len(keys))
+        lexical, texts = LexicalIndex(threads, frequencies), own_texts(threads)
+        words = weighted_counts(lexical, Place.OWN, look_up(keys, lexical.vocabulary.stem_keys), len(keys))
         short = np.flatnonzero(np.diff(words.indptr) <= MOST_WORDS)
         counts.append(words[short])
         targets += [encoder.encode(texts[row]).states.mean(axis=0) for row in short]
     words = vstack(counts).tocsr()
     words.sum_duplicates()
-    return diags_array(1 / np.sqrt(words.multiply(words).sum(axis=1) + 0.1)) @ words, unit(np.stack(targets))
+    return diags_array(1 / np.sqrt(words.multiply(words).sum(axis=1) + 0.1)) @ words, l2_normalize(
+        np.stack(targets)
+    )
 
 
 def principal_components(vectors: Values) -> Values:

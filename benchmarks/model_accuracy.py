@@ -1,6 +1,6 @@
 """The default method's accuracy on unseen sites, below depth caps, with data missing, and with few labels.
 
-python benchmarks/model_accuracy.py ../shared/corpora unseen caps missing few weak
+python benchmarks/model_accuracy.py DATA/corpora unseen caps missing few weak
 """
 
 import argparse
@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from build_bundled_model import COLUMNS, MIN_COMMENTS, read_lessons, read_split
+from build_bundled_model import COLUMNS, MIN_COMMENTS, read_datasets, read_split
 
 from replytree.batch import Batch
-from replytree.model.default import DefaultMethod
-from replytree.model.default.lessons import Lesson
+from replytree.model.default import CascadeRanker
+from replytree.model.default.training.data import TrainingSet
 from replytree.model.evaluation.metrics import score
 from replytree.model.flatten import flatten_batch
 from replytree.model.method import Method, make_method
@@ -56,9 +56,9 @@ def tuned(threads: Threads, parents: Rows, **params: Any) -> Method:
     return Model.load().method.set_params(warm_start=True, **params).fit(threads, parents)
 
 
-def joined(lessons: list[Lesson]) -> tuple[Threads, Rows]:
+def joined(datasets: list[TrainingSet]) -> tuple[Threads, Rows]:
     """Several sites' threads as one training set."""
-    parts = [lesson.threads for lesson in lessons]
+    parts = [dataset.threads for dataset in datasets]
     offsets = np.cumsum([0, *(part.starts[-1] for part in parts)])
 
     def shifted(numbers: list[Rows], shifts: Rows) -> Rows:
@@ -80,15 +80,15 @@ def joined(lessons: list[Lesson]) -> tuple[Threads, Rows]:
         known=unknown,
         within=unknown,
     )
-    return threads, shifted([lesson.parents for lesson in lessons], offsets)
+    return threads, shifted([dataset.parents for dataset in datasets], offsets)
 
 
 def unseen(folder: Path) -> Table:
     """Trained as the bundled model is, on every other corpus, with the large ones cut to half."""
-    lessons = read_lessons(folder, UNSEEN_SCALE)
-    for held_out in dict.fromkeys([*SCORED_WHOLE, *lessons, REDDIT]):
-        others = [of_corpus for name, of_corpus in lessons.items() if name != held_out]
-        default = DefaultMethod().fit_lessons([lesson for of_corpus in others for lesson in of_corpus])
+    datasets = read_datasets(folder, UNSEEN_SCALE)
+    for held_out in dict.fromkeys([*SCORED_WHOLE, *datasets, REDDIT]):
+        others = [of_corpus for name, of_corpus in datasets.items() if name != held_out]
+        default = CascadeRanker().fit_datasets([dataset for of_corpus in others for dataset in of_corpus])
         slarts = make_method("slarts").fit(*joined([real for real, *_ in others]))
         splits = ("train", "test") if held_out in SCORED_WHOLE else ("test",)
         batch = Batch.concat(read(folder, held_out, split) for split in splits)
@@ -160,7 +160,7 @@ def few(folder: Path) -> Table:
             "threads": count,
             "bundled": bundled,
             "tuned": np.mean([accuracy(tuned(*draw), *test) for draw in draws]),
-            "from scratch": np.mean([accuracy(DefaultMethod().fit(*draw), *test) for draw in draws]),
+            "from scratch": np.mean([accuracy(CascadeRanker().fit(*draw), *test) for draw in draws]),
         }
 
 
@@ -174,8 +174,8 @@ def weak(folder: Path) -> Table:
     )
     methods = {
         "last": make_method("last"),
-        "weak labels": DefaultMethod().fit(*with_weak_labels(flatten_batch(train, 0))),
-        "true links": DefaultMethod().fit(*flat(train)),
+        "weak labels": CascadeRanker().fit(*with_weak_labels(flatten_batch(train, 0))),
+        "true links": CascadeRanker().fit(*flat(train)),
     }
     for name, method in methods.items():
         yield {

@@ -1,6 +1,6 @@
 """The CPU time and peak memory of `replytree reconstruct`, from one small thread to a million posts.
 
-python benchmarks/model_speed.py ../shared/corpora
+python benchmarks/model_speed.py DATA/corpora
 """
 
 import argparse

@@ -13,7 +13,7 @@ from replytree.model.threads import Prediction, Rows, Threads
 
 
 class _Rule(Method):
-    """Confidence is the share of training links that the rule got right, and NaN without training."""
+    """Gives as confidence the share of training links that the rule got right, or NaN without training."""
 
     needs_training = False
     hit_rate_ = float("nan")

@@ -1,4 +1,4 @@
-"""Which parents are possible, given the links and the depth caps that a site shows."""
+"""Work out which parents are possible, given the links and the depth caps that a site shows."""
 
 from collections.abc import Iterator
 
@@ -12,25 +12,25 @@ Mask = NDArray[np.bool_]
 
 
 class Branches:
-    """A capped comment may answer its `within` row, or anything shown below that row."""
+    """Limits a capped comment to its `within` row, or anything shown below that row."""
 
     def __init__(self, threads: Threads) -> None:
         self.threads = threads
         self._levels = list(_levels(threads))
 
     def allow(self, children: Rows, candidates: Rows) -> Mask:
-        """For each pair, whether the candidate lies in the child's branch."""
+        """Mark the pairs whose candidate lies in the child's branch."""
         allowed = np.ones(len(children), bool)
         for is_capped_here, top in self._levels:
             allowed &= ~is_capped_here[children] | (top[candidates] == self.threads.within[children])
         return allowed
 
     def first(self) -> Rows:
-        """Each row's earliest possible parent."""
+        """Return each row's earliest possible parent."""
         return np.where(self.threads.within >= 0, self.threads.within, self.threads.root_of_row)
 
     def last(self) -> Rows:
-        """Each row's latest possible parent."""
+        """Return each row's latest possible parent."""
         latest = np.arange(self.threads.starts[-1]) - 1
         for is_capped_here, top in self._levels:
             order = np.argsort(top, kind="stable")
@@ -41,7 +41,7 @@ class Branches:
 
 
 def settle(threads: Threads, parent: Rows, confidence: Floats) -> Prediction:
-    """A prediction in which roots have no parent, and known links and first comments are certain."""
+    """Build a prediction in which roots have no parent, and known links and first comments are certain."""
     is_root, is_known = threads.position == 0, threads.known >= 0
     return Prediction(
         np.where(is_root, -1, np.where(is_known, threads.known, parent)),
@@ -50,7 +50,7 @@ def settle(threads: Threads, parent: Rows, confidence: Floats) -> Prediction:
 
 
 def ancestors_at(parents: Rows, depth: Rows, level: int) -> Rows:
-    """Each row's ancestor at depth `level`, or the row itself where it is no deeper."""
+    """Return each row's ancestor at depth `level`, or the row itself where it is no deeper."""
     top = np.where(depth > level, parents, np.arange(len(parents)))
     while not np.array_equal(higher := top[top], top):
         top = higher
@@ -58,7 +58,7 @@ def ancestors_at(parents: Rows, depth: Rows, level: int) -> Rows:
 
 
 def _levels(threads: Threads) -> Iterator[tuple[Mask, Rows]]:
-    """For each depth with a cap below it: the rows capped there, and every row's ancestor at that depth."""
+    """Yield, for each depth with a cap below it, the rows capped there and each row's ancestor there."""
     is_capped = (threads.within >= 0) & (threads.known < 0)
     if not is_capped.any():
         return

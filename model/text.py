@@ -1,4 +1,4 @@
-"""Text in any script as arrays of numbered tokens. Python only ever sees each distinct word once."""
+"""Tokenise text in any script into arrays. Python only ever sees each distinct word once."""
 
 import zlib
 from collections.abc import Iterable
@@ -36,7 +36,7 @@ _STOPWORD_LANGUAGES = ("ar", "en", "fa", "ru", "zh")
 
 
 class TextRegion(IntEnum):
-    """Whose words a token belongs to. `QUOTED_NAME` is the NAME of `> NAME wrote:`."""
+    """Says whose words a token belongs to. `QUOTED_NAME` is the NAME of `> NAME wrote:`."""
 
     OWN = 0
     QUOTE = 1
@@ -46,7 +46,7 @@ class TextRegion(IntEnum):
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Distinct normalised words and marks. Their numbers depend on the batch; their hashed keys do not."""
+    """Holds distinct normalised words and marks. Their numbers depend on the batch; their keys do not."""
 
     words: list[str]
 
@@ -77,7 +77,7 @@ class Vocabulary:
 
     @cached_property
     def is_word(self) -> Mask:
-        """False for the punctuation in `MARKS`."""
+        """Mark all but the punctuation in `MARKS`."""
         return ~np.isin(self.keys, hash_words(MARKS))
 
     @cached_property
@@ -87,7 +87,7 @@ class Vocabulary:
 
 @dataclass(frozen=True)
 class Tokens:
-    """The tokens of many texts in reading order, each with its text's row, word number and region."""
+    """Holds the tokens of many texts in reading order, each with its row, word number and region."""
 
     vocabulary: Vocabulary
     text_count: int
@@ -99,23 +99,23 @@ class Tokens:
         return replace(self, row=self.row[keep], word=self.word[keep], part=self.part[keep])
 
     def words(self, *parts: TextRegion) -> Self:
-        """Without punctuation, and only from these parts if any are named."""
+        """Drop punctuation, and keep only these regions if any are named."""
         keep = self.vocabulary.is_word[self.word]
         return self.where(keep & np.isin(self.part, parts, kind="sort") if parts else keep)
 
     @cached_property
     def lengths(self) -> Rows:
-        """The number of tokens in each text."""
+        """Count the tokens in each text."""
         return np.bincount(self.row, minlength=self.text_count)
 
     @cached_property
     def starts(self) -> Rows:
-        """Each text's first token, then the number of tokens."""
+        """Return each text's first token, then the number of tokens."""
         return np.concatenate([[0], np.cumsum(self.lengths)])
 
     @cached_property
     def offset(self) -> NDArray[np.int32]:
-        """Each token's place in its text."""
+        """Return each token's place in its text."""
         return np.arange(len(self.row), dtype=np.int32) - self.starts.astype(np.int32)[self.row]
 
     @cached_property
@@ -123,7 +123,7 @@ class Tokens:
         return self.vocabulary.stem_keys[self.word]
 
     def ngrams(self, size: int) -> tuple[Rows, Keys]:
-        """The row and hashed key of each run of `size` stems."""
+        """Return the row and hashed key of each run of `size` stems."""
         count = max(len(self.row) - size + 1, 0)
         keys = self.stem_keys[:count]
         for step in range(1, size):
@@ -147,7 +147,7 @@ def tokenize(texts: pa.Array) -> Tokens:
 
 
 def normalize(texts: pa.Array) -> pa.Array:
-    """Lower case, with one form for letters, digits and marks that are written in several ways."""
+    """Lower the case, and give one form to letters, digits and marks that have several."""
     is_foreign = pc.invert(pc.string_is_ascii(texts)).fill_null(False)
     foreign = pc.utf8_lower(pc.utf8_normalize(texts.filter(is_foreign), "NFKC")).to_pylist()
     forms = _SAME_LETTERS | _IGNORED
@@ -160,7 +160,7 @@ def hash_words(words: Iterable[str]) -> Keys:
 
 
 def _read_quote_marks(lines: pa.Array) -> tuple[pa.Array, NDArray[np.int8]]:
-    """The lines without the word `wrote:` of quote headers, and each line's `TextRegion`."""
+    """Return the lines without the word `wrote:` of quote headers, and each line's `TextRegion`."""
     is_quote = pc.starts_with(lines, ">")
     quotes = lines.filter(is_quote)
     is_nested = pc.match_substring_regex(quotes, "^> ?>").to_numpy(zero_copy_only=False)
@@ -175,7 +175,7 @@ def _read_quote_marks(lines: pa.Array) -> tuple[pa.Array, NDArray[np.int8]]:
 
 
 def _split_chunks(chunks: pa.Array) -> tuple[Vocabulary, Rows, Rows]:
-    """The vocabulary, the words in these runs of non-blank characters, and where each run's words start."""
+    """Split runs of non-blank characters, and return the vocabulary, the words and each run's start."""
     plain = pc.replace_substring(normalize(chunks), "'", "")
     spaced = pc.replace_substring_regex(pc.replace_substring_regex(plain, _SEPARATOR, " "), _TOKEN, r" \0 ")
     pieces = pc.ascii_split_whitespace(spaced)
@@ -189,7 +189,7 @@ def _split_chunks(chunks: pa.Array) -> tuple[Vocabulary, Rows, Rows]:
 
 
 def _letter_pairs(pieces: pa.Array) -> pa.Array:
-    """A list of words for each piece: itself, or its pairs of letters where the script has no spaces."""
+    """List the words of each piece: itself, or its pairs of letters where the script has no spaces."""
     is_unspaced = pc.match_substring_regex(pieces, f"^[{_UNSPACED}]{{3}}")
     runs = pieces.filter(is_unspaced).to_pylist()
     paired = pa.array([" ".join(map("".join, pairwise(run))) for run in runs], pieces.type)

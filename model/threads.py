@@ -1,4 +1,4 @@
-"""What a method is shown, and what it answers. Ids and true links are absent, so they cannot leak."""
+"""The input and output of a method. Ids and true links are absent, so they cannot leak."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,7 +19,7 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Threads:
-    """Whole threads as a flat page shows them: each a run of rows, root first, then in order.
+    """Holds whole threads as a flat page shows them: each a run of rows, root first, then in order.
 
     Attributes:
         starts: each thread's first row, then the number of rows.
@@ -42,7 +42,7 @@ class Threads:
 
     @classmethod
     def flat(cls, batch: Batch) -> Self:
-        """With every link hidden."""
+        """Build threads with every link hidden."""
         posts = batch.posts
         is_nobody = pc.is_in(pc.utf8_lower(posts["author"]), pa.array(sorted(ANONYMOUS_NAMES)))
         names = pc.if_else(is_nobody, None, posts["author"])
@@ -62,13 +62,13 @@ class Threads:
 
     @classmethod
     def with_known_links(cls, batch: Batch) -> Self:
-        """With true links as `known` and capped ones as `within`."""
+        """Build threads with true links as `known` and capped ones as `within`."""
         return replace(
             cls.flat(batch), known=earlier_parents(batch), within=earlier_parents(batch, ("capped",))
         )
 
     def __len__(self) -> int:
-        """The number of threads."""
+        """Return the number of threads."""
         return len(self.starts) - 1
 
     @cached_property
@@ -88,11 +88,11 @@ class Threads:
         return np.arange(self.starts[-1]) - self.root_of_row
 
     def has_choice(self, parents: Rows) -> NDArray[np.bool_]:
-        """For each row, whether it has a link and more than one possible parent."""
+        """Mark the rows that have a link and more than one possible parent."""
         return (parents >= 0) & (self.position > 1)
 
     def rows(self, threads: Rows) -> Rows:
-        """The rows of these threads."""
+        """Return the rows of these threads."""
         return spans(self.starts[threads], self.starts[threads + 1])
 
     def take(self, threads: Rows) -> Self:
@@ -110,14 +110,14 @@ class Threads:
         )
 
     def take_links(self, parents: Rows, threads: Rows) -> Rows:
-        """`parents` for `self.take(threads)`, in its row numbers."""
+        """Return `parents` for `self.take(threads)`, in its row numbers."""
         rows = self.rows(threads)
         return np.where(parents[rows] < 0, -1, parents[rows] - rows + np.arange(len(rows)))
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """For each row, an earlier row of its thread as parent (-1 for a root), and the chance that it is right.
+    """Holds an earlier row as the parent of each row (-1 for a root), and the chance that it is right.
 
     `alternatives` and their confidences have a column for each runner-up, best first, padded with -1 and 0.
     `reason` is the main evidence for each link, in words.
@@ -131,13 +131,13 @@ class Prediction:
 
 
 def earlier_parents(batch: Batch, sources: tuple[str, ...] = TRUE_SOURCES) -> Rows:
-    """Each row's parent row where its link has one of these sources and points backwards, else -1."""
+    """Return each row's parent row where its link has one of these sources and points backwards, else -1."""
     parents = batch.rows_of("parent_id")
     return np.where(batch.has_source(sources) & (parents < np.arange(len(parents))), parents, -1)
 
 
 def labels(batch: Batch, sources: tuple[str, ...] = TRUE_SOURCES) -> Rows:
-    """The links to train and score on: `earlier_parents`, less those that the order gives away."""
+    """Return the links to train and score on: `earlier_parents`, less those that the order gives away."""
     parents = earlier_parents(batch, sources)
     posts = batch.posts
     # An undated placeholder was put in its place by looking at its replies.

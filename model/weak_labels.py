@@ -1,4 +1,4 @@
-"""Labels for flat forums: a comment that quotes one earlier post is taken to answer it."""
+"""Derive labels for flat forums: a comment that quotes one earlier post is taken to answer it."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from replytree.quotes import link_quotes, split_quotes
 
 
 def with_weak_labels(batch: Batch) -> tuple[Threads, Rows]:
-    """The threads and their labels, with quotes standing in where no true link is known.
+    """Return the threads and their labels, with quotes standing in where no true link is known.
 
     A comment labelled by its quotes loses them, or a method would learn nothing but to read quotes.
     """

@@ -1,5 +1,7 @@
 """The `default` method. docs/model.md explains how its parts fit together."""
 
-from replytree.model.default.method import DefaultMethod
+from replytree.model.default.estimator import CascadeRanker
 
-__all__ = ["DefaultMethod"]
+__all__ = ["CascadeRanker"]
+
+DefaultMethod = CascadeRanker

@@ -32,20 +32,20 @@ def from_fixed(fixed: Fixed) -> Values:
 def stack(
     features: Collection[NDArray[Any]], shape: tuple[int, ...], kind: type = np.float32
 ) -> NDArray[Any]:
-    """The features along a last axis."""
+    """Stack the features along a last axis."""
     stacked: NDArray[Any] = np.empty((len(features), *shape), kind)
     for plane, values in zip(stacked, features, strict=True):
         plane[...] = values
     return np.moveaxis(stacked, 0, -1)
 
 
-def squash(counts: NDArray[Any]) -> Values:
-    """Counts of any size on a scale of about 0 to 4."""
+def log_scale(counts: NDArray[Any]) -> Values:
+    """Map counts of any size to a scale of about 0 to 4."""
     logs: Values = np.log1p(np.maximum(counts, 0, dtype=np.float32))
     return logs * np.float32(0.5)
 
 
-def unit(vectors: NDArray[Any]) -> Values:
+def l2_normalize(vectors: NDArray[Any]) -> Values:
     lengths = np.sqrt(np.einsum("...d,...d->...", vectors, vectors))[..., None]
     return np.asarray(vectors / np.maximum(lengths, 1e-6), np.float32)
 
@@ -53,7 +53,7 @@ def unit(vectors: NDArray[Any]) -> Values:
 def matrix(
     values: NDArray[Any], rows: NDArray[Any], columns: NDArray[Any], shape: tuple[int, int]
 ) -> csr_array:
-    """A sparse matrix, with repeated entries summed."""
+    """Build a sparse matrix, summing repeated entries."""
     return csr_array((values.astype(np.float32), (rows.astype(np.int32), columns.astype(np.int32))), shape)
 
 
@@ -62,7 +62,7 @@ def pruned(sparse: csr_array, least: float) -> csr_array:
 
 
 def backward_products(left: csr_array, right: csr_array, least: float) -> csr_array:
-    """The entries of `left @ right.T` that lie below the diagonal and are at least this large."""
+    """Return the entries of `left @ right.T` that lie below the diagonal and are at least `least`."""
     columns, slabs = right.T.tocsr(), []
     # Most entries are dropped, so a long thread's are never all held at once.
     for start in range(0, left.shape[0], _SLAB_ROWS):
@@ -78,8 +78,8 @@ def _only(sparse: csr_array, keep: NDArray[np.bool_]) -> csr_array:
     return csr_array((sparse.data[kept], sparse.indices[kept], starts), sparse.shape)
 
 
-def sample(sparse: csr_array, rows: Rows, columns: Rows) -> Values:
-    """The entries at these rows and columns, which broadcast together."""
+def gather(sparse: csr_array, rows: Rows, columns: Rows) -> Values:
+    """Return the entries at these rows and columns, which broadcast together."""
     shape = np.broadcast_shapes(rows.shape, columns.shape)
     wanted = tuple(np.broadcast_to(side.astype(np.int32), shape).ravel() for side in (rows, columns))
     # SciPy bisects only sorted rows that are asked about often, and else scans a whole row for each entry.
@@ -90,11 +90,11 @@ def sample(sparse: csr_array, rows: Rows, columns: Rows) -> Values:
     return np.asarray(sparse[wanted], np.float32).reshape(shape)
 
 
-def sample_product(left: csr_array, right: csr_array, candidates: Rows) -> Values:
-    """Each row of `left @ right` at its candidates, without ever holding the whole product."""
+def gather_product(left: csr_array, right: csr_array, candidates: Rows) -> Values:
+    """Return each row of `left @ right` at its candidates, without holding the whole product."""
     slabs = np.array_split(np.arange(len(candidates)), -(-len(candidates) // (4 * _SLAB_ROWS)))
     return np.vstack(
-        [sample(left[rows] @ right, (rows - rows[0])[:, None], candidates[rows]) for rows in slabs]
+        [gather(left[rows] @ right, (rows - rows[0])[:, None], candidates[rows]) for rows in slabs]
     )
 
 
@@ -104,7 +104,7 @@ def sums_of_others(groups: Rows, values: NDArray[Any]) -> Values:
 
 
 def run_starts(*keys: NDArray[Any]) -> NDArray[np.bool_]:
-    """True where any of the keys differs from the one before."""
+    """Mark where any of the keys differs from the one before."""
     starts = np.zeros(len(keys[0]), bool)
     starts[:1] = True
     for key in keys:
@@ -113,7 +113,7 @@ def run_starts(*keys: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def sums_around(groups: Rows, values: NDArray[Any]) -> tuple[Values, Values]:
-    """For each value, the sum of the earlier values of its group, and of the later ones."""
+    """Return, for each value, the sum of the earlier values of its group and the sum of the later ones."""
     order = np.sort(groups.ravel().astype(np.int64) * groups.size + np.arange(groups.size)) % groups.size
     # Whole numbers add exactly, so that no group's sums depend on another's.
     ordered = (values.ravel()[order] * np.float32(2**16)).astype(np.int64)
@@ -126,19 +126,19 @@ def sums_around(groups: Rows, values: NDArray[Any]) -> tuple[Values, Values]:
 
 
 def look_up(sorted_keys: NDArray[Any], wanted: NDArray[Any]) -> Rows:
-    """The index of each wanted key, or -1."""
+    """Return the index of each wanted key, or -1."""
     places = np.searchsorted(sorted_keys, wanted)
     is_there = (places < len(sorted_keys)) & (np.pad(sorted_keys, (0, 1))[places] == wanted)
     return np.where(is_there, places, -1)
 
 
 def as_matrix(values: Values, candidates: Rows, keep: NDArray[np.bool_]) -> csr_array:
-    """Rows by candidates as posts by posts."""
+    """Turn an array of rows by candidates into a sparse matrix of posts by posts."""
     return matrix(values[keep], np.nonzero(keep)[0], candidates[keep], (len(values), len(values)))
 
 
-def best_columns(scores: Values, count: int) -> Rows:
-    """The columns of each row's highest scores, best first; of equal scores, the later column."""
+def top_k(scores: Values, count: int) -> Rows:
+    """Return the columns of each row's highest scores, best first. Ties go to the later column."""
     # Whole numbers in the floats' order, with the column below, sort faster than `argsort` can.
     bits = scores.view(np.int32).astype(np.int64)
     keys = np.where(bits < 0, ~bits - 2**31, bits) << 32 | np.arange(scores.shape[1])
@@ -148,7 +148,7 @@ def best_columns(scores: Values, count: int) -> Rows:
 
 
 def cosines(queries: dict[str, Values], name: str, vectors: Values, candidates: Rows) -> Features:
-    """Each row's queries against its candidates' vectors, as features called "QUERY and NAME"."""
+    """Compare each row's queries with its candidates' vectors, as features called "QUERY and NAME"."""
     found = np.empty((*candidates.shape, len(queries)), np.float32)
     # In slices, so that the gathered vectors stay in the processor's cache.
     for start in range(0, len(candidates), 32):

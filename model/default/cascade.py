@@ -1,4 +1,4 @@
-"""The networks in order: a picker cuts the candidates down, then each pass revises the one before."""
+"""The cascade: a scorer retrieves candidate parents, and each later stage re-ranks them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -7,31 +7,33 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from replytree.model.default.beliefs import Beliefs
-from replytree.model.default.candidates import pick
-from replytree.model.default.habits import Habits
-from replytree.model.default.layout import Layout
-from replytree.model.default.lexicon import Lexicon
-from replytree.model.default.lore import Lore
-from replytree.model.default.network import Picker, Ranker, panel_log_chances
-from replytree.model.default.presenting import Case
-from replytree.model.default.reading import Reading
+from replytree.model.default.candidates import Candidates
+from replytree.model.default.feature_index import FeatureIndex
+from replytree.model.default.features.author_stats import AuthorStats
+from replytree.model.default.features.context import FeatureContext
+from replytree.model.default.features.frequencies import DocumentFrequencies
+from replytree.model.default.features.site import SitePriors
+from replytree.model.default.features.stage import StageFeatures
+from replytree.model.default.network import CandidateScorer, Ranker, ensemble_log_proba
+from replytree.model.default.retrieval import retrieve
 from replytree.model.default.shortlist import shortlist
 
-# How many candidates each pass ranks.
-WIDTHS = (24, 16, 10)
-# How many rankers vote in each pass.
-PANEL_SIZE = 3
+# How many candidates each stage ranks.
+TOP_K = (24, 16, 10)
+# How many rankers each stage averages.
+N_FOLDS = 3
+# The stored names of the fields of `DocumentFrequencies`.
+_FREQUENCY_ARRAYS = ("keys", "shares", "cues")
 
 
 @dataclass
 class Cascade:
-    """The rankers of one panel share their layout, and whether they correct the prior."""
+    """Holds all that is learned. The rankers of one ensemble take the same features."""
 
-    lexicon: Lexicon
-    lore: Lore
-    picker: Picker
-    panels: list[list[Ranker]]
+    frequencies: DocumentFrequencies
+    site_priors: SitePriors
+    scorer: CandidateScorer
+    ensembles: list[list[Ranker]]
     has_encoder: bool
 
     @classmethod
@@ -39,44 +41,49 @@ class Cascade:
         def group(owner: str, names: Iterable[str]) -> dict[str, NDArray[Any]]:
             return {name: arrays[f"{owner}.{name}"] for name in names}
 
-        def layout(owner: str) -> Layout:
-            return Layout(**group(f"{owner} layout", Layout._fields))
+        def feature_index(owner: str) -> FeatureIndex:
+            return FeatureIndex(**group(f"{owner} layout", FeatureIndex._fields))
 
-        def panel(owner: str) -> list[Ranker]:
+        def ensemble(owner: str) -> list[Ranker]:
             return [
                 Ranker(
-                    group(f"{owner}-{fold}", Ranker.LAYERS), layout(owner), bool(arrays[f"{owner}.corrects"])
+                    group(f"{owner}-{fold}", Ranker.LAYERS),
+                    feature_index(owner),
+                    bool(arrays[f"{owner}.corrects"]),
                 )
-                for fold in range(PANEL_SIZE)
+                for fold in range(N_FOLDS)
             ]
 
         return cls(
-            Lexicon(**group("lexicon", vars(Lexicon()))),
-            Lore(Habits(**group("habits", vars(Habits()))), arrays["phrasing"]),
-            Picker(group("picker", Picker.LAYERS), layout("picker")),
-            [panel(f"pass{number}") for number in range(len(WIDTHS))],
+            DocumentFrequencies(*group("lexicon", _FREQUENCY_ARRAYS).values()),
+            SitePriors(AuthorStats(**group("habits", vars(AuthorStats()))), arrays["phrasing"]),
+            CandidateScorer(group("picker", CandidateScorer.LAYERS), feature_index("picker")),
+            [ensemble(f"pass{number}") for number in range(len(TOP_K))],
             bool(arrays["has_encoder"]),
         )
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         groups = {
-            "lexicon": vars(self.lexicon),
-            "habits": vars(self.lore.habits),
-            "picker": self.picker.weights,
-            "picker layout": self.picker.layout._asdict(),
+            "lexicon": dict(zip(_FREQUENCY_ARRAYS, vars(self.frequencies).values(), strict=True)),
+            "habits": vars(self.site_priors.author_stats),
+            "picker": self.scorer.weights,
+            "picker layout": self.scorer.feature_index._asdict(),
         }
-        for number, panel in enumerate(self.panels):
-            groups |= {f"pass{number}-{fold}": ranker.weights for fold, ranker in enumerate(panel)}
-            groups[f"pass{number} layout"] = panel[0].layout._asdict()
-            groups[f"pass{number}"] = {"corrects": np.array(panel[0].corrects, np.uint8)}
+        for number, ensemble in enumerate(self.ensembles):
+            groups |= {f"pass{number}-{fold}": ranker.weights for fold, ranker in enumerate(ensemble)}
+            groups[f"pass{number} layout"] = ensemble[0].feature_index._asdict()
+            groups[f"pass{number}"] = {"corrects": np.array(ensemble[0].residual, np.uint8)}
         arrays = {f"{owner}.{name}": groups[owner][name] for owner in groups for name in groups[owner]}
-        return arrays | {"phrasing": self.lore.phrasing, "has_encoder": np.array(self.has_encoder, np.uint8)}
+        return arrays | {
+            "phrasing": self.site_priors.ngram_prior,
+            "has_encoder": np.array(self.has_encoder, np.uint8),
+        }
 
-    def run(self, reading: Reading) -> Beliefs:
-        beliefs = pick(reading, self.picker, WIDTHS[0])
-        for panel, width in zip(self.panels, WIDTHS, strict=True):
-            beliefs = shortlist(reading, beliefs, width)
-            tiles = Case.of(reading, beliefs).tiles(panel[0])
-            verdicts = np.concatenate([panel_log_chances(panel, tile) for tile in tiles])
-            beliefs = beliefs.revised(verdicts)
-        return beliefs
+    def run(self, context: FeatureContext) -> Candidates:
+        ranking = retrieve(context, self.scorer, TOP_K[0])
+        for ensemble, width in zip(self.ensembles, TOP_K, strict=True):
+            ranking = shortlist(context, ranking, width)
+            batches = StageFeatures.of(context, ranking).batches(ensemble[0])
+            log_probs = np.concatenate([ensemble_log_proba(ensemble, batch) for batch in batches])
+            ranking = ranking.reranked(log_probs)
+        return ranking

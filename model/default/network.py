@@ -1,4 +1,4 @@
-"""A small network that scores a comment's candidates against each other, with its gradients."""
+"""The small networks that score a comment's candidate parents, with their gradients."""
 
 import math
 from collections.abc import Callable
@@ -8,42 +8,45 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from replytree.model.default.arrays import Fixed, Values, from_fixed, to_fixed
-from replytree.model.default.beliefs import IMPOSSIBLE, is_possible
-from replytree.model.default.layout import Layout
+from replytree.model.default.candidates import IMPOSSIBLE, is_possible
+from replytree.model.default.feature_index import FeatureIndex
 from replytree.model.threads import Floats, Rows
 
-Weights = dict[str, Values]
+Layers = dict[str, Values]
 Product = Callable[[Values, Values], Values]
-# The last stage's share in the verdict of rankers that judge afresh.
-_CARRIED = np.float32(0.3)
+# The last stage's share in the logits of rankers that are not residual.
+_PRIOR_SHARE = np.float32(0.3)
 
 
-class Inputs(NamedTuple):
-    """`pairs` is comments by candidates by features; `replies` and `cues` are comments by features.
+class RankerInputs(NamedTuple):
+    """Holds a minibatch. `pairs` is comments by candidates by features; the rest are comments by features.
 
-    `prior`, the last stage's verdict, has a logit for each candidate and a last one for "none of these".
+    `prior`, the last stage's output, has a logit for each candidate and a last one for "none of these".
     """
 
     pairs: Values
     replies: Values
-    cues: Values
+    token_counts: Values
     prior: Values
 
     def packed(self) -> "Packed":
-        return Packed(to_fixed(self.pairs), self.replies, to_fixed(self.cues), self.prior)
+        return Packed(to_fixed(self.pairs), self.replies, to_fixed(self.token_counts), self.prior)
 
 
 class Packed(NamedTuple):
-    """`Inputs` in half the memory, since they are most of training's."""
+    """Holds `RankerInputs` in half the memory, since they are most of training's."""
 
     pairs: Fixed
     replies: Values
-    cues: Fixed
+    token_counts: Fixed
     prior: Values
 
-    def take(self, rows: Rows) -> Inputs:
-        return Inputs(
-            from_fixed(self.pairs[rows]), self.replies[rows], from_fixed(self.cues[rows]), self.prior[rows]
+    def take(self, rows: Rows) -> RankerInputs:
+        return RankerInputs(
+            from_fixed(self.pairs[rows]),
+            self.replies[rows],
+            from_fixed(self.token_counts[rows]),
+            self.prior[rows],
         )
 
 
@@ -52,25 +55,25 @@ def _all_at_once(values: Values, weights: Values) -> Values:
 
 
 def _comment_by_comment(values: Values, weights: Values) -> Values:
-    """Slower, but a comment's result is rounded alike wherever it falls in a batch."""
+    """Multiply row by row, so that a comment's result is rounded alike wherever it falls in a batch."""
     return values @ weights if values.ndim == 3 else (values[:, None] @ weights)[:, 0]
 
 
 @dataclass
-class Picker:
-    """One hidden layer over each pair alone: cheap enough for hundreds of candidates."""
+class CandidateScorer:
+    """Scores each pair alone with one hidden layer, which is cheap enough for hundreds of candidates."""
 
     LAYERS: ClassVar = ("pair", "bias", "score")
-    weights: Weights
-    layout: Layout
+    weights: Layers
+    feature_index: FeatureIndex
 
     @classmethod
-    def untrained(cls, layout: Layout, width: int, random: np.random.Generator) -> Self:
-        weights = {"pair": _random(random, len(layout.pair), width), "bias": _zeros(width)}
-        return cls(weights | {"score": _zeros(width)}, layout)
+    def untrained(cls, feature_index: FeatureIndex, width: int, random: np.random.Generator) -> Self:
+        weights = {"pair": _random(random, len(feature_index.pair), width), "bias": _zeros(width)}
+        return cls(weights | {"score": _zeros(width)}, feature_index)
 
     def score_pairs(self, pairs: Floats) -> Floats:
-        """Up to a constant: the bias is moved into the threshold, which saves a pass.
+        """Score each pair, up to an additive constant: the bias is moved into the threshold.
 
         In single precision, a matrix product would round a pair's score by where in the block it falls.
         """
@@ -78,7 +81,7 @@ class Picker:
         np.maximum(hidden, -self.weights["bias"][:, None], out=hidden)
         return np.asarray(self.weights["score"] @ hidden).reshape(pairs.shape[:2])
 
-    def gradients(self, inputs: Inputs, targets: Values) -> Weights:
+    def gradients(self, inputs: RankerInputs, targets: Values) -> Layers:
         weights, pairs = self.weights, inputs.pairs.reshape(-1, inputs.pairs.shape[2])
         hidden = _relu(pairs @ weights["pair"] + weights["bias"])
         logits = inputs.prior.copy()
@@ -90,14 +93,16 @@ class Picker:
 
 @dataclass
 class Ranker:
-    """Two hidden layers. The first also sees the comment's tone, the second a summary of the rivals.
+    """Ranks a comment's candidates together, with two hidden layers.
+
+    The first layer also sees an embedding of the comment, and the second an attention-pooled context.
 
     Attributes:
-        corrects: its scores are added to the prior. Otherwise it judges afresh.
+        residual: its scores are added to the prior's logits.
     """
 
     LAYERS: ClassVar = (
-        *Picker.LAYERS,
+        *CandidateScorer.LAYERS,
         "reply",
         "cue",
         "reply bias",
@@ -108,102 +113,110 @@ class Ranker:
         "second bias",
         "elsewhere",
     )
-    weights: Weights
-    layout: Layout
-    corrects: bool
+    weights: Layers
+    feature_index: FeatureIndex
+    residual: bool
 
     @classmethod
     def untrained(
-        cls, layout: Layout, corrects: bool, cue_count: int, width: int, random: np.random.Generator
+        cls,
+        feature_index: FeatureIndex,
+        residual: bool,
+        token_inputs: int,
+        width: int,
+        random: np.random.Generator,
     ) -> Self:
-        # Cues are many, so a ranker that takes them gets a narrower tone.
-        half, tone = width // 2, width // 2 if cue_count else width
+        # Token counts are many, so a ranker that takes them gets a narrower embedding.
+        half, post_embedding = width // 2, width // 2 if token_inputs else width
         weights = {
-            "pair": _random(random, len(layout.pair), width),
+            "pair": _random(random, len(feature_index.pair), width),
             "bias": _zeros(width),
-            "reply": _random(random, len(layout.reply), tone, 0.5),
-            "cue": _zeros(cue_count, tone),
-            "reply bias": _zeros(tone),
-            "tone": _random(random, tone, width, 0.5),
-            "gate": _zeros(tone, width),
+            "reply": _random(random, len(feature_index.reply), post_embedding, 0.5),
+            "cue": _zeros(token_inputs, post_embedding),
+            "reply bias": _zeros(post_embedding),
+            "tone": _random(random, post_embedding, width, 0.5),
+            "gate": _zeros(post_embedding, width),
             "second": _random(random, width, half),
             "rivals": _random(random, width, half, 0.5),
             "second bias": _zeros(half),
             "score": _zeros(half),
             "elsewhere": _zeros(width),
         }
-        return cls(weights, layout, corrects)
+        return cls(weights, feature_index, residual)
 
     @property
-    def cue_count(self) -> int:
+    def token_inputs(self) -> int:
         return len(self.weights["cue"])
 
-    def forward(self, inputs: Inputs, times: Product = _all_at_once) -> tuple[Values, ...]:
-        """Each layer's output, with the scores last."""
+    def forward(self, inputs: RankerInputs, times: Product = _all_at_once) -> tuple[Values, ...]:
+        """Return each layer's output, with the scores last."""
         weights = self.weights
-        tone = times(inputs.replies, weights["reply"]) + times(inputs.cues, weights["cue"])
-        tone = _relu(tone + weights["reply bias"])
+        post_embedding = times(inputs.replies, weights["reply"]) + times(inputs.token_counts, weights["cue"])
+        post_embedding = _relu(post_embedding + weights["reply bias"])
         ungated = times(inputs.pairs, weights["pair"])
-        ungated += (times(tone, weights["tone"]) + weights["bias"])[:, None]
-        gate = 1 + times(tone, weights["gate"])
+        ungated += (times(post_embedding, weights["tone"]) + weights["bias"])[:, None]
+        gate = 1 + times(post_embedding, weights["gate"])
         first = _relu(ungated) * gate[:, None]
         attention = np.exp(log_softmax(inputs.prior[:, :-1]))
-        rivals = (attention[:, None] @ first)[:, 0]
+        context = (attention[:, None] @ first)[:, 0]
         second = times(first, weights["second"])
-        second += (times(rivals, weights["rivals"]) + weights["second bias"])[:, None]
+        second += (times(context, weights["rivals"]) + weights["second bias"])[:, None]
         _relu(second)
-        scores = np.column_stack([second @ weights["score"], times(rivals, weights["elsewhere"][:, None])])
-        return tone, ungated, gate, first, attention, rivals, second, scores
+        scores = np.column_stack([second @ weights["score"], times(context, weights["elsewhere"][:, None])])
+        return post_embedding, ungated, gate, first, attention, context, second, scores
 
-    def verdict(self, scores: Values, prior: Values) -> Values:
-        """Log-probabilities. A fresh judgement is blended with the last, whose errors are not the same."""
+    def log_proba(self, scores: Values, prior: Values) -> Values:
+        """Return log-probabilities. A ranker that is not residual is blended with the prior."""
         logits = self._logits(scores, prior)
-        return log_softmax(logits if self.corrects else (1 - _CARRIED) * logits + _CARRIED * prior)
+        return log_softmax(logits if self.residual else (1 - _PRIOR_SHARE) * logits + _PRIOR_SHARE * prior)
 
-    def emboldened(self, factor: float) -> Self:
-        """With every score multiplied."""
+    def scale_logits(self, factor: float) -> Self:
+        """Return a copy with every score multiplied by `factor`."""
         scaled = {name: self.weights[name] * factor for name in ("score", "elsewhere")}
         return replace(self, weights=self.weights | scaled)
 
     def _logits(self, scores: Values, prior: Values) -> Values:
-        return np.asarray(scores + (prior if self.corrects else IMPOSSIBLE * ~is_possible(prior)))
+        return np.asarray(scores + (prior if self.residual else IMPOSSIBLE * ~is_possible(prior)))
 
-    def gradients(self, inputs: Inputs, targets: Values) -> Weights:
-        """Of the cross-entropy. Each row of `targets` has its comment's importance at the true parent."""
+    def gradients(self, inputs: RankerInputs, targets: Values) -> Layers:
+        """Return the cross-entropy's gradients. `targets` has each comment's weight at its true parent."""
         weights = self.weights
-        tone, ungated, gate, first, attention, rivals, second, scores = self.forward(inputs)
+        post_embedding, ungated, gate, first, attention, context, second, scores = self.forward(inputs)
         error = _error(self._logits(scores, inputs.prior), targets)
         second_error = error[:, :-1, None] * weights["score"]
         second_error *= second > 0
         second_sum = _candidate_sums(second_error)
-        rivals_error = second_sum @ weights["rivals"].T + error[:, -1:] * weights["elsewhere"]
+        context_error = second_sum @ weights["rivals"].T + error[:, -1:] * weights["elsewhere"]
         first_error = (_flat(second_error) @ weights["second"].T).reshape(first.shape)
-        first_error += attention[:, :, None] * rivals_error[:, None]
+        first_error += attention[:, :, None] * context_error[:, None]
         gate_error = np.einsum("rcu,rcu->ru", first_error, ungated)
         first_error *= gate[:, None]
         first_error *= ungated > 0
         first_sum = _candidate_sums(first_error)
-        tone_error = (first_sum @ weights["tone"].T + gate_error @ weights["gate"].T) * (tone > 0)
+        embedding_error = (first_sum @ weights["tone"].T + gate_error @ weights["gate"].T) * (
+            post_embedding > 0
+        )
         return {
             "pair": _flat(inputs.pairs).T @ _flat(first_error),
             "bias": first_sum.sum(axis=0),
-            "reply": inputs.replies.T @ tone_error,
-            "cue": inputs.cues.T @ tone_error,
-            "reply bias": tone_error.sum(axis=0),
-            "tone": tone.T @ first_sum,
-            "gate": tone.T @ gate_error,
+            "reply": inputs.replies.T @ embedding_error,
+            "cue": inputs.token_counts.T @ embedding_error,
+            "reply bias": embedding_error.sum(axis=0),
+            "tone": post_embedding.T @ first_sum,
+            "gate": post_embedding.T @ gate_error,
             "second": _flat(first).T @ _flat(second_error),
-            "rivals": rivals.T @ second_sum,
+            "rivals": context.T @ second_sum,
             "second bias": second_sum.sum(axis=0),
             "score": error[:, :-1].ravel() @ _flat(second),
-            "elsewhere": error[:, -1] @ rivals,
+            "elsewhere": error[:, -1] @ context,
         }
 
 
-def panel_log_chances(panel: list[Ranker], inputs: Inputs) -> Values:
-    """The rankers' joint verdict."""
-    return panel[0].verdict(
-        np.mean([ranker.forward(inputs, _comment_by_comment)[-1] for ranker in panel], axis=0), inputs.prior
+def ensemble_log_proba(ensemble: list[Ranker], inputs: RankerInputs) -> Values:
+    """Return log-probabilities from the mean of the rankers' scores."""
+    return ensemble[0].log_proba(
+        np.mean([ranker.forward(inputs, _comment_by_comment)[-1] for ranker in ensemble], axis=0),
+        inputs.prior,
     )
 
 

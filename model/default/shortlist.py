@@ -3,9 +3,9 @@
 import numpy as np
 
 from replytree.model.constraints import Branches
-from replytree.model.default.arrays import Values, best_columns, matrix
-from replytree.model.default.beliefs import IMPOSSIBLE, Beliefs, is_possible
-from replytree.model.default.reading import Reading
+from replytree.model.default.arrays import Values, matrix, top_k
+from replytree.model.default.candidates import IMPOSSIBLE, Candidates, is_possible
+from replytree.model.default.features.context import FeatureContext
 from replytree.model.threads import Rows
 
 _PARENTS_FOLLOWED, _GRANDPARENTS_FOLLOWED = 6, 3
@@ -13,60 +13,60 @@ _HIGHER_LEVELS = 3
 _REPLIES_TO_WRITER = 6
 _LIKELY_REPLY = 0.1
 # A suggestion counts in full for a place on the list, but only this much as a probability.
-_TRUST = 0.05
+_SUGGESTION_WEIGHT = 0.05
 
 
-def shortlist(reading: Reading, picked: Beliefs, count: int) -> Beliefs:
-    threads, size = reading.threads, len(picked.candidates)
-    suggestions = [*_ancestors(picked), _replies_to_writer(reading, picked)]
+def shortlist(context: FeatureContext, picked: Candidates, count: int) -> Candidates:
+    threads, size = context.threads, len(picked.parents)
+    suggestions = [*_ancestors(picked), _replies_to_writer(context, picked)]
     suggested, strength = map(np.hstack, zip(*suggestions, strict=True))
     rows = np.broadcast_to(np.arange(size)[:, None], suggested.shape)
     is_allowed = (strength > 1e-5) & (threads.position[suggested] > 0) & (threads.known[rows] < 0)
     is_allowed[is_allowed] = Branches(threads).allow(rows[is_allowed], suggested[is_allowed])
-    is_picked = is_possible(picked.log_chances)
-    candidates, (chances, strength) = _merged(
-        np.hstack([np.where(is_picked, picked.candidates, -1), np.where(is_allowed, suggested, -1)]),
-        np.hstack([picked.chances, 0 * strength]),
-        np.hstack([0 * picked.chances, strength * is_allowed]),
+    is_picked = is_possible(picked.log_probs)
+    candidates, (probs, strength) = _merged(
+        np.hstack([np.where(is_picked, picked.parents, -1), np.where(is_allowed, suggested, -1)]),
+        np.hstack([picked.probs, 0 * strength]),
+        np.hstack([0 * picked.probs, strength * is_allowed]),
     )
-    best = np.arange(size)[:, None], best_columns(np.where(candidates < 0, -1, chances + strength), count)
-    candidates, strength = candidates[best], _TRUST * strength[best]
-    chances = (chances[best] + strength) / (1 + strength.sum(axis=1, keepdims=True))
-    log_chances = np.where(candidates < 0, IMPOSSIBLE, np.log(chances + 1e-12))
+    best = np.arange(size)[:, None], top_k(np.where(candidates < 0, -1, probs + strength), count)
+    candidates, strength = candidates[best], _SUGGESTION_WEIGHT * strength[best]
+    probs = (probs[best] + strength) / (1 + strength.sum(axis=1, keepdims=True))
+    log_probs = np.where(candidates < 0, IMPOSSIBLE, np.log(probs + 1e-12))
     candidates = np.where(candidates < 0, threads.root_of_row[:, None], candidates)
-    return Beliefs.ranked(candidates, log_chances)
+    return Candidates.ranked(candidates, log_probs)
 
 
-def _ancestors(picked: Beliefs) -> list[tuple[Rows, Values]]:
-    """At a depth cap, or where a reply takes up a whole exchange, the parent is above the best match."""
-    candidates, chances = picked.candidates, picked.chances
-    parents, parent_chances = candidates[:, :_PARENTS_FOLLOWED], chances[:, :_PARENTS_FOLLOWED, None]
+def _ancestors(picked: Candidates) -> list[tuple[Rows, Values]]:
+    """Suggest the ancestors of likely parents, since a reply may answer a whole exchange."""
+    candidates, probs = picked.parents, picked.probs
+    parents, parent_probs = candidates[:, :_PARENTS_FOLLOWED], probs[:, :_PARENTS_FOLLOWED, None]
     above = candidates[:, :_GRANDPARENTS_FOLLOWED][parents].reshape(len(parents), -1)
-    strength = 0.5 * (parent_chances * chances[:, :_GRANDPARENTS_FOLLOWED][parents]).reshape(above.shape)
+    strength = 0.5 * (parent_probs * probs[:, :_GRANDPARENTS_FOLLOWED][parents]).reshape(above.shape)
     levels = [(above, strength)]
     for _ in range(_HIGHER_LEVELS):
-        above, strength = candidates[above, 0], 0.7 * strength * np.sqrt(chances[above, 0])
+        above, strength = candidates[above, 0], 0.7 * strength * np.sqrt(probs[above, 0])
         levels.append((above, strength))
     return levels
 
 
-def _replies_to_writer(reading: Reading, picked: Beliefs) -> tuple[Rows, Values]:
-    """The latest posts that seem to answer each row's speaker."""
-    speaker, size = reading.speakers.of_row, len(picked.candidates)
+def _replies_to_writer(context: FeatureContext, picked: Candidates) -> tuple[Rows, Values]:
+    """Suggest the latest posts that seem to answer each row's speaker."""
+    speaker, size = context.speakers.of_row, len(picked.parents)
     rows = np.arange(size)
-    replies, ranks = np.nonzero(picked.chances > _LIKELY_REPLY)
-    addressees = speaker[picked.candidates[replies, ranks]]
-    answered = matrix(picked.chances[replies, ranks], addressees, replies, (size, size))
+    replies, ranks = np.nonzero(picked.probs > _LIKELY_REPLY)
+    addressees = speaker[picked.parents[replies, ranks]]
+    answered = matrix(picked.probs[replies, ranks], addressees, replies, (size, size))
     keys = np.repeat(rows, np.diff(answered.indptr)) * size + answered.indices
     entries = np.searchsorted(keys, speaker * size + rows)[:, None] - 1 - np.arange(_REPLIES_TO_WRITER)
     entries[entries < answered.indptr[speaker][:, None]] = -1
-    latest, chances = np.pad(answered.indices, (0, 1))[entries], np.pad(answered.data, (0, 1))[entries]
+    latest, probs = np.pad(answered.indices, (0, 1))[entries], np.pad(answered.data, (0, 1))[entries]
     recency = 2 / (rows[:, None] - latest + 20)
-    return latest.astype(np.int64), (chances * recency).astype(np.float32)
+    return latest.astype(np.int64), (probs * recency).astype(np.float32)
 
 
 def _merged(candidates: Rows, *weights: Values) -> tuple[Rows, list[Values]]:
-    """With each row's repeats replaced by -1, and their weights added to the first."""
+    """Replace each row's repeats by -1, and add their weights to the first."""
     order = np.arange(len(candidates))[:, None], np.argsort(candidates, axis=1, kind="stable")
     candidates = candidates[order]
     is_first = np.diff(candidates, axis=1, prepend=-2) != 0

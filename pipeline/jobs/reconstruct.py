@@ -35,7 +35,7 @@ _MOST_PARENTS = 10
 
 
 def choose_model(model: ModelSource = None, method: str | None = None) -> Model:
-    """The model given, or a method that needs no training, or else the bundled model."""
+    """Return the model given, or a method that needs no training, or else the bundled model."""
     if model is not None and method is not None:
         raise UsageError("give a model or a method, not both")
     if isinstance(model, Model):
@@ -110,7 +110,7 @@ def reconstruct(
     scheduler: str | None = None,
     **reading: Any,
 ) -> pd.DataFrame:
-    """Every input row and column, plus `predicted_parent_id`, `confidence`, `reason` and `predicted_by`.
+    """Return every input row and column, plus `predicted_parent_id`, `confidence` and the like.
 
     Stated and nested links are kept. A DataFrame keeps its index and its order.
     """

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from replytree.errors import InputError, ModelError
 from replytree.model.constraints import ancestors_at
-from replytree.model.default import DefaultMethod, workers
-from replytree.model.default.candidates import WINDOW
-from replytree.model.default.lessons import Lesson
-from replytree.model.default.lore import Lore
-from replytree.model.default.reading import Reading
+from replytree.model.default import CascadeRanker, parallel
+from replytree.model.default.features.context import FeatureContext
+from replytree.model.default.features.site import SitePriors
+from replytree.model.default.retrieval import WINDOW
+from replytree.model.default.training.data import TrainingSet
 from replytree.model.persistence import BUNDLED_PATH, Model
 from replytree.trees import depths
 from support.threads import flat_with_truth, invented_forum, thread_frame, trees
@@ -39,7 +39,7 @@ def predict_one(method, texts, authors=None, **columns):
 
 
 def test_learns_from_scratch_and_survives_saving(forum, tmp_path):
-    method = DefaultMethod().fit(*flat_with_truth(invented_forum(60)))
+    method = CascadeRanker().fit(*flat_with_truth(invented_forum(60)))
     Model(method).save(tmp_path / "model")
     assert accuracy(method, *forum) > 0.8
     reloaded = Model.load(tmp_path / "model").method
@@ -50,8 +50,8 @@ def test_a_warm_start_learns_a_sites_habit(bundled, forum):
     def always_previous(threads):
         return threads, np.where(threads.position > 0, np.arange(threads.starts[-1]) - 1, -1)
 
-    lesson = always_previous(flat_with_truth(invented_forum(120))[0])
-    tuned = deepcopy(bundled).set_params(warm_start=True).fit(*lesson)
+    dataset = always_previous(flat_with_truth(invented_forum(120))[0])
+    tuned = deepcopy(bundled).set_params(warm_start=True).fit(*dataset)
     assert accuracy(tuned, *always_previous(forum[0])) > accuracy(bundled, *always_previous(forum[0])) + 0.2
 
 
@@ -61,36 +61,36 @@ def test_a_warm_start_on_one_thread_forgets_little(bundled, forum):
 
 
 def test_training_is_the_same_for_any_number_of_workers(monkeypatch):
-    monkeypatch.setattr(workers, "CHUNK_POSTS", 40)
-    lesson = flat_with_truth(invented_forum(8))
-    identity = Model(DefaultMethod().fit(*lesson)).identity
-    monkeypatch.setattr(workers, "MOST_WORKERS", 1)
-    assert Model(DefaultMethod().fit(*lesson)).identity == identity
+    monkeypatch.setattr(parallel, "CHUNK_POSTS", 40)
+    dataset = flat_with_truth(invented_forum(8))
+    identity = Model(CascadeRanker().fit(*dataset)).identity
+    monkeypatch.setattr(parallel, "MOST_WORKERS", 1)
+    assert Model(CascadeRanker().fit(*dataset)).identity == identity
 
 
 def test_a_threads_answer_does_not_depend_on_its_batch(bundled, forum):
     threads, _ = forum
     cascade = bundled.cascade_
 
-    def beliefs(threads):
-        return cascade.run(Reading(threads, cascade.lexicon, cascade.lore.features, None))
+    def ranking(threads):
+        return cascade.run(FeatureContext(threads, cascade.frequencies, cascade.site_priors.features, None))
 
-    whole = beliefs(threads)
+    whole = ranking(threads)
     for picked in (np.array([7]), np.arange(len(threads))[::-1], np.arange(5, 25)):
-        part = beliefs(threads.take(picked))
-        assert np.array_equal(part.candidates[:, 0], threads.take_links(whole.candidates[:, 0], picked))
+        part = ranking(threads.take(picked))
+        assert np.array_equal(part.parents[:, 0], threads.take_links(whole.parents[:, 0], picked))
         # To the last bit, since later passes would magnify any difference.
-        assert np.array_equal(part.log_chances, whole.log_chances[threads.rows(picked)])
+        assert np.array_equal(part.log_probs, whole.log_probs[threads.rows(picked)])
 
 
 def test_alternatives_are_distinct_earlier_posts_in_order(bundled, forum):
     threads, _ = forum
     found = deepcopy(bundled).set_params(top_k=4).predict(threads)
     parents = np.column_stack([found.parent, found.alternatives])
-    chances = np.column_stack([found.confidence, found.alternative_confidence])
+    probs = np.column_stack([found.confidence, found.alternative_confidence])
     assert [len(set(row) - {-1}) for row in parents.tolist()] == threads.position.clip(max=4).tolist()
-    assert (np.diff(chances) <= 0).all()
-    assert (chances.sum(axis=1) < 1.001).all()
+    assert (np.diff(probs) <= 0).all()
+    assert (probs.sum(axis=1) < 1.001).all()
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)
@@ -181,21 +181,21 @@ def test_a_source_without_root_links_does_not_teach_never_the_root(forum):
     threads, truth = flat_with_truth(invented_forum(60))
     labelled = np.where(truth == threads.root_of_row, -1, truth)
 
-    def roots_found(lesson):
-        found = DefaultMethod().fit_lessons([lesson]).predict(forum[0]).parent
+    def roots_found(dataset):
+        found = CascadeRanker().fit_datasets([dataset]).predict(forum[0]).parent
         return (found == forum[1])[(forum[1] == forum[0].root_of_row) & (forum[0].position > 1)].mean()
 
     assert (
-        roots_found(Lesson(threads, labelled, omits_root_links=True))
-        > roots_found(Lesson(threads, labelled)) + 0.2
+        roots_found(TrainingSet(threads, labelled, omits_root_links=True))
+        > roots_found(TrainingSet(threads, labelled)) + 0.2
     )
 
 
 def test_untrained_and_unteachable_cases_are_named(forum):
     with pytest.raises(ModelError, match="not been trained"):
-        DefaultMethod().predict(forum[0])
+        CascadeRanker().predict(forum[0])
     with pytest.raises(ModelError, match="nothing to learn from"):
-        DefaultMethod().fit(*flat_with_truth(thread_frame([0])))
+        CascadeRanker().fit(*flat_with_truth(thread_frame([0])))
 
 
 def test_no_threads_give_no_rows(bundled, forum):
@@ -213,11 +213,11 @@ def test_a_model_that_takes_unknown_features_is_refused(bundled, forum):
     arrays = bundled.to_arrays()
     arrays["pass1 layout.pair"] = arrays["pass1 layout.pair"] + 1
     with pytest.raises(ModelError, match="features that this version of replytree lacks"):
-        DefaultMethod().load_arrays(arrays).predict(forum[0])
+        CascadeRanker().load_arrays(arrays).predict(forum[0])
 
 
 def test_a_thread_past_the_limit_is_refused(bundled, forum, monkeypatch):
-    monkeypatch.setattr("replytree.model.default.method.MAX_THREAD_POSTS", 5)
+    monkeypatch.setattr("replytree.model.default.estimator.MAX_THREAD_POSTS", 5)
     with pytest.raises(InputError, match="over the limit of 5"):
         bundled.predict(forum[0])
 
@@ -227,7 +227,9 @@ def test_posts_of_one_day_are_spread_over_it(bundled):
         threads, _ = flat_with_truth(
             thread_frame([0] * 4, created_at=pd.to_datetime(times, unit="h", utc=True))
         )
-        return Reading(threads, bundled.cascade_.lexicon, Lore().features, None).minutes.tolist()
+        return FeatureContext(
+            threads, bundled.cascade_.frequencies, SitePriors().features, None
+        ).minutes.tolist()
 
     assert minutes([0, 24, 24, 96, 96]) == [0, 1440, 2160, 5760, 6480]
     assert minutes([0, 1, 1, 1.5, 2]) == [0, 60, 60, 90, 120]

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from replytree.errors import ModelError
-from replytree.model.default.encoder import Encoder
-from replytree.model.default.meaning import encoded_meaning
+from replytree.model.default.features.embeddings import encoder_embeddings
+from replytree.model.default.features.encoder import Encoder
 from replytree.model.persistence import Model
 from support.threads import flat_with_truth, invented_forum, thread_frame
 
@@ -61,8 +61,8 @@ def test_pieces_match_a_post_that_says_it_in_other_words(folder):
         "Is the automobile's engine dead?",
     ]
     threads, _ = flat_with_truth(thread_frame([0, 0, 2], texts=texts))
-    _, pieces = encoded_meaning(threads, folder)
-    for name, match in pieces.matches(np.tile([0, 1, 2], (4, 1))).items():
+    _, pieces = encoder_embeddings(threads, folder)
+    for name, match in pieces.matches(np.batch([0, 1, 2], (4, 1))).items():
         assert match[3].argmax() == 2, name
 
 

@@ -3,39 +3,39 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from replytree.model.default.arrays import best_columns, sums_around
-from replytree.model.default.beliefs import IMPOSSIBLE
-from replytree.model.default.layout import Layout
-from replytree.model.default.network import Inputs, Picker, Ranker, log_softmax
+from replytree.model.default.arrays import sums_around, top_k
+from replytree.model.default.candidates import IMPOSSIBLE
+from replytree.model.default.feature_index import FeatureIndex
+from replytree.model.default.network import CandidateScorer, Ranker, RankerInputs, log_softmax
 
 
-def log_chances(network, inputs):
+def log_probs(network, inputs):
     """What training fits: without the share of the prior that a fresh judgement is later blended with."""
     if isinstance(network, Ranker):
-        return log_softmax(network.forward(inputs)[-1] + inputs.prior * network.corrects)
+        return log_softmax(network.forward(inputs)[-1] + inputs.prior * network.residual)
     return log_softmax(inputs.prior + np.pad(network.score_pairs(inputs.pairs), ((0, 0), (0, 1))))
 
 
 @pytest.mark.parametrize("kind", ["picker", "correcting", "fresh"])
 def test_gradients_match_finite_differences(kind):
     random = np.random.default_rng(0)
-    inputs = Inputs(
+    inputs = RankerInputs(
         *(random.standard_normal(shape, np.float32) for shape in ((6, 4, 5), (6, 3), (6, 2), (6, 5)))
     )
     targets = np.eye(5, dtype=np.float32)[[0, 1, 2, 3, 1 if kind == "picker" else 4, 0]]
-    layout = Layout(np.arange(5), np.arange(3))
+    feature_index = FeatureIndex(np.arange(5), np.arange(3))
     if kind == "picker":
         inputs.prior[:, -1] = IMPOSSIBLE
-        network = Picker.untrained(layout, 8, random)
+        network = CandidateScorer.untrained(feature_index, 8, random)
     else:
-        network = Ranker.untrained(layout, kind == "correcting", 2, 8, random)
+        network = Ranker.untrained(feature_index, kind == "correcting", 2, 8, random)
     shapes = {name: value.shape for name, value in network.weights.items()}
     weights = {name: random.standard_normal(shape) / 2 for name, shape in shapes.items()}
     for name, gradient in replace(network, weights=weights).gradients(inputs, targets).items():
         nudge = random.standard_normal(shapes[name]) * 1e-6
         above, below = (
             -(
-                log_chances(replace(network, weights=weights | {name: weights[name] + sign * nudge}), inputs)
+                log_probs(replace(network, weights=weights | {name: weights[name] + sign * nudge}), inputs)
                 * targets
             ).sum()
             for sign in (1, -1)
@@ -45,7 +45,7 @@ def test_gradients_match_finite_differences(kind):
 
 def test_best_columns_orders_both_signs_and_breaks_ties_towards_later():
     scores = np.array([[-2.5, 3, -0.5, 3, 0, -1e4]], np.float32)
-    assert best_columns(scores, 5).tolist() == [[3, 1, 4, 2, 0]]
+    assert top_k(scores, 5).tolist() == [[3, 1, 4, 2, 0]]
 
 
 def test_sums_around_keeps_groups_apart():

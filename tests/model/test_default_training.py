@@ -5,54 +5,57 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from replytree.model.default.descent import Examples
-from replytree.model.default.layout import Layout
-from replytree.model.default.lessons import Lesson
-from replytree.model.default.network import Inputs, Ranker, log_softmax
-from replytree.model.default.settling import best_restraint
-from replytree.model.default.wording import read_posts
+from replytree.model.default.feature_index import FeatureIndex
+from replytree.model.default.features.lexical import read_posts
+from replytree.model.default.network import Ranker, RankerInputs, log_softmax
+from replytree.model.default.training.calibration import calibrate
+from replytree.model.default.training.data import TrainingSet
+from replytree.model.default.training.optim import RankingExamples
 from replytree.model.text import TextRegion
 from support.threads import flat_with_truth, invented_forum
 
 
 def test_weights_follow_their_features_into_a_new_layout():
-    former, layout = Layout.of(dict.fromkeys("abc"), dict.fromkeys("x")), Layout.of(dict.fromkeys("cda"))
+    former, feature_index = (
+        FeatureIndex.of(dict.fromkeys("abc"), dict.fromkeys("x")),
+        FeatureIndex.of(dict.fromkeys("cda")),
+    )
     weights = {"pair": np.array([[1], [2], [3]]), "reply": np.array([[4]]), "score": np.array([5])}
-    moved = {name: value.tolist() for name, value in layout.rearrange(weights, former).items()}
+    moved = {name: value.tolist() for name, value in feature_index.rearrange(weights, former).items()}
     assert moved == {"pair": [[3], [0], [1]], "reply": [], "score": [5]}
 
 
 @pytest.fixture
 def right_ranker():
-    """A ranker, and comments whose parents are drawn from its own verdicts."""
+    """A ranker, and comments whose parents are drawn from its own probabilities."""
     random, count = np.random.default_rng(0), 6000
-    ranker = Ranker.untrained(Layout(np.arange(5), np.arange(2)), False, 0, 8, random)
+    ranker = Ranker.untrained(FeatureIndex(np.arange(5), np.arange(2)), False, 0, 8, random)
     ranker.weights["score"] += 3
     shapes = ((count, 4, 5), (count, 2), (count, 0))
-    inputs = Inputs(
+    inputs = RankerInputs(
         *(random.standard_normal(shape, np.float32) for shape in shapes), np.zeros((count, 5), "f")
     )
-    odds = log_softmax(ranker.verdict(ranker.forward(inputs)[-1], inputs.prior))
+    odds = log_softmax(ranker.log_proba(ranker.forward(inputs)[-1], inputs.prior))
     answers = (odds + random.gumbel(size=odds.shape)).argmax(axis=1)
-    return ranker, Examples(inputs.packed(), answers, np.ones(count, np.float32)), np.arange(count) % 3
+    return ranker, RankingExamples(inputs.packed(), answers, np.ones(count, np.float32)), np.arange(count) % 3
 
 
-def test_too_bold_a_ranker_is_toned_down(right_ranker):
+def test_an_overconfident_ranker_is_scaled_down(right_ranker):
     ranker, examples, folds = right_ranker
-    found = best_restraint([ranker.emboldened(1 / 0.7)] * 3, None, examples, folds)
-    assert found.boldness == pytest.approx(0.7, abs=0.06)
+    found = calibrate([ranker.scale_logits(1 / 0.7)] * 3, None, examples, folds)
+    assert found.inverse_temperature == pytest.approx(0.7, abs=0.06)
 
 
 def test_training_is_kept_only_where_it_helps(right_ranker):
     right, examples, folds = right_ranker
     wrong = replace(right, weights=right.weights | {"pair": right.weights["pair"][::-1]})
-    assert best_restraint([right] * 3, [wrong] * 3, examples, folds).step == 1
-    assert best_restraint([wrong] * 3, [right] * 3, examples, folds).step == 0.25
+    assert calibrate([right] * 3, [wrong] * 3, examples, folds).interpolation == 1
+    assert calibrate([wrong] * 3, [right] * 3, examples, folds).interpolation == 0.25
 
 
 def test_altered_copies_keep_their_links_folds_and_quotes():
-    lesson = Lesson(*flat_with_truth(invented_forum(30)), variety=2)
-    copies, twice = lesson.varied(np.random.default_rng(0)), lesson.take(np.repeat(np.arange(30), 2))
+    dataset = TrainingSet(*flat_with_truth(invented_forum(30)), augmentation_rate=2)
+    copies, twice = dataset.augmented(np.random.default_rng(0)), dataset.take(np.repeat(np.arange(30), 2))
     assert np.array_equal(copies.parents, twice.parents)
     assert np.array_equal(copies.folds(3), twice.folds(3))
     is_comment = copies.threads.position > 0

@@ -1,0 +1,112 @@
+"""Features of a comment and its candidates that do not depend on the predicted tree."""
+
+import numpy as np
+
+from replytree.model.default.arrays import Features, cosines, gather, l2_normalize, log_scale
+from replytree.model.default.features.context import FeatureContext, elapsed
+from replytree.model.threads import Rows
+
+# Features whose worth depends on what the other candidates have.
+_CONTESTED = ("words", "quote", "phrases", "name", "static: whole and whole")
+
+
+def pair_features(context: FeatureContext, candidates: Rows) -> Features:
+    features = _lexical(context, candidates) | _turns(context, candidates) | _semantic(context, candidates)
+    for name in _CONTESTED:
+        features[f"{name} behind the best"] = np.tanh(
+            8 * (features[name].max(axis=1)[:, None] - features[name])
+        )
+    return features | {
+        f"its {name}": values[candidates]
+        for name, values in (context.post_features | context.site_priors).items()
+    }
+
+
+def reply_features(context: FeatureContext) -> Features:
+    threads, whole = context.threads, context.embeddings["static"].whole
+    return (
+        context.post_features
+        | context.site_priors
+        | {
+            "capped": threads.within >= 0,
+            "thread size": log_scale(threads.sizes)[threads.thread_of_row],
+            "like the root": np.einsum("pd,pd->p", whole, whole[threads.root_of_row]),
+        }
+    )
+
+
+def _lexical(context: FeatureContext, candidates: Rows) -> Features:
+    speakers, overlaps, mentions = context.speakers, context.overlaps, context.mentions
+    child = np.arange(len(candidates))[:, None]
+    previous = speakers.previous[child]
+    shared = {name: gather(overlap, child, candidates) for name, overlap in overlaps.items()}
+    for name in ("words", "quote"):
+        shared[f"its {name} and own previous"] = gather(overlaps[name], candidates, previous) * (
+            previous < child
+        )
+    features = {name: np.sqrt(amount).clip(max=4) for name, amount in shared.items()}
+    features |= {way: gather(named, child, speakers.of_row[candidates]) for way, named in mentions.items()}
+    naming = mentions["name"] + mentions["first quoted name"]
+    return features | {"names me": gather(naming, candidates, speakers.of_row[child])}
+
+
+def _semantic(context: FeatureContext, candidates: Rows) -> Features:
+    speakers, rows = context.speakers, np.arange(len(candidates))
+    features: Features = {}
+    for space, (whole, opening, ending) in context.embeddings.items():
+        mine = {"whole": whole, "opening": opening}
+        neighbours = {
+            "own previous": whole[speakers.previous] * (speakers.previous < rows)[:, None],
+            "own next": whole[speakers.next] * (speakers.next > rows)[:, None],
+        }
+        found = cosines(mine | neighbours, "whole", whole, candidates)
+        found |= cosines(
+            {"whole": whole},
+            "its speaker",
+            l2_normalize(speakers.matrix.T @ whole),
+            speakers.of_row[candidates],
+        )
+        found |= cosines(mine, "opening", opening, candidates) | cosines(mine, "ending", ending, candidates)
+        features |= {f"{space}: {name}": cosine for name, cosine in found.items()}
+    return features | context.pieces.matches(candidates) if context.pieces else features
+
+
+def _turns(context: FeatureContext, candidates: Rows) -> Features:
+    threads, speakers, minutes = context.threads, context.speakers, context.minutes
+    child = np.arange(len(candidates))[:, None]
+    previous, distance = speakers.previous[child], child - candidates
+    gap, successor = minutes[child] - minutes[candidates], np.minimum(candidates + 1, child)
+    since = speakers.posts_before(speakers.of_row[candidates], child) - speakers.turn[candidates] - 1
+    own_since = speakers.turn[child] - speakers.posts_before(speakers.of_row[child], candidates + 1)
+    return {
+        "root": threads.position[candidates] == 0,
+        "top of branch": candidates == threads.within[child],
+        "its parent is known": threads.known[candidates] >= 0,
+        "distance": log_scale(distance),
+        "nearness": 1 / distance.clip(1).astype(np.float32),
+        "share of thread": threads.position[candidates] / threads.position[child].clip(1).astype(np.float32),
+        "gap": elapsed(gap),
+        "at once": np.exp(-np.fmax(gap, 0) * 2),
+        "same hour": np.exp(-np.fmax(gap, 0) / 40),
+        "same day": np.exp(-np.fmax(gap, 0) / 700),
+        "gap against the latest": elapsed(
+            gap / (np.fmax(minutes[child] - minutes[child - (distance > 0)], 0) + 1)
+        ),
+        "gap against its age": np.fmax(gap, 0) / (np.fmax(minutes[child], 0) + 1),
+        "previous": distance == 1,
+        "last but one": distance == 2,
+        "latest for": elapsed(minutes[successor] - minutes[candidates]),
+        "overtaken for": elapsed(minutes[child] - minutes[successor]),
+        "haste": np.exp(-np.fmax(gap, 0) / 4),
+        "too soon to write": np.exp(-np.fmax(gap, 0) / context.typing_minutes[child]),
+        "same speaker": speakers.of_row[child] == speakers.of_row[candidates],
+        "own previous": candidates == previous,
+        "speaker's latest": since == 0,
+        "speaker's posts since": log_scale(since),
+        "own posts since": log_scale(own_since),
+        "after own post": log_scale(candidates - previous),
+        "gap after own post": elapsed(minutes[candidates] - minutes[previous]),
+        "gap before own post": elapsed(minutes[previous] - minutes[candidates]),
+        "speaker was before my last": speakers.previous[candidates] < np.minimum(candidates, previous),
+        "speaker returns": speakers.post_count[candidates] - speakers.turn[candidates] - 1 > since,
+    }

@@ -1,0 +1,127 @@
+"""Index who speaks when in a thread, and whom each post names."""
+
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array
+
+from replytree.batch import spans
+from replytree.model.default.arrays import Values, look_up, matrix, run_starts
+from replytree.model.default.features.lexical import LexicalIndex
+from replytree.model.default.features.postings import Place
+from replytree.model.text import Keys, TextRegion, hash_words, tokenize
+from replytree.model.threads import Rows, Threads
+
+GREETING_WORDS = 3
+_PREFIX_LETTERS = 4
+_NAME_WORDS = 6
+# Where the words of "BasDP" or "ines84" meet.
+_NAME_JOINT = r"(\p{Ll})([\p{Lu}\d])"
+# A word that fits more of a thread's names than this picks out nobody.
+_MOST_NAMESAKES = 20
+
+
+class Speakers:
+    """Indexes speakers: authors within one thread, each numbered by the row of their first post.
+
+    Each anonymous post has a speaker of its own. Where a speaker has no `previous` or `next` post, that is
+    the row itself.
+    """
+
+    def __init__(self, threads: Threads) -> None:
+        rows = np.arange(threads.starts[-1])
+        author = np.where(threads.author < 0, -1 - rows, threads.author)
+        order = np.lexsort((author, threads.thread_of_row))
+        is_first = run_starts(author[order], threads.thread_of_row[order])
+        first = np.flatnonzero(is_first)[np.cumsum(is_first) - 1]
+        self.of_row, self.turn, self.previous, self.next = np.empty((4, len(rows)), np.int64)
+        self.of_row[order], self.turn[order] = order[first], rows - first
+        self.previous[order] = np.where(is_first, order, np.roll(order, 1))
+        self.next[order] = np.where(np.roll(is_first, -1), order, np.roll(order, -1))
+        self.post_count = np.bincount(self.of_row)[self.of_row]
+        self.matrix = matrix(np.ones(len(rows)), rows, self.of_row, (len(rows), len(rows)))
+        self._sorted_posts = np.sort(self.of_row * len(rows) + rows)
+        self._rank = np.searchsorted(self._sorted_posts, self.of_row * len(rows) + rows)
+
+    def latest_before(self, speakers: Rows, rows: Rows) -> Rows:
+        """Return each speaker's last post before each row. The speaker must have one."""
+        return self._sorted_posts[self._posts_below(speakers, rows) - 1] % len(self.of_row)
+
+    def first_after(self, speakers: Rows, rows: Rows) -> Rows:
+        """Return each speaker's first post after each row. The speaker must have one."""
+        return self._sorted_posts[self._posts_below(speakers, rows + 1)] % len(self.of_row)
+
+    def posts_before(self, speakers: Rows, rows: Rows) -> Rows:
+        """Count how often each speaker posted before each row."""
+        return self._posts_below(speakers, rows) - self._rank[speakers]
+
+    def _posts_below(self, speakers: Rows, rows: Rows) -> Rows:
+        return np.searchsorted(self._sorted_posts, speakers * len(self.of_row) + rows)
+
+
+def mentions(lexical: LexicalIndex, speakers: Speakers) -> dict[str, csr_array]:
+    """Return posts by speakers: how strongly the post names the speaker, in each of several ways."""
+    threads, words, vocabulary = lexical.threads, lexical.words, lexical.vocabulary
+    speaker, name_keys, strength = _name_keys(threads, np.flatnonzero(speakers.turn == 0))
+    terms, term, namesakes = np.unique(
+        threads.thread_of_row[speaker] << 32 | name_keys, return_inverse=True, return_counts=True
+    )
+    shape, is_telling = (len(speakers.of_row), len(terms)), namesakes[term] <= _MOST_NAMESAKES
+    names = matrix(strength[is_telling], speaker[is_telling], term[is_telling], shape)
+
+    greets = np.zeros(len(words.row), bool)
+    greets[words.part == TextRegion.OWN] = lexical.own.offset < GREETING_WORDS
+    is_header = words.part == TextRegion.QUOTED_NAME
+    prefixes = hash_words(map(_prefix, vocabulary.words))
+    whole = np.flatnonzero(
+        np.isin(vocabulary.keys, name_keys)[words.word] & (is_header | (words.part == TextRegion.OWN))
+    )
+    short = np.flatnonzero(greets | lexical.follows_at)
+    used = np.concatenate([whole, short])
+    keys = np.concatenate([vocabulary.keys[words.word[whole]], prefixes[words.word[short]]])
+    used_term = look_up(terms, threads.thread_of_row[words.row[used]] << 32 | keys)
+    used, used_term = used[used_term >= 0], used_term[used_term >= 0]
+    idf, places = lexical.idf[words.word[used]] ** 2, lexical.places[used]
+    weights = {
+        "name": idf * ~is_header[used],
+        "greeting": idf * greets[used],
+        "at name": lexical.follows_at[used],
+        "first quoted name": is_header[used] & (places & np.uint8(Place.FIRST_QUOTE) > 0),
+        "last quoted name": is_header[used] & (places & np.uint8(Place.LAST_QUOTE) > 0),
+    }
+    return {
+        way: (matrix(weight, words.row[used], used_term, shape) @ names.T).tanh()
+        for way, weight in weights.items()
+    }
+
+
+def _name_keys(threads: Threads, rows: Rows) -> tuple[Rows, Keys, Values]:
+    """List the ways to write the authors of these rows, with each one's row, key and strength."""
+    names = threads.author_name.take(rows).cast(pa.string()).fill_null("").dictionary_encode()
+    words = tokenize(pc.replace_substring_regex(names.dictionary, _NAME_JOINT, r"\1 \2")).words()
+    spelled = [words.vocabulary.words[word] for word in words.word.tolist()]
+    forms = [
+        _name_forms(spelled[start:stop][:_NAME_WORDS]) for start, stop in pairwise(words.starts.tolist())
+    ]
+    counts = np.array([len(ways) for ways in forms], np.int64)
+    name, ends = names.indices.to_numpy(), np.cumsum(counts)
+    picked = spans(ends[name] - counts[name], ends[name])
+    keys = hash_words(form for ways in forms for form in ways)
+    strengths = np.array([strength for ways in forms for strength in ways.values()], np.float32)
+    return np.repeat(rows, counts[name]), keys[picked], strengths[picked]
+
+
+def _name_forms(words: list[str]) -> dict[str, float]:
+    if not words:
+        return {}
+    forms = {_prefix(words[0]): 0.3}
+    if len(words) > 1:
+        forms["".join(word[0] for word in words)] = 0.5
+    whole = "".join(words)
+    return forms | dict.fromkeys(words, len(words) ** -0.5) | {whole.rstrip("0123456789"): 0.8, whole: 1}
+
+
+def _prefix(word: str) -> str:
+    return word[:_PREFIX_LETTERS] + "-"

@@ -1,0 +1,1 @@
+"""Training of the cascade: data, augmentation, optimisation and calibration."""

@@ -1,0 +1,114 @@
+"""The AdamW training loop."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replytree.model.default.arrays import Values
+from replytree.model.default.candidates import is_possible
+from replytree.model.default.network import CandidateScorer, Layers, Packed, Ranker, RankerInputs
+from replytree.model.threads import Rows
+
+# The input layers that are standardised, and the bias of each.
+_BIASES = {"pair": "bias", "reply": "reply bias"}
+_SMALLEST_SPREAD = 0.15
+_SPREAD_SAMPLE = 4000
+_WARM_UP = 0.05
+# There are enough token counts to memorise comments, so half are hidden and their weights decay faster.
+_TOKEN_DECAY = 6
+
+
+class RankingExamples(NamedTuple):
+    """Holds comments with the column of their true parent, and a weight that is 0 to leave one out."""
+
+    inputs: Packed
+    answers: Rows
+    sample_weight: Values
+
+
+class OptimizerConfig(NamedTuple):
+    """Holds the settings. `decay` pulls weights towards zero or, from a warm start, their start."""
+
+    epochs: int
+    batch_size: int
+    rate: float
+    decay: float
+    is_warm: bool
+
+
+def fit_network(
+    network: CandidateScorer | Ranker,
+    examples: RankingExamples,
+    config: OptimizerConfig,
+    random: np.random.Generator,
+) -> None:
+    """Train the network in place."""
+    rows = np.flatnonzero(examples.sample_weight)
+    if not len(rows):
+        return
+    scales = _Scales(examples.inputs.take(random.permutation(rows)[:_SPREAD_SAMPLE]), network.weights)
+    adam = _Adam(scales.standardised(network.weights) if config.is_warm else network.weights, config)
+    order = np.concatenate([random.permutation(rows) for _ in range(config.epochs)])
+    batches = np.array_split(order, -(-len(order) // config.batch_size))
+    for step, batch in enumerate(batches):
+        inputs = examples.inputs.take(batch)
+        inputs.token_counts[...] *= random.integers(0, 2, inputs.token_counts.shape[1]).astype(np.float32) * 2
+        targets = np.zeros_like(inputs.prior)
+        targets[np.arange(len(batch)), examples.answers[batch]] = examples.sample_weight[batch] / len(batch)
+        network.weights = scales.raw(adam.weights)
+        rising, falling = (step + 1) / len(batches) / _WARM_UP, 1 - step / len(batches)
+        adam.step(scales.gradients(network.gradients(inputs, targets)), config.rate * min(rising, falling))
+    network.weights = scales.raw(adam.weights)
+
+
+class _Scales:
+    """Lets the optimiser work as if inputs were standardised, while networks take them raw."""
+
+    def __init__(self, sample: RankerInputs, weights: Layers) -> None:
+        values = {"pair": sample.pairs[is_possible(sample.prior[:, :-1])], "reply": sample.replies}
+        self.layers = [
+            (layer, _BIASES[layer], *_mean_and_spread(values[layer])) for layer in values if layer in weights
+        ]
+
+    def standardised(self, raw: Layers) -> Layers:
+        weights = dict(raw)
+        for layer, bias, mean, spread in self.layers:
+            weights[layer], weights[bias] = raw[layer] * spread, raw[bias] + mean @ raw[layer]
+        return weights
+
+    def raw(self, standardised: Layers) -> Layers:
+        weights = dict(standardised)
+        for layer, bias, mean, spread in self.layers:
+            weights[layer] = standardised[layer] / spread
+            weights[bias] = standardised[bias] - mean @ weights[layer]
+        return weights
+
+    def gradients(self, of_raw: Layers) -> Layers:
+        gradients = dict(of_raw)
+        for layer, bias, mean, spread in self.layers:
+            gradients[layer] = (of_raw[layer] - np.outer(mean, of_raw[bias])) / spread
+        return gradients
+
+
+def _mean_and_spread(values: NDArray[Any]) -> tuple[Values, Values]:
+    return values.mean(axis=0), np.maximum(values.std(axis=0), _SMALLEST_SPREAD)[:, None]
+
+
+class _Adam:
+    def __init__(self, weights: Layers, config: OptimizerConfig) -> None:
+        self.weights, self.decay, self.steps = dict(weights), config.decay, 0
+        self.anchor = {name: value * config.is_warm for name, value in weights.items()}
+        self.momentum = {name: np.zeros_like(value) for name, value in weights.items()}
+        self.variance = {name: np.zeros_like(value) for name, value in weights.items()}
+
+    def step(self, gradients: Layers, rate: float) -> None:
+        self.steps += 1
+        for name, gradient in gradients.items():
+            momentum, variance, value = self.momentum[name], self.variance[name], self.weights[name]
+            # The tiny terms keep an unused weight's averages from decaying into slow, denormal numbers.
+            momentum += 0.1 * (gradient - momentum + 1e-20)
+            variance += 0.01 * (gradient * gradient - variance + 1e-20)
+            spread = np.sqrt(variance / (1 - 0.99**self.steps)) + 1e-6
+            pull = self.decay * (_TOKEN_DECAY if name == "cue" else 1) * (value - self.anchor[name])
+            self.weights[name] = value - rate * (momentum / (1 - 0.9**self.steps) / spread + pull)
