@@ -1,4 +1,4 @@
-"""`publish` and `forget`."""
+"""Define the commands `publish` and `forget`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`init`, `run` and `models`."""
+"""Define the commands `init`, `run` and `models`."""
 
 import json
 import logging
@@ -28,9 +28,9 @@ def init(
     ] = Path("recipe.toml"),
 ) -> None:
     """Write a starter recipe for these sites."""
-    from replytree.pipeline.recipes.template import write_starter
+    from replytree.pipeline.recipes.template import write_template
 
-    write_starter(urls, output)
+    write_template(urls, output)
     tell(f"Wrote {output}. Add your contact to it, then run:")
     tell(f"  replytree run {shlex.quote(str(output))}")
 
@@ -55,9 +55,9 @@ def run(
     if dry_run:
         if as_json:
             raise UsageError("a dry run makes no record, so it takes no --json")
-        verdicts = recipes.plan(recipe, force=force or ()).items()
+        decisions = recipes.plan(recipe, force=force or ()).items()
         show_table(
-            ["stage", "due", "why"], ([name, "yes" if due else "no", why] for name, (due, why) in verdicts)
+            ["stage", "due", "why"], ([name, "yes" if due else "no", why] for name, (due, why) in decisions)
         )
         return
     if quiet:
@@ -93,13 +93,13 @@ def models(
     if changes:
         with workspace.locked():
             if pin is not None:
-                workspace.shelf.pin(pin)
+                workspace.registry.pin(pin)
             elif unpin:
-                workspace.shelf.unpin()
+                workspace.registry.unpin()
             else:
-                workspace.shelf.roll_back()
-        tell(f"The next run uses {workspace.shelf.identity} for reconstructed links and the report.")
-    _show_models(workspace.shelf)
+                workspace.registry.roll_back()
+        tell(f"The next run uses {workspace.registry.identity} for reconstructed links and the report.")
+    _show_models(workspace.registry)
 
 
 def _exit_for(record: "RunRecord") -> None:
@@ -110,15 +110,15 @@ def _exit_for(record: "RunRecord") -> None:
         raise Exit(PARTLY_DONE if record.status == "partial" else 1)
 
 
-def _show_models(shelf: "ModelRegistry") -> None:
-    rows: dict[str, list[object]] = {shelf.bundled.identity: ["bundled", None, None]}
-    for each in shelf.index.promotions:
+def _show_models(registry: "ModelRegistry") -> None:
+    rows: dict[str, list[object]] = {registry.bundled.identity: ["bundled", None, None]}
+    for each in registry.index.promotions:
         origin = f"promoted {each.promoted_at:%Y-%m-%d}" + (", rolled back" if each.rolled_back else "")
         rows[each.model] = [origin, each.accuracy, each.replaced_accuracy]
-    for path in sorted(shelf.folder.glob("*.model")):
+    for path in sorted(registry.folder.glob("*.model")):
         rows.setdefault(path.stem, ["given", None, None])
-    use = "pinned" if shelf.index.pinned else "current"
+    use = "pinned" if registry.index.pinned else "current"
     show_table(
         ["model", "use", "origin", "accuracy", "against"],
-        ([model, use if model == shelf.identity else None, *row] for model, row in rows.items()),
+        ([model, use if model == registry.identity else None, *row] for model, row in rows.items()),
     )

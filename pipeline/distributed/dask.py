@@ -1,4 +1,4 @@
-"""`map`, here or on a Dask cluster. Data travels with each task, so workers share no storage."""
+"""Map a function locally or on a Dask cluster. Each task carries its data, so workers share no storage."""
 
 import gc
 import io
@@ -16,8 +16,8 @@ import pyarrow as pa
 
 from replytree.errors import ReplytreeError, UsageError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 CONNECT_SECONDS = 10
 # How long a cluster may be without a worker, as when a batch queue is still starting them.
@@ -28,9 +28,12 @@ logger = logging.getLogger("replytree")
 
 
 def cluster_map(
-    function: Callable[[Item], Result], items: Iterable[Item], scheduler: str | None = None, per_task: int = 1
-) -> Iterator[Result]:
-    """Like `map`: in order, and reading only a little ahead. With a `scheduler`, Dask's workers do the work.
+    function: Callable[[_Item], _Result],
+    items: Iterable[_Item],
+    scheduler: str | None = None,
+    per_task: int = 1,
+) -> Iterator[_Result]:
+    """Map in order, reading a little ahead. With a `scheduler`, Dask does the work.
 
     The function, the items and the results must be picklable. Small items should go many `per_task`.
     """
@@ -49,7 +52,7 @@ def cluster_map(
 
 
 class _Cluster:
-    """Dask holds each task until its result is collected, and gives a dead worker's tasks to another."""
+    """Submits tasks to Dask, which keeps each until it is collected and repeats a dead worker's."""
 
     def __init__(self, client: Any, address: str) -> None:
         self._client, self._address = client, address
@@ -67,7 +70,7 @@ class _Cluster:
         return results
 
     def count_threads(self) -> int:
-        """Waits while the cluster has no worker."""
+        """Count the workers' threads, waiting while there are none."""
         deadline = time.monotonic() + NO_WORKER_SECONDS
         while not (threads := int(sum(self._client.nthreads().values()))):
             if time.monotonic() > deadline:
@@ -125,14 +128,14 @@ def _work(task: bytes) -> bytes:
 
 
 def _pack(value: object) -> bytes:
-    """As bytes, which Dask does not search for tasks of its own."""
+    """Pickle a value, because Dask searches other objects for tasks of its own."""
     file = io.BytesIO()
     _ArrowPickler(file, pickle.HIGHEST_PROTOCOL).dump(value)
     return file.getvalue()
 
 
 class _ArrowPickler(pickle.Pickler):
-    """Pickle would send the whole table from which a slice was cut."""
+    """Pickles only the rows of a table slice, where plain pickle would send the whole table."""
 
     def reducer_override(self, value: Any) -> Any:
         if not isinstance(value, pa.Table):

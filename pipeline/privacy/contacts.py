@@ -85,7 +85,7 @@ _LINK_CUE = re.compile(r"[/.](?:(?<=/)|(?<=[wW]{3}\.))")
 
 
 def _matches_near(cue: re.Pattern[str], text: str, *patterns: re.Pattern[str]) -> Iterator[re.Match[str]]:
-    """The matches of slow patterns, sought only in the lines that have a match of a quick one."""
+    """Match slow patterns only in the lines where a quick one matches."""
     stop = 0
     while found := cue.search(text, stop):
         start, stop = text.rfind("\n", 0, found.start()) + 1, text.find("\n", found.end()) + 1 or len(text)
@@ -98,7 +98,7 @@ def emails(text: str) -> Iterator[Edit]:
 
 
 def numbers(text: str) -> Iterator[Edit]:
-    """IP addresses and phone numbers."""
+    """Find IP addresses and phone numbers."""
     for match in _matches_near(_NUMBER_CUE, text, _IP, _PHONE, _ANNOUNCED_PHONE):
         group = int(match.re is _ANNOUNCED_PHONE)
         if match.re is _IP:
@@ -113,7 +113,7 @@ def links(text: str) -> Iterator[re.Match[str]]:
 
 
 def is_personal(link: str) -> bool:
-    """Whether a link leads to a profile or to one comment, or holds contact details."""
+    """Return whether a link leads to a profile or to one comment, or holds contact details."""
     patterns = (_PROFILE_LINK, _COMMENT_LINK, _EMAIL)
     return any(pattern.search(link) for pattern in patterns) or any(map(_is_ip, _IP.findall(link)))
 

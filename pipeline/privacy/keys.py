@@ -1,4 +1,4 @@
-"""The secret from which pseudonyms are made."""
+"""Make, find and use the secret key from which pseudonyms are derived."""
 
 import hashlib
 import os
@@ -27,7 +27,7 @@ class Key:
 
     @classmethod
     def find(cls, dataset: Path) -> Self | None:
-        """The key in the environment, else the one in the dataset's folder."""
+        """Return the key in the environment, else the one in the dataset's folder."""
         origin, secret = KEY_VARIABLE, os.environ.get(KEY_VARIABLE, "").strip()
         if not secret:
             if not (path := dataset / KEY_FILE).is_file():
@@ -47,11 +47,11 @@ class Key:
 
     @property
     def fingerprint(self) -> str:
-        """Tells keys apart without giving them away."""
+        """Return a value that tells keys apart without revealing them."""
         return self.digest("fingerprint")
 
     def digest(self, *parts: str) -> str:
-        """Sixteen hexadecimal digits."""
+        """Return a keyed hash of sixteen hexadecimal digits."""
         keyed = self._keyed.copy()
         keyed.update("\0".join(parts).encode())
         return keyed.hexdigest()

@@ -10,7 +10,7 @@ from replytree.pipeline.privacy import contacts
 from replytree.pipeline.privacy.contacts import Edit
 from replytree.pipeline.privacy.normalize import UNSPACED, fold, words_of
 from replytree.pipeline.privacy.people import Mention, People
-from replytree.pipeline.privacy.vocabulary import Vocabulary, is_everyday, is_stop_word
+from replytree.pipeline.privacy.vocabulary import CommonWords, is_everyday, is_stop_word
 
 Renamer = Callable[[str, str], str]
 
@@ -65,12 +65,12 @@ class Masker:
     """Replaces the names of a thread's people by `rename(site, name)`."""
 
     def __init__(
-        self, site: str, language: str | None, people: People, vocabulary: Vocabulary, rename: Renamer
+        self, site: str, language: str | None, people: People, vocabulary: CommonWords, rename: Renamer
     ) -> None:
         self._site, self._language, self._people, self._vocabulary = site, language, people, vocabulary
         self._rename = partial(rename, site)
 
-    def meet_outsiders(self, text: str) -> None:
+    def add_mentioned_names(self, text: str) -> None:
         """Learn the names of those who are quoted or mentioned, but write nothing in the thread."""
         quoted = (match[match.lastindex or 0] for match in _headers(text))
         handles = (text[slice(*span)] for span, name in self._handles(text, 0) if not name)
@@ -98,7 +98,7 @@ class Masker:
             yield Edit(start, stop, self._rename(name or text[start:stop]))
 
     def links(self, text: str) -> Iterator[Edit]:
-        """Every link: as it is, so that nothing in it is taken for a name, or masked whole."""
+        """Mask personal links, and claim the others unchanged so that nothing in them is taken for a name."""
         for match in contacts.links(text):
             is_private = contacts.is_personal(match[0]) or self.is_named_in(match[0])
             yield Edit(*match.span(), "[link]" if is_private else match[0])
@@ -120,7 +120,7 @@ class Masker:
                 yield Edit(mention.start, mention.stop, self._rename(name))
 
     def _handles(self, text: str, position: int) -> Iterator[tuple[tuple[int, int], str | None]]:
-        """Where each @name stands, and who it is if they are known. A stranger's takes in a surname."""
+        """Yield the span of each @name, and the participant if it is one. A stranger's includes a surname."""
         for match in _HANDLE.finditer(text):
             handle, surname = match.groups()
             if _NOT_HANDLES.fullmatch(handle) or _CODE_FOLLOWS.match(text, match.end(1)):
@@ -160,7 +160,7 @@ class Masker:
         return _is_addressed(before, after) or self._reads_as_name(before, written, after, mention)
 
     def _reads_as_name(self, before: str, written: str, after: str, mention: Mention) -> bool:
-        """For an ordinary word that nobody is being addressed by."""
+        """Return whether an ordinary word is used as a name, although nobody is addressed by it."""
         if len(written) < 3 or (written.isupper() and written not in mention.alias.owners):
             return False
         if written.islower() or not written[0].isupper():
@@ -175,7 +175,7 @@ class Masker:
         )
 
     def _has_other_surname(self, after: str) -> bool:
-        """Replacing the Isaac of Isaac Newton would spoil the text, and give a pseudonym away."""
+        """Return whether another's surname follows, as in Isaac Newton, where the first name must stay."""
         surname = _NEXT_NAME.match(after)
         return bool(surname and not self._is_ordinary(words_of(surname[1])))
 
@@ -184,7 +184,7 @@ class Masker:
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
-    """Where edits overlap, the one given first is made."""
+    """Apply edits to a text. Of edits that overlap, the first is made."""
     taken, chosen = bytearray(len(text)), []
     for edit in edits:
         if taken.find(1, edit.start, edit.stop) < 0:
@@ -198,7 +198,7 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
 
 
 def written_names(text: str) -> set[str]:
-    """Whatever a quote header or an @mention in the text may give as a name."""
+    """Return whatever a quote header or an @mention in the text may give as a name."""
     names = {match[match.lastindex or 0] for match in _headers(text)}
     for match in _HANDLE.finditer(text):
         names |= {match[1], text[match.start(1) : match.end()]}
@@ -206,7 +206,7 @@ def written_names(text: str) -> set[str]:
 
 
 def _headers(text: str) -> Iterator[re.Match[str]]:
-    """Only lines with a cue are searched, as the pattern is slow."""
+    """Find quote headers. Only lines with a cue are searched, as the pattern is slow."""
     lines = set()
     for cue in _HEADER_CUES:
         stop = 0
@@ -217,7 +217,7 @@ def _headers(text: str) -> Iterator[re.Match[str]]:
 
 
 def _is_addressed(before: str, after: str) -> bool:
-    """Greeted, called at the start of a line, or signed on a line of its own."""
+    """Return whether a word is greeted, starts a line as a call, or signs a line of its own."""
     return bool(
         (_GREETING.search(before) and _PAUSE.match(after))
         or (_LINE_START.search(before) and _CALL.match(after))

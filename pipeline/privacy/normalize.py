@@ -1,4 +1,4 @@
-"""Text in a form in which names can be sought, whatever their case, accents and punctuation."""
+"""Normalise text so that names match whatever their case, accents and punctuation."""
 
 import re
 import unicodedata
@@ -15,7 +15,7 @@ _VARIANTS = dict(zip("يكłøđıς", "یکlodiσ", strict=True))
 
 
 def fold(text: str) -> str:
-    """Lower case without accents, and spaces for all but words. Each character keeps its place."""
+    """Return lower case without accents, with spaces for punctuation. Each character keeps its index."""
     if text.isascii():
         return text.encode().translate(_FOLDED_BYTES).decode()
     characters = np.frombuffer(text.encode("utf-32-le"), np.uint32)

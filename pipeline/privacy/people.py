@@ -1,4 +1,4 @@
-"""The people of one thread, and the ways in which their names get written."""
+"""Index the spellings of the names of a thread's participants."""
 
 import re
 import unicodedata
@@ -25,7 +25,7 @@ _SHORTEST_PART = 3
 
 @dataclass
 class Alias:
-    """One way to write a name: all of it for its `owners`, and a part of it for its `sharers`."""
+    """Holds one spelling: the whole name of its `owners`, and a part of the name of its `sharers`."""
 
     words: Words
     owners: list[str] = field(default_factory=list)
@@ -66,7 +66,7 @@ class People:
             self._alias(words).sharers.append(name)
 
     def mentions(self, text: str, folded: str) -> Iterator[Mention]:
-        """Every place where an alias stands, whether or not it means the person."""
+        """Yield every place where an alias stands, whether or not it means the person."""
         for word in sorted(self._by_word.keys() & folded.split()):
             for alias in self._by_word[word]:
                 yield from (Mention(*span, alias) for span in _spans(alias.words, folded))
@@ -76,18 +76,18 @@ class People:
                     yield Mention(*match.span(), alias)
 
     def meant_by(self, alias: Alias, position: int) -> str:
-        """Of those who go by an alias, the one whom the post at `position` most likely means."""
+        """Return the bearer of an alias whom the post at `position` most likely means."""
         return self._latest([*alias.owners, *alias.sharers], position, alias.owners)
 
     def called(self, written: str, position: int) -> str | None:
-        """The person who goes by this name."""
+        """Return the person who goes by this name."""
         if written in self._positions:
             return written
         alias = self._aliases.get((written,) if UNSPACED.search(written) else words_of(written))
         return self.meant_by(alias, position) if alias else None
 
     def shortened_to(self, written: str, position: int) -> str | None:
-        """The author whose name starts like this, as Dan does for Daniel."""
+        """Return the author whose name starts like this, as Dan does for Daniel."""
         start = "".join(words_of(written))
         if len(start) < _SHORTEST_PART:
             return None
@@ -118,7 +118,7 @@ class People:
 
 @lru_cache(2**14)
 def _spellings(name: str) -> tuple[list[Words], list[Words]]:
-    """The ways to write all of a name, and the parts that can stand for it."""
+    """Return the spellings of a whole name, and the parts that can stand for it."""
     if UNSPACED.search(name):
         pieces = [piece for piece in re.split(r"\W+", name) if len(piece) > 1 and piece != name]
         return [(name.strip(),)], [
@@ -137,11 +137,11 @@ def _spellings(name: str) -> tuple[list[Words], list[Words]]:
             parts += [(word,) for word in spelling if word.isalpha()]
             parts += [spelling[:2], (spelling[0], spelling[-1])]
     parts += [(form,) for word in words[:_MOST_WORDS_WITH_PARTS] for form in _declined(word)]
-    parts = [part for part in parts if part not in whole and _is_telling(part)]
+    parts = [part for part in parts if part not in whole and _is_distinctive(part)]
     return list(dict.fromkeys(whole)), list(dict.fromkeys(parts))
 
 
-def _is_telling(part: Words) -> bool:
+def _is_distinctive(part: Words) -> bool:
     return len("".join(part)) >= _SHORTEST_PART and not all(map(is_stop_word, part))
 
 
@@ -156,7 +156,7 @@ def _joined(name: str) -> str:
 
 
 def _spans(words: Words, folded: str) -> Iterator[tuple[int, int]]:
-    """Where these words stand in a row, with a mark or two between them."""
+    """Yield the spans where these words stand in a row, with a mark or two between them."""
     padded, first = f" {folded} ", f" {words[0]} "
     start = padded.find(first)
     while start >= 0:

@@ -18,7 +18,7 @@ from replytree.pipeline.privacy.contacts import Edit
 from replytree.pipeline.privacy.keys import Key
 from replytree.pipeline.privacy.masking import MAY_HOLD_HANDLE, MAY_HOLD_HEADER, Masker, apply_edits
 from replytree.pipeline.privacy.people import People
-from replytree.pipeline.privacy.vocabulary import Vocabulary
+from replytree.pipeline.privacy.vocabulary import CommonWords
 from replytree.schema import POSTS, QUOTE, THREADS
 
 _POSTS_SAMPLED = 5000
@@ -86,7 +86,7 @@ def rekey_posts(batch: Batch, key: Key) -> Batch:
 def thread_maskers(batch: Batch, pseudonym: Callable[[str, str], str]) -> list[Masker]:
     authors, texts = batch.posts["author"].to_pylist(), batch.posts["text"].fill_null("")
     people = [People(authors[start:stop]) for start, stop in pairwise(batch.starts)]
-    vocabulary = Vocabulary()
+    vocabulary = CommonWords()
     sample = np.arange(0, len(texts), 1 + len(texts) // _POSTS_SAMPLED)
     for thread, text in zip(batch.thread_of_row[sample], texts.take(sample).to_pylist(), strict=True):
         vocabulary.learn(text, people[thread].author_words)
@@ -97,12 +97,12 @@ def thread_maskers(batch: Batch, pseudonym: Callable[[str, str], str]) -> list[M
     ]
     rows = np.flatnonzero(matches(texts, f"{MAY_HOLD_HANDLE}|{MAY_HOLD_HEADER}"))
     for thread, text in zip(batch.thread_of_row[rows], texts.take(rows).to_pylist(), strict=True):
-        maskers[thread].meet_outsiders(text)
+        maskers[thread].add_mentioned_names(text)
     return maskers
 
 
 def _masked(batch: Batch, maskers: list[Masker], texts: pa.Array, rows: NDArray[np.int64]) -> pa.Array:
-    """`texts` belong to these rows of the batch."""
+    """Mask texts that belong to these rows of the batch."""
     hints = (MAY_HOLD_HEADER, contacts.MAY_HOLD_LINK, contacts.MAY_HOLD_EMAIL, contacts.MAY_HOLD_NUMBER)
     may_hold = zip(*(matches(texts, hint).tolist() for hint in (*hints, MAY_HOLD_HANDLE)), strict=True)
     threads, positions = batch.thread_of_row[rows].tolist(), batch.posts["position"].to_numpy()[rows].tolist()
@@ -149,7 +149,7 @@ def _masked_quotes(batch: Batch, maskers: list[Masker]) -> pa.Array:
 
 
 def _masked_threads(batch: Batch, maskers: list[Masker], key: Key, titles: pa.Array) -> pa.Table:
-    """A thread keeps its id and address, which credit the source, unless they spell out somebody's name."""
+    """Mask titles, and rekey or drop a thread's id and address if they spell out a name."""
     threads = batch.threads.to_pylist()
     for thread, masker, title in zip(
         threads, maskers, titles.take(batch.starts[:-1]).to_pylist(), strict=True
@@ -176,7 +176,7 @@ def _public_address(url: str | None, masker: Masker) -> str | None:
 
 
 def _flat_quotes(batch: Batch) -> tuple[pa.StructArray, NDArray[np.int64]]:
-    """Every quote, and the row that holds it."""
+    """Return every quote, and the row that holds it."""
     quotes = batch.posts["quotes"].combine_chunks()
     return quotes.flatten(), pc.list_parent_indices(quotes).to_numpy()
 

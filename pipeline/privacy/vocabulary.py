@@ -1,4 +1,4 @@
-"""Which names are also ordinary words."""
+"""Tell which names are also ordinary words."""
 
 from collections import Counter
 from collections.abc import Set
@@ -25,8 +25,8 @@ _NAME_LIFT = 3
 _SUBJECT_SHARE = 0.002
 
 
-class Vocabulary:
-    """Learns from posts in whose threads nobody goes by the word, so it serves for any language."""
+class CommonWords:
+    """Counts words in threads where nobody goes by them, which works in any language."""
 
     def __init__(self) -> None:
         self._uses: Counter[str] = Counter()
@@ -57,7 +57,7 @@ def is_everyday(word: str, language: str | None = None) -> bool:
 
 
 def is_stop_word(word: str) -> bool:
-    """Whether a word is too common in English to stand for anybody, like the "the" of a nickname."""
+    """Return whether a word is too common in English to stand for anybody, like "the" in a nickname."""
     return len(word) < 5 and is_everyday(word) and word not in _GIVEN_NAMES
 
 

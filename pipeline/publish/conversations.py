@@ -1,4 +1,4 @@
-"""Root-to-leaf conversations, for training chat models."""
+"""Write root-to-leaf conversations, for training chat models."""
 
 from collections.abc import Iterator
 from typing import ClassVar
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from replytree.batch import Batch
 from replytree.pipeline.arrow.columns import Rows, as_mask
-from replytree.pipeline.publish.tables import Form
+from replytree.pipeline.publish.formats import ParquetFormat
 from replytree.records import TRUE_SOURCES
 from replytree.trees import depths
 
@@ -17,7 +17,7 @@ from replytree.trees import depths
 _BYTES_AT_ONCE = 16 * 2**20
 
 
-class Conversations(Form):
+class ConversationsFormat(ParquetFormat):
     suffix = "jsonl"
     folders: ClassVar[dict[str, str]] = {"conversations": "data"}
     needs = (
@@ -35,14 +35,14 @@ class Conversations(Form):
                 "link": sources,
             }
         )
-        for paths in _in_portions(
+        for paths in _in_chunks(
             _paths(batch, parents), pc.binary_length(posts["text"]).fill_null(0).to_numpy()
         ):
             self._put("conversations", split, _conversations(batch, messages, paths))
 
 
 def best_links(batch: Batch, sources: tuple[str, ...]) -> tuple[Rows, pa.ChunkedArray]:
-    """Each post's parent row and its source: one of `sources`, or `predicted` if there are predictions."""
+    """Return each post's parent row and its source, which is one of `sources` or `predicted`."""
     is_trusted = batch.has_source(sources)
     parents = np.where(is_trusted, batch.rows_of("parent_id"), -1)
     names = pc.if_else(is_trusted, batch.posts["parent_source"], None)
@@ -54,7 +54,7 @@ def best_links(batch: Batch, sources: tuple[str, ...]) -> tuple[Rows, pa.Chunked
 
 
 def _paths(batch: Batch, parents: Rows) -> Iterator[list[int]]:
-    """From the root, or from a top-level comment where the root has no text. A gap ends a path."""
+    """Yield the paths from the root, or from top-level comments if it has no text. A gap ends a path."""
     has_text = as_mask(pc.not_equal(batch.posts["text"], "")) & ~as_mask(batch.posts["deleted"])
     is_root = batch.posts["position"].to_numpy() == 0
     is_start = has_text & (is_root | ((parents >= 0) & (is_root & ~has_text)[parents]))
@@ -70,16 +70,16 @@ def _paths(batch: Batch, parents: Rows) -> Iterator[list[int]]:
         yield path[::-1]
 
 
-def _in_portions(paths: Iterator[list[int]], sizes: Rows) -> Iterator[list[list[int]]]:
-    portion, size = [], 0
+def _in_chunks(paths: Iterator[list[int]], sizes: Rows) -> Iterator[list[list[int]]]:
+    chunk, size = [], 0
     for path in paths:
-        portion.append(path)
+        chunk.append(path)
         size += int(sizes[path].sum())
         if size >= _BYTES_AT_ONCE:
-            yield portion
-            portion, size = [], 0
-    if portion:
-        yield portion
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
 
 
 def _conversations(batch: Batch, messages: pa.Table, paths: list[list[int]]) -> pa.Table:

@@ -1,4 +1,4 @@
-"""A corpus folder that ConvoKit loads."""
+"""Write a corpus folder that ConvoKit loads."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from replytree.batch import Batch
 from replytree.pipeline.publish.conversations import best_links
-from replytree.pipeline.publish.tables import Form
+from replytree.pipeline.publish.formats import ParquetFormat
 from replytree.records import ParentSource
 
 _CONVERSATION_META = ("site", "thread_id", "url", "title", "platform", "language")
 
 
-class ConvoKit(Form):
-    """ConvoKit opens files in the system's encoding, so these are plain ASCII."""
+class ConvoKitFormat(ParquetFormat):
+    """Writes plain ASCII, because ConvoKit opens files in the system's encoding."""
 
     folders: ClassVar[dict[str, str]] = {}
 
@@ -75,7 +75,7 @@ class ConvoKit(Form):
             yield utterance | {"meta": post, "vectors": []}
 
     def _speaker(self, site: str, author: str | None, author_id: str | None, utterance_id: str) -> str:
-        """Anonymous authors never match each other, nor do two of one name on different sites or accounts."""
+        """Return a speaker's id. Anonymous authors never share one, nor do two accounts of one name."""
         meta = {"site": site, "author": author, "author_id": author_id}
         speaker = author or author_id or f"anonymous/{utterance_id}"
         identity = hash((site, author_id or author))

@@ -1,12 +1,12 @@
-"""Croissant 1.0 metadata, by which dataset search engines and loaders read a release."""
+"""Build Croissant 1.0 metadata, by which dataset search engines and loaders read a release."""
 
 from pathlib import PurePosixPath
 from typing import Any
 
 import pyarrow as pa
 
+from replytree.pipeline.publish.formats import ParquetFormat
 from replytree.pipeline.publish.release import Release
-from replytree.pipeline.publish.tables import Form
 
 _TERMS = (
     "citeAs column extract field fileProperty fileObject fileSet format includes isLiveDataset jsonPath key "
@@ -39,16 +39,16 @@ _DATA_TYPES = (
 )
 
 
-def croissant(release: Release, form: Form, checksums: dict[str, str]) -> dict[str, Any]:
+def croissant(release: Release, layout: ParquetFormat, checksums: dict[str, str]) -> dict[str, Any]:
     whole = release.statistics.whole
     file_sets = [
         _node(
             "FileSet",
             f"{table}-files",
-            encodingFormat=_MEDIA_TYPES[form.suffix],
-            includes=form.pattern(table),
+            encodingFormat=_MEDIA_TYPES[layout.suffix],
+            includes=layout.pattern(table),
         )
-        for table in form.schemas
+        for table in layout.schemas
     ]
     metadata = {
         "@context": _CONTEXT,
@@ -61,7 +61,7 @@ def croissant(release: Release, form: Form, checksums: dict[str, str]) -> dict[s
         "temporalCoverage": whole.first and f"{whole.first:%Y-%m-%d}/{whole.last:%Y-%m-%d}",
         "distribution": [*(_file(path, checksum) for path, checksum in checksums.items()), *file_sets],
         "recordSet": [
-            _record_set(table, schema, form.suffix != "csv") for table, schema in form.schemas.items()
+            _record_set(table, schema, layout.suffix != "csv") for table, schema in layout.schemas.items()
         ],
     }
     return {name: value for name, value in metadata.items() if value}

@@ -1,4 +1,4 @@
-"""What a dataset remembers of its releases: the key, the versions and each thread's splits."""
+"""Store a dataset's release history: its key's fingerprint, its versions and each thread's splits."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -19,7 +19,7 @@ _NEW_THREAD = {"content": 0, "first_version": 0} | {f"by_{name}": UNASSIGNED for
 
 @dataclass(frozen=True)
 class Version:
-    """One state of the content, and how it differs from the one before. All forms of it share the number."""
+    """Describes one state of the content, and how it differs from the one before."""
 
     number: int
     posts: int
@@ -46,7 +46,7 @@ class History:
             self._load()
 
     def add(self, threads: pd.DataFrame, split_by: str) -> "pd.Series[int]":
-        """Take in a survey, as a new version if its content is new, and give each thread's split."""
+        """Record scanned threads, as a new version if the content is new, and return each one's split."""
         known = self._threads.index.union(threads.index)
         table = pd.DataFrame(
             {name: self._threads[name].reindex(known, fill_value=new) for name, new in _NEW_THREAD.items()}
@@ -62,7 +62,7 @@ class History:
         return pd.Series(splits, threads.index)
 
     def may_hold(self, release: str, earliest_posts: "pd.Series[float]") -> bool:
-        """Whether a release has any of these threads, with a post as late as each one's time."""
+        """Return whether a release has any of these threads, with a post as late as each one's time."""
         version = self.versions[self.releases[release] - 1]
         first = self._threads["first_version"].reindex(earliest_posts.index)
         is_later = earliest_posts > (np.inf if version.latest_post is None else version.latest_post)

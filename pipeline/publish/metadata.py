@@ -1,4 +1,4 @@
-"""The files that describe a release: its card, Croissant metadata, summary and checksums."""
+"""Write the files that describe a release: its card, Croissant metadata, summary and checksums."""
 
 import hashlib
 import json
@@ -12,9 +12,9 @@ import jinja2
 import pyarrow as pa
 
 from replytree.pipeline.publish.croissant import croissant
+from replytree.pipeline.publish.formats import ParquetFormat
 from replytree.pipeline.publish.release import Release
 from replytree.pipeline.publish.splits import SPLITS
-from replytree.pipeline.publish.tables import Form
 
 # The Hub refuses a card whose licence is not on its list; any other goes in as `other`, by name.
 _HUB_LICENSE = re.compile(
@@ -25,17 +25,17 @@ _HUB_LICENSE = re.compile(
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&#]|(?<!\w)_|_(?!\w)")
 
 
-def describe(release: Release, form: Form) -> None:
-    """Write the metadata beside the data that `form` has finished."""
-    data_sums = _checksums(form.folder)
-    _write(form.folder / "README.md", _card(release, form))
-    _write(form.folder / "croissant.json", _json(croissant(release, form, data_sums)))
-    _write(form.folder / "release.json", _json(_summary(release)))
-    sums = _checksums(form.folder)
-    _write(form.folder / "SHA256SUMS", "".join(f"{checksum}  {path}\n" for path, checksum in sums.items()))
+def write_metadata(release: Release, layout: ParquetFormat) -> None:
+    """Write the metadata beside the data that `layout` has finished."""
+    data_sums = _checksums(layout.folder)
+    _write(layout.folder / "README.md", _card(release, layout))
+    _write(layout.folder / "croissant.json", _json(croissant(release, layout, data_sums)))
+    _write(layout.folder / "release.json", _json(_summary(release)))
+    sums = _checksums(layout.folder)
+    _write(layout.folder / "SHA256SUMS", "".join(f"{checksum}  {path}\n" for path, checksum in sums.items()))
 
 
-def _card(release: Release, form: Form) -> str:
+def _card(release: Release, layout: ParquetFormat) -> str:
     environment = jinja2.Environment(
         trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined
     )
@@ -46,11 +46,11 @@ def _card(release: Release, form: Form) -> str:
     }
     template = environment.from_string(files(__package__).joinpath("card.md.jinja").read_text("utf-8"))
     # JSON is YAML, and leaves no doubt about where a value ends.
-    header = "".join(f"{name}:{_yaml(value)}\n" for name, value in _card_header(release, form).items())
+    header = "".join(f"{name}:{_yaml(value)}\n" for name, value in _card_header(release, layout).items())
     return template.render(release=release, statistics=release.statistics, header=header, splits=SPLITS)
 
 
-def _card_header(release: Release, form: Form) -> dict[str, Any]:
+def _card_header(release: Release, layout: ParquetFormat) -> dict[str, Any]:
     header: dict[str, Any] = {"pretty_name": release.name}
     if release.license:
         name = re.sub(r"[^a-z0-9.]+", "-", release.license.lower()).strip("-")
@@ -61,22 +61,22 @@ def _card_header(release: Release, form: Form) -> dict[str, Any]:
     if languages := {language for language in languages if re.fullmatch("[a-z]{2,3}", language)}:
         header["language"] = sorted(languages)
     header["tags"] = ["conversations", "reply-trees", "replytree"]
-    if not form.schemas:
+    if not layout.schemas:
         return header
     header["configs"], header["dataset_info"] = [], []
-    for table, schema in form.schemas.items():
+    for table, schema in layout.schemas.items():
         name = table if header["configs"] else "default"
-        splits = [split for split in SPLITS if form.rows[table, split]]
-        data_files = [{"split": split, "path": form.pattern(table, split)} for split in splits]
-        header["configs"].append({"config_name": name, "data_files": data_files} | form.loading_options)
-        if form.suffix != "parquet":
-            features = [{"name": column.name} | _feature(column.type, form.suffix) for column in schema]
+        splits = [split for split in SPLITS if layout.rows[table, split]]
+        data_files = [{"split": split, "path": layout.pattern(table, split)} for split in splits]
+        header["configs"].append({"config_name": name, "data_files": data_files} | layout.loading_options)
+        if layout.suffix != "parquet":
+            features = [{"name": column.name} | _feature(column.type, layout.suffix) for column in schema]
             header["dataset_info"].append({"config_name": name, "features": features})
     return {name: value for name, value in header.items() if value}
 
 
 def _feature(kind: pa.DataType, suffix: str) -> dict[str, Any]:
-    """A column's type as `datasets` spells it, so that it need not guess from the first rows."""
+    """Return a column's type as `datasets` spells it, so that it need not guess from the first rows."""
     if suffix == "csv" and (pa.types.is_nested(kind) or pa.types.is_timestamp(kind)):
         return {"dtype": "string"}
     if pa.types.is_struct(kind):

@@ -1,4 +1,4 @@
-"""The steps of `publish`."""
+"""Run the steps of `publish`."""
 
 import logging
 import re
@@ -11,27 +11,27 @@ from replytree.errors import DatasetError, UsageError
 from replytree.files import is_vacant, replacing
 from replytree.pipeline.privacy import Key, mask_contacts, pseudonymise, rekey_posts
 from replytree.pipeline.privacy.keys import KEY_FILE, KEY_VARIABLE
-from replytree.pipeline.publish.conversations import Conversations
-from replytree.pipeline.publish.convokit import ConvoKit
+from replytree.pipeline.publish.conversations import ConversationsFormat
+from replytree.pipeline.publish.convokit import ConvoKitFormat
+from replytree.pipeline.publish.formats import BenchmarkFormat, CsvFormat, JsonLinesFormat, ParquetFormat
 from replytree.pipeline.publish.history import History
-from replytree.pipeline.publish.metadata import describe
+from replytree.pipeline.publish.metadata import write_metadata
 from replytree.pipeline.publish.release import Release
-from replytree.pipeline.publish.scan import survey, thread_keys
-from replytree.pipeline.publish.selection import Selection
+from replytree.pipeline.publish.scan import scan_threads, thread_keys
+from replytree.pipeline.publish.source import ReleaseSource
 from replytree.pipeline.publish.splits import SPLIT_RULES, SPLITS
 from replytree.pipeline.publish.statistics import Statistics
-from replytree.pipeline.publish.tables import Benchmark, Csv, Form, JsonLines
 from replytree.pipeline.selection.ai_optout import refusing_sites
 from replytree.pipeline.store import Dataset, DatasetWriter, checked_output, record_output
 from replytree.progress import progress
 
-FORMS: dict[str, type[Form]] = {
-    "parquet": Form,
-    "jsonl": JsonLines,
-    "csv": Csv,
-    "convokit": ConvoKit,
-    "conversations": Conversations,
-    "benchmark": Benchmark,
+FORMATS: dict[str, type[ParquetFormat]] = {
+    "parquet": ParquetFormat,
+    "jsonl": JsonLinesFormat,
+    "csv": CsvFormat,
+    "convokit": ConvoKitFormat,
+    "conversations": ConversationsFormat,
+    "benchmark": BenchmarkFormat,
 }
 _MOST_SITES_IN_NAME = 3
 
@@ -72,15 +72,15 @@ def publish(
         left_out = [site for site in refusing if site not in _listed(permitted)]
         # Predictions may be older than a request to forget.
         unwanted = None if predictions is None else writer.forgotten
-        selection = Selection(read, left_out, unwanted, _listed(keep_columns), links == "predicted")
+        selection = ReleaseSource(read, left_out, unwanted, _listed(keep_columns), links == "predicted")
         selection.check()
         history = History(source.folder)
         key = None if keep_names else _choose_key(source.folder, history, new_key)
-        splits = history.add(survey(selection.batches()), split_by or history.split_by)
+        splits = history.add(scan_threads(selection.batches()), split_by or history.split_by)
         with replacing(output) as draft:
             draft.mkdir()
-            form = FORMS[format](draft)
-            statistics = _write_data(selection, splits, key, form, history.versions[-1].posts)
+            layout = FORMATS[format](draft)
+            statistics = _write_data(selection, splits, key, layout, history.versions[-1].posts)
             release = Release(
                 folder=output,
                 name=" ".join((name or _name_for(statistics)).split()),
@@ -89,13 +89,13 @@ def publish(
                 split_by=history.split_by,
                 version=history.versions[-1],
                 statistics=statistics,
-                rows=dict(form.rows),
+                rows=dict(layout.rows),
                 key_fingerprint=key.fingerprint if key else None,
                 refusing_sites=left_out,
                 permitted_sites=[site for site in refusing if site not in left_out],
                 kept_columns=selection.kept_columns,
             )
-            describe(release, form)
+            write_metadata(release, layout)
             history.releases[str(output.resolve())] = release.version.number
             history.save()
             record_output([source.folder], output, "publish")
@@ -107,7 +107,7 @@ def check_options(
     *, license: str | None = None, format: str = "parquet", split_by: str | None = None, links: str = "true"
 ) -> None:
     """Refuse what is wrong whatever the dataset."""
-    _check_choice("format", format, FORMS)
+    _check_choice("format", format, FORMATS)
     _check_choice("way to split", split_by or "thread", SPLIT_RULES)
     _check_choice("kind of links", links, ("true", "predicted"))
     if license is not None and not re.fullmatch(r"[A-Za-z0-9][ -~]{0,199}", license):
@@ -117,22 +117,22 @@ def check_options(
 
 
 def _write_data(
-    selection: Selection, splits: "pd.Series[int]", key: Key | None, form: Form, posts: int
+    selection: ReleaseSource, splits: "pd.Series[int]", key: Key | None, layout: ParquetFormat, posts: int
 ) -> Statistics:
     statistics = Statistics()
     with progress("Publishing posts", posts) as advance:
         for stored in selection.batches():
-            if batch := form.usable(selection.public_columns(stored)):
+            if batch := layout.usable(selection.public_columns(stored)):
                 split_of_thread = splits.loc[thread_keys(batch)].to_numpy()
                 batch = rekey_posts(pseudonymise(batch, key), key) if key else mask_contacts(batch)
                 for number, split in enumerate(SPLITS):
                     if part := batch.take(split_of_thread == number):
-                        form.add(part, split)
+                        layout.add(part, split)
                         statistics.add(part, split)
             advance(len(stored.posts))
-    if not form.rows.total():
-        raise DatasetError(f"nothing to publish: {selection.dataset.folder} has no {form.needs}")
-    form.finish()
+    if not layout.rows.total():
+        raise DatasetError(f"nothing to publish: {selection.dataset.folder} has no {layout.needs}")
+    layout.finish()
     return statistics
 
 

@@ -1,4 +1,4 @@
-"""What a release says about itself."""
+"""Define the description of a release that `publish` returns."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The first pass over a dataset: check every tree, and note what splits and versions are made from."""
+"""Check every tree of a dataset, and gather what splits and versions are computed from."""
 
 import hashlib
 from collections.abc import Iterable
@@ -17,21 +17,21 @@ from replytree.trees import depths
 _CONTENT = ("post_id", "parent_id", "parent_source", "author", "created_at", "title", "text", "deleted")
 
 
-def survey(batches: Iterable[Batch]) -> pd.DataFrame:
-    """A row for each thread, indexed by `thread_keys`."""
-    return pd.concat([_survey(batch) for batch in batches])
+def scan_threads(batches: Iterable[Batch]) -> pd.DataFrame:
+    """Return a row for each thread, indexed by `thread_keys`."""
+    return pd.concat([_scan_batch(batch) for batch in batches])
 
 
 def thread_keys(batch: Batch) -> list[int]:
-    """Numbers that stand for threads in the history, which must keep no id of one that is forgotten."""
+    """Return a hash for each thread, since the history must keep no id of one that is forgotten."""
     sites, thread_ids = (batch.threads[name].to_pylist() for name in ("site", "thread_id"))
     return [
-        digest(f"{site}\0{thread_id}".encode()) for site, thread_id in zip(sites, thread_ids, strict=True)
+        hash63(f"{site}\0{thread_id}".encode()) for site, thread_id in zip(sites, thread_ids, strict=True)
     ]
 
 
-def digest(content: bytes | memoryview) -> int:
-    """A number below 2**63."""
+def hash63(content: bytes | memoryview) -> int:
+    """Hash bytes to a number below 2**63."""
     return int.from_bytes(hashlib.sha256(content).digest()[:8]) >> 1
 
 
@@ -53,11 +53,11 @@ def check_trees(batch: Batch) -> None:
             )
 
 
-def _survey(batch: Batch) -> pd.DataFrame:
+def _scan_batch(batch: Batch) -> pd.DataFrame:
     check_trees(batch)
     seconds = batch.posts["created_at"].cast(pa.int64()).to_numpy() / 1e6
     facts = {
-        "site": [digest(site.encode()) for site in batch.threads["site"].to_pylist()],
+        "site": [hash63(site.encode()) for site in batch.threads["site"].to_pylist()],
         "content": _contents(batch),
         "posts": np.diff(batch.starts),
         "opened": np.fmin.reduceat(seconds, batch.starts[:-1]),
@@ -74,7 +74,7 @@ def _contents(batch: Batch) -> list[int]:
     rows = pc.binary_join_element_wise(*columns, "", "\0").cast(pa.large_string()).combine_chunks()
     _, offsets, letters = rows.buffers()
     ends = np.frombuffer(offsets, np.int64)[batch.starts]
-    return [digest(memoryview(letters)[start:stop]) for start, stop in pairwise(ends)]
+    return [hash63(memoryview(letters)[start:stop]) for start, stop in pairwise(ends)]
 
 
 def _given_split(batch: Batch, *names: str) -> Mask:

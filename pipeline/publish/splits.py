@@ -1,4 +1,4 @@
-"""Deal threads out to train, validation and test. A thread that has a split keeps it."""
+"""Assign threads to train, validation and test. A thread that has a split keeps it."""
 
 from collections.abc import Callable
 
@@ -15,12 +15,12 @@ _SHARES = np.array([0.8, 0.1, 0.1])
 
 
 def assign_splits(threads: pd.DataFrame, earlier: Rows, split_by: str) -> Rows:
-    """`threads` comes from `survey`, and `earlier` is each one's split so far."""
+    """Return each scanned thread's split, given its `earlier` one."""
     return np.where(earlier == UNASSIGNED, SPLIT_RULES[split_by](threads, earlier), earlier)
 
 
 def _by_thread(threads: pd.DataFrame, earlier: Rows) -> Rows:
-    """By a digest of the id, so that a dataset that is built again is split as before."""
+    """Split by a hash of the id, so that a dataset that is built again is split as before."""
     chance = threads.index.to_numpy() / 2**63
     splits = np.searchsorted(_SHARES.cumsum()[:-1], chance)
     # An input's own `split` column is kept, so that nothing that was trained on turns up in the test split.
@@ -35,7 +35,7 @@ def _by_thread(threads: pd.DataFrame, earlier: Rows) -> Rows:
 
 
 def _by_time(threads: pd.DataFrame, earlier: Rows) -> Rows:
-    """The first release fixes the boundaries, so later threads go to test. Undated ones go to train."""
+    """Split at dates that the first release fixes. Undated threads go to train."""
     opened = threads["opened"].to_numpy()
     is_dated = ~np.isnan(opened)
     if not is_dated.any():
@@ -53,7 +53,7 @@ def _by_time(threads: pd.DataFrame, earlier: Rows) -> Rows:
 
 
 def _by_site(threads: pd.DataFrame, earlier: Rows) -> Rows:
-    """Each new site, largest first, joins the split that has least of its share of posts."""
+    """Add each new site, largest first, to the split that has least of its share of posts."""
     sites = threads.assign(split=earlier).groupby("site").agg({"posts": "sum", "split": "max"})
     if len(sites) < 2 and (earlier == UNASSIGNED).all():
         raise UsageError("there is only one site, so it cannot be split by site")

@@ -1,4 +1,4 @@
-"""Counts of what goes into a release."""
+"""Count what goes into a release."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""A recipe names sites and stages, and `run` does whichever of them is due."""
+"""Run whichever of a recipe's stages are due."""
 
 from replytree.pipeline.recipes.runner import plan, run
 

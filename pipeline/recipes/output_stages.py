@@ -1,4 +1,4 @@
-"""The stages `validate`, `publish` and `report`."""
+"""Run a recipe's `validate`, `publish` and `report` stages."""
 
 from collections import Counter
 from pathlib import Path
@@ -8,7 +8,7 @@ from replytree.pipeline.crawl import run_history
 from replytree.pipeline.recipes import schedule
 from replytree.pipeline.recipes.records import StageRecord, unused_path
 from replytree.pipeline.recipes.settings import PublishSettings, ReportSettings, StageSettings
-from replytree.pipeline.recipes.stage import FollowingStage, Stage, digest, revision_of
+from replytree.pipeline.recipes.stage import FollowingStage, Stage, fingerprint, revision_of
 from replytree.pipeline.store import Dataset
 
 
@@ -30,7 +30,7 @@ class ValidateStage(Stage[StageSettings]):
 
 class PublishStage(Stage[PublishSettings]):
     # A release cannot be taken back, so nothing brings one forward.
-    follows = ()
+    triggers = ()
 
     @property
     def _predictions(self) -> Path | None:
@@ -77,7 +77,7 @@ class ReportStage(FollowingStage[ReportSettings]):
 
     def inputs(self) -> dict[str, str]:
         health = {report.url: report.outcome.value for report in run_history(self.workspace.dataset)}
-        return super().inputs() | {"health": digest(sorted(health.items()))}
+        return super().inputs() | {"health": fingerprint(sorted(health.items()))}
 
     def clear(self) -> None:
         self.workspace.report.unlink(missing_ok=True)
@@ -85,6 +85,6 @@ class ReportStage(FollowingStage[ReportSettings]):
     def run(self, changes: set[str]) -> StageRecord:
         from replytree.pipeline.report import report
 
-        workspace, model = self.workspace, self.workspace.shelf.current()
+        workspace, model = self.workspace, self.workspace.registry.current()
         report(workspace.dataset, workspace.report, model=model, real_names=self.settings.real_names)
         return StageRecord(status="done", summary=str(workspace.report), details={"model": model.identity})

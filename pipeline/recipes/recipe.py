@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from replytree.errors import UsageError
-from replytree.pipeline.recipes.settings import STAGE_SETTINGS, RecipeFile, StageSettings, Table
+from replytree.pipeline.recipes.settings import STAGE_SETTINGS, RecipeFile, StageSettings, TomlTable
 from replytree.spiders.options import SiteOptions
 
-SomeTable = TypeVar("SomeTable", bound=Table)
+TableT = TypeVar("TableT", bound=TomlTable)
 
 _TOP, _SITE = "the top of the file, above every [table]", "[[sites]]"
 _SITE_KEYS = [field.name for field in fields(SiteOptions)]
@@ -28,7 +28,7 @@ _KEYS["[crawl]"] += [key for key in _SITE_KEYS if key != "url"]
 
 @dataclass(frozen=True)
 class Recipe:
-    """Paths are absolute, and `stages` holds only those that the file asks for, in running order."""
+    """Holds a checked recipe, with absolute paths and the stages that it asks for in running order."""
 
     path: Path
     folder: Path
@@ -39,12 +39,12 @@ class Recipe:
 
 
 def load_recipe(path: str | Path) -> Recipe:
-    with naming(path):
+    with error_context(path):
         return _recipe(Path(path).absolute(), _read_toml(Path(path)))
 
 
 @contextmanager
-def naming(place: object) -> Iterator[None]:
+def error_context(place: object) -> Iterator[None]:
     """Put the place of a mistake in front of its message."""
     try:
         yield
@@ -70,7 +70,7 @@ def _recipe(path: Path, written: dict[str, Any]) -> Recipe:
     stages = {}
     for stage, settings in STAGE_SETTINGS.items():
         if stage in written:
-            with naming(f"[{stage}]"):
+            with error_context(f"[{stage}]"):
                 stages[stage] = _table(settings, written[stage], f"[{stage}]")
     if not top.sites and ("crawl" in stages or not stages):
         raise UsageError("name a site to crawl, as a url under [[sites]]")
@@ -84,10 +84,10 @@ def _recipe(path: Path, written: dict[str, Any]) -> Recipe:
 
 def _sites(tables: list[dict[str, Any]], shared: dict[str, Any], path: Path) -> list[SiteOptions]:
     sites: dict[str, SiteOptions] = {}
-    with naming("[crawl]"):
+    with error_context("[crawl]"):
         _site_options(shared | {"url": "any.example"}, path)
     for number, table in enumerate(tables, 1):
-        with naming(f"site {number}"):
+        with error_context(f"site {number}"):
             _refuse_unknown_keys(table, _SITE)
             site = _site_options(shared | table, path)
             if sites.setdefault(site.target, site) is not site:
@@ -105,7 +105,7 @@ def _beside(recipe: Path, written: str) -> Path:
     return (recipe.parent / Path(written).expanduser()).resolve()
 
 
-def _table(kind: type[SomeTable], written: object, place: str) -> SomeTable:
+def _table(kind: type[TableT], written: object, place: str) -> TableT:
     if not isinstance(written, dict):
         raise UsageError(f"write it as a line {place}, with its keys below")
     _refuse_unknown_keys(written, place)

@@ -1,4 +1,4 @@
-"""Take a recipe's stages in order, and record what came of each."""
+"""Run a recipe's stages in order, and record the result of each."""
 
 import logging
 import time
@@ -12,9 +12,9 @@ from replytree.pipeline.recipes import schedule
 from replytree.pipeline.recipes.crawl_stage import CrawlStage
 from replytree.pipeline.recipes.model_stages import EvaluateStage, ReconstructStage, TrainStage
 from replytree.pipeline.recipes.output_stages import PublishStage, ReportStage, ValidateStage
-from replytree.pipeline.recipes.recipe import load_recipe, naming
-from replytree.pipeline.recipes.records import LastTurn, RunRecord, StageRecord, State, unused_path
-from replytree.pipeline.recipes.stage import Stage, Verdict
+from replytree.pipeline.recipes.recipe import error_context, load_recipe
+from replytree.pipeline.recipes.records import LastRun, RunRecord, StageRecord, State, unused_path
+from replytree.pipeline.recipes.stage import Decision, Stage
 from replytree.pipeline.recipes.workspace import Workspace
 from replytree.pipeline.store import Dataset
 
@@ -36,13 +36,13 @@ def run(recipe: str | Path, *, force: str | Collection[str] = ()) -> RunRecord:
 
     A mistake in the recipe raises an error. A stage that fails does not: see the record's `status`.
     """
-    return _Run(recipe, force).take_stages()
+    return _Run(recipe, force).execute()
 
 
-def plan(recipe: str | Path, *, force: str | Collection[str] = ()) -> dict[str, Verdict]:
+def plan(recipe: str | Path, *, force: str | Collection[str] = ()) -> dict[str, Decision]:
     """Check a recipe, and say which stages are due as things stand. Nothing is fetched or written."""
     planned = _Run(recipe, force)
-    return {name: planned.judge(name, stage.inputs()) for name, stage in planned.stages.items()}
+    return {name: planned.decide(name, stage.inputs()) for name, stage in planned.stages.items()}
 
 
 class _Run:
@@ -65,29 +65,29 @@ class _Run:
         for name, stage in self.stages.items():
             last = self._state.stages.get(name)
             # Checking imports heavy code, and settings that have run before were checked then.
-            if last is None or last.inputs.get("settings") != stage.settings_digest():
-                with naming(f"{self._path}: [{name}]"):
+            if last is None or last.inputs.get("settings") != stage.settings_fingerprint():
+                with error_context(f"{self._path}: [{name}]"):
                     stage.check()
 
-    def judge(self, name: str, inputs: dict[str, str]) -> Verdict:
+    def decide(self, name: str, inputs: dict[str, str]) -> Decision:
         if name in self._forced:
-            return Verdict(True, "it was forced")
-        return self.stages[name].judge(self._state.stages.get(name), inputs, self._record.started_at.date())
+            return Decision(True, "it was forced")
+        return self.stages[name].decide(self._state.stages.get(name), inputs, self._record.started_at.date())
 
-    def take_stages(self) -> RunRecord:
+    def execute(self) -> RunRecord:
         with self._workspace.locked():
             # Another run may have ended since the check.
             self._state = State.load(self._workspace.state)
-            return self._take_all()
+            return self._run_stages()
 
-    def _take_all(self) -> RunRecord:
+    def _run_stages(self) -> RunRecord:
         record, started = self._record, time.monotonic()
         path = unused_path(self._workspace.runs, f"{record.started_at:%Y-%m-%dT%H%M%SZ}", ".json")
         for name in self.stages:
             record.save(path)
             stage_started = time.monotonic()
             try:
-                record.stages[name] = self._take(name)
+                record.stages[name] = self._run_stage(name)
             except (ReplytreeError, OSError, MemoryError) as error:
                 cause = " ".join((str(error) or "out of memory").split())
                 record.stages[name] = StageRecord(status="failed", summary=cause)
@@ -95,22 +95,22 @@ class _Run:
         statuses = {stage.status for stage in record.stages.values()}
         record.status = "failed" if "failed" in statuses else "partial" if "partial" in statuses else "done"
         with suppress(ReplytreeError):  # A stage has reported it.
-            record.model = self._workspace.shelf.identity
+            record.model = self._workspace.registry.identity
             record.threads, record.comments = self._workspace.count_stored()
         record.seconds = round(time.monotonic() - started, 3)
         record.save(path)
         return record
 
-    def _take(self, name: str) -> StageRecord:
+    def _run_stage(self, name: str) -> StageRecord:
         stage, inputs = self.stages[name], self.stages[name].inputs()
-        if not (verdict := self.judge(name, inputs)).is_due:
-            return StageRecord(status="skipped", summary=verdict.reason)
+        if not (decision := self.decide(name, inputs)).is_due:
+            return StageRecord(status="skipped", summary=decision.reason)
         for earlier, result in self._record.stages.items():
             if result.status == "failed" and earlier in stage.prerequisites():
                 return StageRecord(status="skipped", summary=f"waits for {earlier}, which failed")
-        last = self._state.stages.get(name, LastTurn(day=None, inputs={}))
+        last = self._state.stages.get(name, LastRun(day=None, inputs={}))
         # Until the stage ends, its output matches no inputs.
-        self._remember(name, LastTurn(day=last.day, inputs={}))
+        self._remember(name, LastRun(day=last.day, inputs={}))
         changes = {each for each in inputs if name in self._forced or inputs[each] != last.inputs.get(each)}
         is_empty = stage.needs_threads and not self._workspace.count_stored()[0]
         if is_empty or inputs.get("forgotten") != last.inputs.get("forgotten"):
@@ -118,13 +118,13 @@ class _Run:
         if is_empty:
             result = StageRecord(status="skipped", summary="the dataset has no threads")
         else:
-            logger.info("Starting %s: %s", name, verdict.reason)
+            logger.info("Starting %s: %s", name, decision.reason)
             result = stage.run(changes)
         if result.status != "failed":
             day = last.day if result.status == "skipped" else self._record.started_at.date()
-            self._remember(name, LastTurn(day=day, inputs=inputs))
+            self._remember(name, LastRun(day=day, inputs=inputs))
         return result
 
-    def _remember(self, name: str, turn: LastTurn) -> None:
-        self._state.stages[name] = turn
+    def _remember(self, name: str, last_run: LastRun) -> None:
+        self._state.stages[name] = last_run
         self._state.save(self._workspace.state)

@@ -1,23 +1,23 @@
-"""When a stage is due: once in each calendar period, in UTC, so that a late start shifts no later run."""
+"""Make a stage due once in each calendar period, in UTC, so that a late start shifts no later run."""
 
 from datetime import UTC, date, datetime, timedelta
 from typing import Literal
 
-Rhythm = Literal["run", "day", "week", "month", "quarter"]
+Frequency = Literal["run", "day", "week", "month", "quarter"]
 
 
 def now() -> datetime:
     return datetime.now(UTC)
 
 
-def due_from(rhythm: Rhythm, last: date) -> date:
-    """The first day on which a stage that last ran on this day is due again."""
-    if rhythm == "run":
+def due_from(frequency: Frequency, last: date) -> date:
+    """Return the first day on which a stage that last ran on this day is due again."""
+    if frequency == "run":
         return last
-    if rhythm == "day":
+    if frequency == "day":
         return last + timedelta(days=1)
-    if rhythm == "week":
+    if frequency == "week":
         return last + timedelta(days=7 - last.weekday())
-    months = 1 if rhythm == "month" else 3
+    months = 1 if frequency == "month" else 3
     years_on, month = divmod(((last.month - 1) // months + 1) * months, 12)
     return date(last.year + years_on, month + 1, 1)

@@ -1,30 +1,30 @@
-"""The tables of a recipe file. docs/recipes.md describes each key."""
+"""Define the tables of a recipe file. docs/recipes.md describes each key."""
 
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from replytree.pipeline.recipes.schedule import Rhythm
+from replytree.pipeline.recipes.schedule import Frequency
 
-Words = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
-Site = Annotated[
+StringList = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+SiteTable = Annotated[
     dict[str, Any], BeforeValidator(lambda site: {"url": site} if isinstance(site, str) else site)
 ]
 
 
-class Table(BaseModel):
+class TomlTable(BaseModel):
     model_config = ConfigDict(frozen=True, strict=True)
 
 
-class StageSettings(Table):
-    every: Annotated[Rhythm, BeforeValidator(lambda word: str(word).strip().lower())] = "run"
+class StageSettings(TomlTable):
+    every: Annotated[Frequency, BeforeValidator(lambda word: str(word).strip().lower())] = "run"
 
 
 class CrawlSettings(StageSettings):
     # Its other keys are options for every site.
     model_config = ConfigDict(extra="allow")
 
-    nodes: Words = []
+    nodes: StringList = []
 
 
 class TrainSettings(StageSettings):
@@ -37,7 +37,7 @@ class TrainSettings(StageSettings):
 
 
 class EvaluateSettings(StageSettings):
-    methods: Words = []
+    methods: StringList = []
 
 
 class ReconstructSettings(StageSettings):
@@ -53,18 +53,18 @@ class PublishSettings(StageSettings):
     links: str = "true"
     name: str | None = None
     keep_names: bool = False
-    keep_columns: Words = []
+    keep_columns: StringList = []
 
 
 class ReportSettings(StageSettings):
     real_names: bool = False
 
 
-class RecipeFile(Table):
+class RecipeFile(TomlTable):
     folder: str | None = Field(None, min_length=1)
     dataset: str | None = Field(None, min_length=1)
-    permitted: Words = []
-    sites: list[Site] = []
+    permitted: StringList = []
+    sites: list[SiteTable] = []
 
 
 # In the order in which they run.

@@ -1,4 +1,4 @@
-"""What every stage of a recipe has in common: the rule for when it runs."""
+"""Define the base class of a recipe's stages, and the rule for when one runs."""
 
 import hashlib
 from abc import ABC, abstractmethod
@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
-from replytree.pipeline.recipes.records import LastTurn, StageRecord
+from replytree.pipeline.recipes.records import LastRun, StageRecord
 from replytree.pipeline.recipes.schedule import due_from
 from replytree.pipeline.recipes.settings import StageSettings
 from replytree.pipeline.recipes.workspace import Workspace
@@ -22,16 +22,16 @@ _CHANGES = {
 }
 
 
-class Verdict(NamedTuple):
+class Decision(NamedTuple):
     is_due: bool
     reason: str
 
 
 class Stage(ABC, Generic[Settings]):
-    """Stages import what they work with only when they run, so that a run with nothing to do is quick."""
+    """Runs one step. Subclasses import heavy code only in `run`, so that an idle run is quick."""
 
-    # The inputs whose change makes the stage due at once, whatever its rhythm.
-    follows: ClassVar[tuple[str, ...]] = ("settings",)
+    # The inputs whose change makes the stage due at once, whatever its frequency.
+    triggers: ClassVar[tuple[str, ...]] = ("settings",)
     needs_threads: ClassVar[bool] = True
 
     def __init__(self, workspace: Workspace, settings: Settings) -> None:
@@ -39,7 +39,7 @@ class Stage(ABC, Generic[Settings]):
 
     @abstractmethod
     def run(self, changes: set[str]) -> StageRecord:
-        """`changes` names the inputs that differ from the last turn's, or all if the stage was forced."""
+        """Do the work. `changes` names the inputs that differ from last time, or all if it was forced."""
 
     def check(self) -> None:
         """Raise UsageError for a setting that could never work."""
@@ -50,51 +50,51 @@ class Stage(ABC, Generic[Settings]):
         return
 
     def kept_output(self) -> Path | None:
-        """What must be made again if it goes missing."""
+        """Return the output that must be made again if it goes missing."""
         return None
 
     def prerequisites(self) -> tuple[str, ...]:
-        """The stages whose failure holds this one back."""
+        """Return the stages whose failure holds this one back."""
         return ()
 
     def inputs(self) -> dict[str, str]:
-        """A value for each thing that the stage depends on."""
-        return {"settings": self.settings_digest(), "dataset": revision_of(self.workspace.dataset)}
+        """Return a value for each thing that the stage depends on."""
+        return {"settings": self.settings_fingerprint(), "dataset": revision_of(self.workspace.dataset)}
 
-    def settings_digest(self) -> str:
-        return digest(
+    def settings_fingerprint(self) -> str:
+        return fingerprint(
             self.settings.model_dump(exclude={"every", "scheduler"}), self.workspace.recipe.permitted
         )
 
-    def judge(self, last: LastTurn | None, inputs: dict[str, str], today: date) -> Verdict:
+    def decide(self, last: LastRun | None, inputs: dict[str, str], today: date) -> Decision:
         if last is None:
-            return Verdict(True, "it has not run yet")
-        if not last.inputs and self.follows:
-            return Verdict(True, "it did not finish last time")
-        for name in self.follows:
+            return Decision(True, "it has not run yet")
+        if not last.inputs and self.triggers:
+            return Decision(True, "it did not finish last time")
+        for name in self.triggers:
             if inputs[name] != last.inputs.get(name):
-                return Verdict(True, _CHANGES[name])
+                return Decision(True, _CHANGES[name])
         if (output := self.kept_output()) and not output.exists():
-            return Verdict(True, f"{output.name} is missing")
+            return Decision(True, f"{output.name} is missing")
         # A last day in the future comes from a clock that was wrong, and must not stop the stage for years.
         if last.day and last.day <= today < (due := due_from(self.settings.every, last.day)):
-            return Verdict(False, f"not due until {due}")
-        return Verdict(False, "nothing new") if inputs == last.inputs else Verdict(True, "it is due")
+            return Decision(False, f"not due until {due}")
+        return Decision(False, "nothing new") if inputs == last.inputs else Decision(True, "it is due")
 
 
 class FollowingStage(Stage[Settings]):
-    """A stage whose output repeats people's words beside a model's guesses."""
+    """Runs at once after a `forget` or a new model, as its output holds text and predictions."""
 
-    follows = ("forgotten", "model", "settings")
+    triggers = ("forgotten", "model", "settings")
 
     def inputs(self) -> dict[str, str]:
-        forgotten = digest(sorted(Tombstones(self.workspace.dataset).requests))
-        return super().inputs() | {"model": self.workspace.shelf.identity, "forgotten": forgotten}
+        forgotten = fingerprint(sorted(Tombstones(self.workspace.dataset).requests))
+        return super().inputs() | {"model": self.workspace.registry.identity, "forgotten": forgotten}
 
 
 def revision_of(folder: Path) -> str:
     return Dataset(folder).revision() if is_dataset(folder) else ""
 
 
-def digest(*values: object) -> str:
+def fingerprint(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""The recipe that `replytree init` writes."""
+"""Write the starter recipe of `replytree init`."""
 
 import json
 from collections.abc import Iterable
@@ -48,8 +48,8 @@ every = "run"
 """
 
 
-def write_starter(urls: Iterable[str], path: Path) -> None:
-    """Nothing is fetched, and a file that exists is left alone."""
+def write_template(urls: Iterable[str], path: Path) -> None:
+    """Write a starter recipe. Nothing is fetched, and a file that exists is left alone."""
     if path.exists():
         raise UsageError(f"{path} exists; add [[sites]] to it, or choose another name with -o")
     sites = {site.target: site.url for site in (SiteOptions.checked({"url": url}) for url in urls)}

@@ -7,15 +7,15 @@ from pathlib import Path
 from replytree.batch import Batch
 from replytree.pipeline.distributed.dask import cluster_map
 from replytree.pipeline.jobs.reconstruct import Reconstructor, count_links
-from replytree.pipeline.recipes.matching import stored_copies
 from replytree.pipeline.store import Dataset
+from replytree.pipeline.store.unchanged import stored_copies
 from replytree.pipeline.writers.derived import write_derived
 
 
 def update_reconstruction(
     source: Path, output: Path, reconstructor: Reconstructor, scheduler: str | None
 ) -> Counter[str]:
-    """Like `reconstruct_file`, for an `output` that this reconstructor made. Counts `reused` threads too."""
+    """Update an `output` that this reconstructor made, and count links and `reused` threads."""
     counts: Counter[str] = Counter()
     reused: deque[Batch] = deque()
 

@@ -1,4 +1,4 @@
-"""The folder that holds everything a recipe makes."""
+"""Lay out and lock the folder that holds everything a recipe makes."""
 
 import shutil
 from collections.abc import Iterator
@@ -27,11 +27,15 @@ class Workspace:
         self.report = self.folder / "report.html"
 
     @cached_property
-    def shelf(self) -> ModelRegistry:
+    def registry(self) -> ModelRegistry:
         return ModelRegistry(self.models)
 
+    @property
+    def shelf(self) -> ModelRegistry:
+        return self.registry
+
     def count_stored(self) -> tuple[int, int]:
-        """The dataset's threads and comments."""
+        """Count the dataset's threads and comments."""
         if not is_dataset(self.dataset):
             return 0, 0
         threads = Dataset(self.dataset).threads()
@@ -39,7 +43,7 @@ class Workspace:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """The system frees the lock when its process dies, so a killed run blocks no later one."""
+        """Hold the lock, which the system frees when a process dies, so a killed run blocks no other."""
         try:
             lock = FileLock(self.folder / ".run.lock", blocking=False).acquire()
         except Timeout:
@@ -49,7 +53,7 @@ class Workspace:
             yield
 
     def _remove_drafts(self) -> None:
-        """What a killed run left half written could outlive a `forget`."""
+        """Delete what a killed run left half written, since it could outlive a `forget`."""
         outputs = (self.state, self.evaluation, self.reconstructed, self.report)
         patterns = [f".{output.name}.*.tmp" for output in outputs]
         patterns += [f"{folder.name}/.*.tmp" for folder in (self.runs, self.models, self.releases)]

@@ -37,7 +37,7 @@ def _threads(count, first, site, comments, parent_of):
     ]
 
 
-class Kitchen:
+class RecipeFolder:
     def __init__(self, folder, monkeypatch):
         self.recipe, self.output = folder / "recipe.toml", folder / "recipe-data"
         self.dataset = self.output / "dataset"

@@ -1,21 +1,28 @@
-"""The few calls of Scrapyd's API that a run needs."""
+"""Call the few parts of Scrapyd's API that a run needs."""
 
 import io
+import json
+import netrc
+import os
 import re
 import zipfile
-from contextlib import suppress
+from base64 import b64encode
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-
-import requests
+from urllib.parse import urlencode, urlsplit
+from uuid import uuid4
 
 from replytree.errors import ReplytreeError
 
 PROJECT, SPIDER = "replytree", "auto"
-# To connect, and to be answered. A node answers nothing while it loads a new egg.
-_TIMEOUTS = (10, 120)
+_CONNECT_SECONDS = 10
+# A node answers nothing while it loads a new egg.
+_ANSWER_SECONDS = 120
 
 
 class NodeError(ReplytreeError):
@@ -24,16 +31,16 @@ class NodeError(ReplytreeError):
 
 @dataclass(frozen=True)
 class Node:
-    """A password for it comes from `~/.netrc`."""
+    """Talks to one Scrapyd server. Its password comes from `~/.netrc`."""
 
     url: str
 
     def start(self, job: Path, output: Path) -> str:
-        """Give the id of the scheduled job."""
+        """Schedule a job, and return its id."""
         # Scrapyd keeps a version under a name without dots.
         release = re.sub(r"\W", "_", f"settings_{version('replytree')}")
         if release not in self._call("GET", "listversions")["versions"]:
-            self._call("POST", "addversion", files={"egg": _egg()}, version=release)
+            self._call("POST", "addversion", egg=_egg(), version=release)
         answer = self._call(
             "POST", "schedule", spider=SPIDER, _version=release, job=str(job), output=str(output)
         )
@@ -47,36 +54,68 @@ class Node:
             self._call("POST", "cancel", job=job_id)
 
     def explain(self, job_id: str) -> str:
-        """Why a job ended early, as far as its log says."""
-        log = f"{self.url}/logs/{PROJECT}/{SPIDER}/{job_id}.log"
+        """Say why a job ended early, as far as its log tells."""
+        log = f"/logs/{PROJECT}/{SPIDER}/{job_id}.log"
         errors = []
-        with suppress(requests.RequestException):
-            text = requests.get(log, timeout=_TIMEOUTS).text
+        with suppress(NodeError):
+            text = self._request("GET", log).decode(errors="replace")
             errors = re.findall(r"(?:^[\w.]+Error|\] ERROR): (.+)", text, re.MULTILINE)
-        return f"the job on {self.url} ended early" + (f": {errors[-1]}" if errors else f"; see {log}")
+        cause = f": {errors[-1]}" if errors else f"; see {self.url}{log}"
+        return f"the job on {self.url} ended early{cause}"
 
-    def _call(self, method: str, action: str, files: Any = None, **fields: str) -> Any:
-        fields["project"] = PROJECT
-        query, form = (fields, None) if method == "GET" else (None, fields)
+    def _call(self, method: str, action: str, **given: str | bytes) -> Any:
+        fields = given | {"project": PROJECT}
+        if method == "GET":
+            body = self._request(method, f"/{action}.json?{urlencode(fields)}")
+        else:
+            body = self._request(method, f"/{action}.json", *_multipart(fields))
         try:
-            response = requests.request(
-                method, f"{self.url}/{action}.json", params=query, data=form, files=files, timeout=_TIMEOUTS
-            )
-        except requests.RequestException as error:
-            raise NodeError(f"{self.url} does not answer") from error
-        if response.status_code == requests.codes.unauthorized:
-            raise NodeError(f"{self.url} needs a user name and password; put them in ~/.netrc")
-        try:
-            if (answer := response.json())["status"] == "ok":
+            if (answer := json.loads(body))["status"] == "ok":
                 return answer
             # The last line of a traceback names the cause.
             raise NodeError(f"{self.url} refused the job: {answer['message'].strip().splitlines()[-1]}")
         except (ValueError, LookupError, TypeError):
             raise NodeError(f"{self.url} does not answer as Scrapyd 1.5 or later does") from None
 
+    def _request(self, method: str, path: str, body: bytes | None = None, content_type: str = "") -> bytes:
+        try:
+            address = urlsplit(self.url)
+            headers = _authorization(address.hostname or "") | (
+                {"Content-Type": content_type} if body else {}
+            )
+            connect = HTTPSConnection if address.scheme == "https" else HTTPConnection
+            with closing(connect(address.netloc, timeout=_CONNECT_SECONDS)) as connection:
+                connection.connect()
+                connection.sock.settimeout(_ANSWER_SECONDS)
+                connection.request(method, address.path + path, body, headers)
+                response = connection.getresponse()
+                if response.status == HTTPStatus.UNAUTHORIZED:
+                    raise NodeError(f"{self.url} needs a user name and password; put them in ~/.netrc")
+                return response.read()
+        except (OSError, HTTPException, ValueError) as error:
+            raise NodeError(f"{self.url} does not answer") from error
+
+
+def _authorization(host: str) -> dict[str, str]:
+    with suppress(OSError, netrc.NetrcParseError):
+        if entry := netrc.netrc(os.environ.get("NETRC") or Path.home() / ".netrc").authenticators(host):
+            return {"Authorization": "Basic " + b64encode(f"{entry[0]}:{entry[2]}".encode()).decode()}
+    return {}
+
+
+def _multipart(fields: dict[str, str | bytes]) -> tuple[bytes, str]:
+    """Encode a form, and return it with its content type."""
+    boundary = uuid4().hex
+    parts = (
+        f'--{boundary}\r\nContent-Disposition: form-data; name="{name}"\r\n\r\n'.encode()
+        + (value if isinstance(value, bytes) else value.encode())
+        for name, value in fields.items()
+    )
+    return b"\r\n".join([*parts, f"--{boundary}--\r\n".encode()]), f"multipart/form-data; boundary={boundary}"
+
 
 def _egg() -> bytes:
-    """It holds no code, and only names the settings of the replytree that is installed on the node."""
+    """Build an egg that holds no code, and names the settings of the replytree installed on the node."""
     egg = io.BytesIO()
     with zipfile.ZipFile(egg, "w") as archive:
         archive.writestr("EGG-INFO/PKG-INFO", "Metadata-Version: 1.0\nName: replytree-settings\nVersion: 1\n")

@@ -11,7 +11,7 @@ from replytree.errors import ReplytreeError
 from replytree.pipeline.crawl import CrawlReport, SiteOptions, run_history
 from replytree.pipeline.crawl.state import unforgotten
 from replytree.pipeline.distributed.scrapyd.client import Node
-from replytree.pipeline.distributed.scrapyd.jobs import Job
+from replytree.pipeline.distributed.scrapyd.jobs import CrawlJob
 from replytree.pipeline.distributed.scrapyd.partitions import Partition
 from replytree.pipeline.store import DatasetWriter
 from replytree.spiders.origins import provider_of
@@ -27,18 +27,18 @@ logger = logging.getLogger("replytree")
 def crawl_on_nodes(
     sites: Sequence[SiteOptions], dataset: Path, urls: Sequence[str], scratch: Path
 ) -> CrawlReport:
-    """Like `crawl_sites`. Every node must see `scratch` at the same path, and none sees the dataset."""
+    """Crawl as `crawl_sites` does, on nodes that see `scratch` at the same path but not the dataset."""
     nodes = [Node(url.rstrip("/")) for url in urls]
     with DatasetWriter(dataset) as writer:
         platforms = {report.url: report.platform for report in run_history(dataset) if report.platform}
-        shares = share_out(unforgotten(sites, writer.forgotten), len(nodes), platforms)
+        shares = assign_sites(unforgotten(sites, writer.forgotten), len(nodes), platforms)
         scratch.mkdir()
         (scratch / _BASE).write_text(_stamp(writer))
         jobs = []
         for number, share in enumerate(filter(None, shares)):
             part = Partition(scratch / f"part-{number}")
             part.fill(writer.dataset, share)
-            jobs.append(Job(part, share, nodes[number:] + nodes[:number]))
+            jobs.append(CrawlJob(part, share, nodes[number:] + nodes[:number]))
         _wait_for(jobs)
         _gather(writer, scratch)
     for job in jobs:
@@ -63,10 +63,10 @@ def gather_leftovers(dataset: Path, scratch: Path) -> None:
         _gather(writer, scratch)
 
 
-def share_out(
+def assign_sites(
     sites: Sequence[SiteOptions], count: int, platforms: Mapping[str, str | None]
 ) -> list[list[SiteOptions]]:
-    """As evenly as may be, while sites under one rate limit stay together. `platforms` is by URL."""
+    """Divide sites evenly, keeping those under one rate limit together. `platforms` is by URL."""
     groups: list[tuple[set[str], list[SiteOptions]]] = []
     for site in sites:
         providers, members = _providers(site, platforms.get(site.url)), [site]
@@ -86,13 +86,13 @@ def _providers(site: SiteOptions, last_platform: str | None) -> set[str]:
     return {provider_of(urlsplit(url).hostname or "") for url in urls if url}
 
 
-def _wait_for(jobs: Sequence[Job]) -> None:
-    going = list(jobs)
+def _wait_for(jobs: Sequence[CrawlJob]) -> None:
+    running = list(jobs)
     try:
-        while going := [job for job in going if job.advance()]:
+        while running := [job for job in running if job.advance()]:
             time.sleep(POLL_SECONDS)
     finally:
-        for job in going:
+        for job in running:
             job.cancel()
 
 

@@ -1,4 +1,4 @@
-"""One part's crawl, which moves on to the next node when its own fails."""
+"""Run the crawl of one partition, and move it to the next node when its own fails."""
 
 import logging
 from collections.abc import Sequence
@@ -22,8 +22,8 @@ class _Attempt(NamedTuple):
     file: Path
 
 
-class Job:
-    """Each of `nodes` gets one try, in turn, and never while another is still at work on the part."""
+class CrawlJob:
+    """Tries each node once, in turn, and never while another is still at work on the partition."""
 
     def __init__(self, part: Partition, sites: Sequence[SiteOptions], nodes: Sequence[Node]) -> None:
         self.part, self._sites, self._untried = part, sites, list(nodes)
@@ -37,8 +37,8 @@ class Job:
         return [site for site in self._sites if site.target not in self.reports]
 
     def advance(self) -> bool:
-        """Look at the job, and restart it if need be. Say whether it is still going."""
-        if self._attempt and self._is_going(self._attempt):
+        """Poll the job, restart it if need be, and return whether it is still running."""
+        if self._attempt and self._is_running(self._attempt):
             return True
         while self.sites_left and self._untried:
             if self.failure:
@@ -58,7 +58,7 @@ class Job:
 
     def _start(self, node: Node) -> None:
         file = self.part.folder / f"job-{uuid4().hex}.json"
-        sites = [self._within_what_is_left(site) if self.failure else site for site in self.sites_left]
+        sites = [self._with_remaining_limits(site) if self.failure else site for site in self.sites_left]
         write_job(sites, file)
         try:
             self._attempt = _Attempt(node, node.start(file, self.part.dataset), file)
@@ -67,7 +67,7 @@ class Job:
             raise
         logger.info("%s crawls %s", node.url, ", ".join(site.target for site in sites))
 
-    def _is_going(self, attempt: _Attempt) -> bool:
+    def _is_running(self, attempt: _Attempt) -> bool:
         try:
             if attempt.node.is_busy_with(attempt.job_id):
                 return True
@@ -85,8 +85,8 @@ class Job:
             self.failure = lost or attempt.node.explain(attempt.job_id)
         return False
 
-    def _within_what_is_left(self, site: SiteOptions) -> SiteOptions:
-        """A site's limits are for the whole run, however many nodes it takes."""
+    def _with_remaining_limits(self, site: SiteOptions) -> SiteOptions:
+        """Reduce a site's limits by what earlier nodes used, since they hold for the whole run."""
         elapsed = (datetime.now(UTC) - self._began).total_seconds()
         return replace(
             site,

@@ -1,4 +1,4 @@
-"""A part: the threads and crawl state of some sites, copied out for a node to update, then gathered back."""
+"""Copy some sites' threads and crawl state out for a node to update, and merge them back."""
 
 import shutil
 from collections import Counter
@@ -14,15 +14,15 @@ from replytree.files import replacing
 from replytree.parsers.urls import site_of
 from replytree.pipeline.crawl import SiteOptions, SiteReport, run_history, warc
 from replytree.pipeline.crawl.state import copy_state, thread_ids_of
-from replytree.pipeline.recipes.matching import stored_copies
-from replytree.pipeline.recipes.records import Stored
 from replytree.pipeline.store import Dataset, DatasetWriter, record_output
+from replytree.pipeline.store.json_file import JsonFile
 from replytree.pipeline.store.tombstones import FORGOTTEN
+from replytree.pipeline.store.unchanged import stored_copies
 from replytree.pipeline.store.writer import is_being_written
 
 
-class Manifest(Stored):
-    """Written once the copy is whole."""
+class PartitionManifest(JsonFile):
+    """Lists what a partition holds. It is written once the copy is whole."""
 
     urls: list[str] = Field(default_factory=list)
     thread_ids: set[str] = Field(default_factory=set)
@@ -35,8 +35,8 @@ class Partition:
         self.folder, self.dataset = folder, folder / "dataset"
 
     @cached_property
-    def _manifest(self) -> Manifest:
-        return Manifest.load(self.folder / "part.json")
+    def _manifest(self) -> PartitionManifest:
+        return PartitionManifest.load(self.folder / "part.json")
 
     def fill(self, source: Dataset, sites: Sequence[SiteOptions]) -> None:
         hosts = {site_of(site.url) for site in sites}
@@ -53,16 +53,16 @@ class Partition:
                 shutil.copyfile(source.folder / FORGOTTEN, self.dataset / FORGOTTEN)
         record_output([source.folder], self.folder, "run")
         runs = Counter(_target(report.url) for report in run_history(self.dataset))
-        Manifest(urls=[site.url for site in sites], thread_ids=thread_ids, runs=runs).save(
+        PartitionManifest(urls=[site.url for site in sites], thread_ids=thread_ids, runs=runs).save(
             self.folder / "part.json"
         )
 
     def is_in_use(self) -> bool:
-        """A crawl outlives the Scrapyd that started it, and holds the lock until it ends."""
+        """Return whether a crawl holds the lock, as one does that outlives its Scrapyd."""
         return is_being_written(self.dataset)
 
     def new_reports(self) -> dict[str, SiteReport]:
-        """By target, the latest of the runs that have ended since the part was filled."""
+        """Return each target's latest report among the runs since the partition was filled."""
         counted: Counter[str] = Counter()
         reports = {}
         for report in run_history(self.dataset):
@@ -77,12 +77,12 @@ class Partition:
         return sum(thread_id in own and at is not None and at >= since for thread_id, at in times)
 
     def gather(self, writer: DatasetWriter) -> None:
-        """Threads go first, so that the state never claims more than the dataset holds."""
+        """Merge into the dataset, threads first, so that the state never claims more than it holds."""
         if not self._manifest.urls:
             return
         with DatasetWriter(self.dataset) as part:
             for batch in part.dataset.batches():
-                writer.put(_news_in(batch, writer.dataset))
+                writer.put(_changed_threads(batch, writer.dataset))
             writer.remove(self._manifest.thread_ids - set(part.dataset.threads()["thread_id"].to_pylist()))
             for archive in (self.dataset / warc.FOLDER).glob("*.warc.gz"):
                 (writer.folder / warc.FOLDER).mkdir(exist_ok=True)
@@ -91,8 +91,8 @@ class Partition:
             copy_state(self.dataset, writer.folder, [SiteOptions(url=url) for url in self._manifest.urls])
 
 
-def _news_in(batch: Batch, dataset: Dataset) -> Batch:
-    """Each thread that is put is searched for what was forgotten, which is too slow to do for all."""
+def _changed_threads(batch: Batch, dataset: Dataset) -> Batch:
+    """Drop unchanged threads, since searching all for what was forgotten would be slow."""
     is_same, copies = stored_copies(batch, dataset)
     facts = zip(batch.threads.filter(is_same).to_pylist(), copies.threads.to_pylist(), strict=True)
     is_same[is_same.nonzero()] = [new == old for new, old in facts]

@@ -13,7 +13,7 @@ import replytree
 from replytree import publish
 from replytree.errors import DatasetError, UsageError
 from replytree.pipeline.privacy.keys import KEY_FILE, KEY_VARIABLE
-from replytree.pipeline.publish.publisher import FORMS
+from replytree.pipeline.publish.publisher import FORMATS
 from replytree.pipeline.store import DatasetWriter
 from support import data_path, run_command
 from support.invented import batch_of, store, thread
@@ -60,11 +60,11 @@ def lines_of(*paths):
     return [json.loads(line) for path in paths for line in path.read_text("utf-8").splitlines()]
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_every_form_is_private_repeatable_and_checksummed(dataset, tmp_path, form):
-    folder = publish(dataset, tmp_path / "first", format=form).folder
+@pytest.mark.parametrize("layout", FORMATS)
+def test_every_form_is_private_repeatable_and_checksummed(dataset, tmp_path, layout):
+    folder = publish(dataset, tmp_path / "first", format=layout).folder
     files = files_of(folder)
-    assert files == files_of(publish(dataset, tmp_path / "second", format=form).folder)
+    assert files == files_of(publish(dataset, tmp_path / "second", format=layout).folder)
     said = b"".join(
         pd.read_parquet(folder / name).to_json(date_format="iso").encode()
         if name.endswith("parquet")
@@ -196,24 +196,24 @@ def test_names_and_other_columns_go_out_when_asked(dataset, tmp_path):
     assert post.text.endswith("Mail [email]")
 
 
-@pytest.mark.parametrize("form", ["parquet", "csv", "jsonl", "convokit"])
-def test_a_releases_test_threads_are_not_trained_on(dataset, tmp_path, form):
-    release = publish(dataset, tmp_path / "release", format=form, split_by="time")
+@pytest.mark.parametrize("layout", ["parquet", "csv", "jsonl", "convokit"])
+def test_a_releases_test_threads_are_not_trained_on(dataset, tmp_path, layout):
+    release = publish(dataset, tmp_path / "release", format=layout, split_by="time")
     assert repr(release).startswith(f"{release.folder}: version 1, 60 comments in 20 threads")
     replytree.import_files(release.folder, tmp_path / "again")
     for source in (release.folder, tmp_path / "again"):
         assert replytree.train(source, method="last").facts["threads"] == 18
 
 
-@pytest.mark.parametrize("form", ["csv", "jsonl", "convokit"])
-def test_other_forms_read_back_as_the_parquet_does(dataset, tmp_path, form):
-    def read(form):
-        posts = replytree.load(publish(dataset, tmp_path / form, format=form).folder)
+@pytest.mark.parametrize("layout", ["csv", "jsonl", "convokit"])
+def test_other_forms_read_back_as_the_parquet_does(dataset, tmp_path, layout):
+    def read(layout):
+        posts = replytree.load(publish(dataset, tmp_path / layout, format=layout).folder)
         posts = posts.sort_values(["created_at"]).reset_index(drop=True)
         parents = posts.parent_id.map(pd.Series(posts.index, posts.post_id))
         return posts[["position", "parent_source", "author", "created_at", "text"]].assign(parent=parents)
 
-    pd.testing.assert_frame_equal(read(form), read("parquet"))
+    pd.testing.assert_frame_equal(read(layout), read("parquet"))
 
 
 def test_no_csv_cell_is_a_formula(dataset, tmp_path):

@@ -1,8 +1,13 @@
 import pytest
 
-from support.recipes import Kitchen
+from support.recipes import RecipeFolder
 
 
 @pytest.fixture
-def kitchen(tmp_path, monkeypatch):
-    return Kitchen(tmp_path, monkeypatch)
+def project(tmp_path, monkeypatch):
+    return RecipeFolder(tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def kitchen(project):
+    return project

@@ -10,8 +10,8 @@ from support import CHECKOUT
 SITE = '[[sites]]\nurl = "http://127.0.0.1:9/"\n'
 
 
-def test_a_site_takes_the_crawl_options_unless_it_has_its_own(kitchen):
-    kitchen.write("""
+def test_a_site_takes_the_crawl_options_unless_it_has_its_own(project):
+    project.write("""
         [crawl]
         delay = 2
         since = 2024-05-01
@@ -22,30 +22,30 @@ def test_a_site_takes_the_crawl_options_unless_it_has_its_own(kitchen):
         delay = 5
         max_time = "1h 30m"
     """)
-    first, second = load_recipe(kitchen.recipe).sites
+    first, second = load_recipe(project.recipe).sites
     assert (first.url, first.delay, first.max_time) == ("https://a.example/", 2, None)
     assert (second.delay, second.max_time, second.since) == (5, 5400, datetime(2024, 5, 1, tzinfo=UTC))
 
 
-def test_stages_run_in_their_own_order_and_only_if_named(kitchen):
-    kitchen.write('sites = ["a.example"]\n[report]\n[train]\n')
-    assert list(load_recipe(kitchen.recipe).stages) == ["crawl", "train", "report"]
+def test_stages_run_in_their_own_order_and_only_if_named(project):
+    project.write('sites = ["a.example"]\n[report]\n[train]\n')
+    assert list(load_recipe(project.recipe).stages) == ["crawl", "train", "report"]
 
 
-def test_paths_are_relative_to_the_recipe(kitchen, tmp_path, monkeypatch):
+def test_paths_are_relative_to_the_recipe(project, tmp_path, monkeypatch):
     (tmp_path / "theme.toml").touch()
-    kitchen.write(f'folder = "out"\n{SITE}profile = "theme.toml"\n')
+    project.write(f'folder = "out"\n{SITE}profile = "theme.toml"\n')
     monkeypatch.chdir(tmp_path.parent)
-    recipe = load_recipe(kitchen.recipe.relative_to(tmp_path.parent))
+    recipe = load_recipe(project.recipe.relative_to(tmp_path.parent))
     assert (recipe.dataset, recipe.sites[0].profile) == (
         tmp_path / "out/dataset",
         str(tmp_path / "theme.toml"),
     )
 
 
-def test_a_recipe_saved_on_windows_reads_the_same(kitchen):
-    kitchen.recipe.write_text(SITE + '[train]\nevery = "Week"\n', "utf-8-sig", newline="\r\n")
-    recipe = load_recipe(kitchen.recipe)
+def test_a_recipe_saved_on_windows_reads_the_same(project):
+    project.recipe.write_text(SITE + '[train]\nevery = "Week"\n', "utf-8-sig", newline="\r\n")
+    recipe = load_recipe(project.recipe)
     assert (recipe.sites[0].url, recipe.stages["train"].every) == ("http://127.0.0.1:9/", "week")
 
 
@@ -83,19 +83,19 @@ def test_a_recipe_saved_on_windows_reads_the_same(kitchen):
         ("", "name a site to crawl"),
     ],
 )
-def test_a_mistake_is_refused_before_any_work(kitchen, text, message):
-    kitchen.write(text)
+def test_a_mistake_is_refused_before_any_work(project, text, message):
+    project.write(text)
     with pytest.raises(UsageError) as refusal:
-        kitchen.run()
-    assert str(refusal.value).startswith(f"{kitchen.recipe}: ")
+        project.run()
+    assert str(refusal.value).startswith(f"{project.recipe}: ")
     assert message in str(refusal.value)
-    assert not kitchen.output.exists()
+    assert not project.output.exists()
 
 
-def test_a_recipe_without_sites_needs_a_dataset(kitchen):
-    kitchen.write("[report]")
+def test_a_recipe_without_sites_needs_a_dataset(project):
+    project.write("[report]")
     with pytest.raises(DatasetError, match="is not a dataset"):
-        kitchen.run()
+        project.run()
 
 
 @pytest.mark.parametrize(

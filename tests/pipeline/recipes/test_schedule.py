@@ -14,6 +14,6 @@ PERIODS = {
 
 
 @given(st.sampled_from(sorted(PERIODS)), st.dates().filter(lambda day: day.year < 9999))
-def test_a_stage_is_due_on_the_first_day_of_the_next_period(rhythm, last):
-    due, period_of = due_from(rhythm, last), PERIODS[rhythm]
+def test_a_stage_is_due_on_the_first_day_of_the_next_period(frequency, last):
+    due, period_of = due_from(frequency, last), PERIODS[frequency]
     assert period_of(due - timedelta(days=1)) == period_of(last) < period_of(due)

@@ -1,18 +1,20 @@
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlencode
+from urllib.request import urlopen
 
 import pytest
-import requests
 
 import replytree
 from replytree.pipeline.crawl import SiteOptions, run_history
 from replytree.pipeline.crawl.state import thread_ids_of
 from replytree.pipeline.distributed.scrapyd.client import Node
-from replytree.pipeline.distributed.scrapyd.dispatch import gather_leftovers, share_out
+from replytree.pipeline.distributed.scrapyd.dispatch import assign_sites, gather_leftovers
 from replytree.pipeline.store import Dataset
 from support import CHECKOUT
 from support.clusters import free_port, scrapyd_nodes, wait_until
@@ -44,15 +46,15 @@ def urls_of(servers):
     return [server.url for server in servers]
 
 
-def assert_equals_local_crawl(kitchen, servers, **options):
-    replytree.crawl(urls_of(servers), local := kitchen.output / "local", delay=0, **options)
-    assert contents(kitchen.dataset) == contents(local)
-    assert not (kitchen.output / ".parts").exists()
+def assert_equals_local_crawl(project, servers, **options):
+    replytree.crawl(urls_of(servers), local := project.output / "local", delay=0, **options)
+    assert contents(project.dataset) == contents(local)
+    assert not (project.output / ".parts").exists()
 
 
-def count_committed(kitchen, server):
+def count_committed(project, server):
     """Of the first part's threads."""
-    part = kitchen.output / ".parts" / "part-0" / "dataset"
+    part = project.output / ".parts" / "part-0" / "dataset"
     return len(thread_ids_of(part, [SiteOptions(url=server.url)])) if server.calls else 0
 
 
@@ -69,7 +71,7 @@ def test_sites_under_one_rate_limit_share_a_node():
         SiteOptions(url=f"https://{host}/", platform="disqus" if host == "one.example" else None)
         for host in hosts
     ]
-    shares = share_out(sites, 3, {"https://three.example/": "disqus"})
+    shares = assign_sites(sites, 3, {"https://three.example/": "disqus"})
     assert [[site.target for site in share] for share in shares] == [
         ["a.blogs.example", "b.blogs.example"],
         ["one.example", "three.example"],
@@ -77,105 +79,105 @@ def test_sites_under_one_rate_limit_share_a_node():
     ]
 
 
-def test_two_nodes_give_a_local_runs_dataset_and_keep_it_up_to_date(kitchen, nodes, forums, servers):
-    kitchen.write(crawl_recipe(urls_of(servers), nodes=nodes, warc=True, refresh=True))
-    assert kitchen.run().stages["crawl"].summary == "12 new threads, 60 new comments"
+def test_two_nodes_give_a_local_runs_dataset_and_keep_it_up_to_date(project, nodes, forums, servers):
+    project.write(crawl_recipe(urls_of(servers), nodes=nodes, warc=True, refresh=True))
+    assert project.run().stages["crawl"].summary == "12 new threads, 60 new comments"
     for node in nodes:
-        assert requests.get(f"{node}/daemonstatus.json").json()["finished"] == 1
+        assert json.load(urlopen(f"{node}/daemonstatus.json"))["finished"] == 1
 
     forums[0].talks[7] = discussion(7, 3)
     forums[0].talks[1].comments.append(Comment(1500, 1002, "A late word.", "Zuleika"))
     del forums[1].talks[2]
-    replytree.forget(kitchen.dataset, thread=f"{servers[1].url.removeprefix('http://')}/3")
-    assert kitchen.run().stages["crawl"].summary == "1 new threads, 4 new comments"
+    replytree.forget(project.dataset, thread=f"{servers[1].url.removeprefix('http://')}/3")
+    assert project.run().stages["crawl"].summary == "1 new threads, 4 new comments"
 
     del forums[1].talks[3]
-    assert_equals_local_crawl(kitchen, servers)
-    assert len(run_history(kitchen.dataset)) == len(list(kitchen.dataset.glob("warc/*.warc.gz"))) == 4
+    assert_equals_local_crawl(project, servers)
+    assert len(run_history(project.dataset)) == len(list(project.dataset.glob("warc/*.warc.gz"))) == 4
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "shut down"])
-def test_a_node_lost_midway_hands_its_site_to_the_other(kitchen, nodes, servers, tmp_path, caplog, stop):
+def test_a_node_lost_midway_hands_its_site_to_the_other(project, nodes, servers, tmp_path, caplog, stop):
     with scrapyd_nodes(tmp_path, 1) as [doomed], ThreadPoolExecutor() as pool:
-        kitchen.write(
+        project.write(
             crawl_recipe(urls_of(servers), nodes=[doomed.address, nodes[0]], delay=0.6, max_threads=5)
         )
-        running = pool.submit(kitchen.run)
-        wait_until(lambda: count_committed(kitchen, servers[0]) or running.done())
+        running = pool.submit(project.run)
+        wait_until(lambda: count_committed(project, servers[0]) or running.done())
         os.killpg(doomed.process.pid, stop)
-        assert count_committed(kitchen, servers[0]) < 5
+        assert count_committed(project, servers[0]) < 5
         assert running.result().status == "done"
     assert f"{doomed.address} does not answer; trying {nodes[0]}" in caplog.text
     # The first thread was committed before the loss. One that was in flight is rightly fetched again.
     fetched = [path for path in servers[0].paths if path.startswith("/t/")]
     assert fetched.count(fetched[0]) == 1
-    assert_equals_local_crawl(kitchen, servers, max_threads=5)
+    assert_equals_local_crawl(project, servers, max_threads=5)
 
 
-def test_a_crawl_that_outlives_its_scrapyd_is_not_doubled(kitchen, nodes, servers, tmp_path):
+def test_a_crawl_that_outlives_its_scrapyd_is_not_doubled(project, nodes, servers, tmp_path):
     with scrapyd_nodes(tmp_path, 1) as [doomed], ThreadPoolExecutor() as pool:
-        kitchen.write(crawl_recipe([servers[0].url], nodes=[doomed.address, nodes[0]], delay=0.3))
-        running = pool.submit(kitchen.run)
+        project.write(crawl_recipe([servers[0].url], nodes=[doomed.address, nodes[0]], delay=0.3))
+        running = pool.submit(project.run)
         wait_until(lambda: servers[0].calls or running.done())
         doomed.process.kill()
         assert running.result().threads == 6
     assert len(servers[0].paths) == len(set(servers[0].paths))
 
 
-def test_what_nodes_fetched_for_a_killed_run_is_gathered_by_the_next(kitchen, nodes, servers):
-    kitchen.write(crawl_recipe([servers[0].url], nodes=nodes, delay=0.3))
-    with subprocess.Popen([sys.executable, "-m", "replytree.cli", "run", kitchen.recipe]) as killed:
+def test_what_nodes_fetched_for_a_killed_run_is_gathered_by_the_next(project, nodes, servers):
+    project.write(crawl_recipe([servers[0].url], nodes=nodes, delay=0.3))
+    with subprocess.Popen([sys.executable, "-m", "replytree.cli", "run", project.recipe]) as killed:
         wait_until(lambda: servers[0].calls or killed.poll() is not None)
         killed.kill()
-    kitchen.write(crawl_recipe([servers[0].url]))
-    record = kitchen.run()
+    project.write(crawl_recipe([servers[0].url]))
+    record = project.run()
     assert (record.threads, record.stages["crawl"].summary) == (6, "0 new threads, 0 new comments")
     assert servers[0].paths.count("/t/6.json") == 1
 
 
-def test_leftovers_from_before_a_forget_are_dropped(kitchen, monkeypatch):
+def test_leftovers_from_before_a_forget_are_dropped(project, monkeypatch):
     def cut_off(jobs):
         store(jobs[0].part.dataset, thread("fetched", site="127.0.0.1:9"))
         raise KeyboardInterrupt
 
-    kitchen.add([thread("old", ("Zuleika", "Marmalade belongs on toast."), site="127.0.0.1:9")])
-    kitchen.write(crawl_recipe(["http://127.0.0.1:9/"], nodes=["http://127.0.0.1:9"]))
+    project.add([thread("old", ("Zuleika", "Marmalade belongs on toast."), site="127.0.0.1:9")])
+    project.write(crawl_recipe(["http://127.0.0.1:9/"], nodes=["http://127.0.0.1:9"]))
     monkeypatch.setattr("replytree.pipeline.distributed.scrapyd.dispatch._wait_for", cut_off)
     with pytest.raises(KeyboardInterrupt):
-        kitchen.run()
-    holders = replytree.forget(kitchen.dataset, author="Zuleika").holders
+        project.run()
+    holders = replytree.forget(project.dataset, author="Zuleika").holders
     assert "part-0" in str(holders)
-    gather_leftovers(kitchen.dataset, kitchen.output / ".parts")
-    assert Dataset(kitchen.dataset).threads()["thread_id"].to_pylist() == ["old"]
-    assert not (kitchen.output / ".parts").exists()
+    gather_leftovers(project.dataset, project.output / ".parts")
+    assert Dataset(project.dataset).threads()["thread_id"].to_pylist() == ["old"]
+    assert not (project.output / ".parts").exists()
 
 
-def test_a_job_that_cannot_start_gives_the_nodes_own_reason(kitchen, nodes, servers, monkeypatch):
+def test_a_job_that_cannot_start_gives_the_nodes_own_reason(project, nodes, servers, monkeypatch):
     monkeypatch.setattr("replytree.spiders.job.version", lambda _name: "0.0.1")
-    kitchen.write(crawl_recipe([servers[0].url], nodes=nodes[:1]))
-    crawl = kitchen.run().stages["crawl"]
+    project.write(crawl_recipe([servers[0].url], nodes=nodes[:1]))
+    crawl = project.run().stages["crawl"]
     assert crawl.status == "failed"
     assert "ended early: the job needs replytree 0.0.1, but this machine has" in crawl.summary
     assert not servers[0].calls
 
 
-def test_nodes_that_are_down_or_are_not_scrapyd_are_named(kitchen, servers, caplog):
+def test_nodes_that_are_down_or_are_not_scrapyd_are_named(project, servers, caplog):
     down = f"http://127.0.0.1:{free_port()}"
     with serve({}) as other:
-        kitchen.write(crawl_recipe([servers[0].url], nodes=[down, other.url]))
-        summary = kitchen.run().stages["crawl"].summary
+        project.write(crawl_recipe([servers[0].url], nodes=[down, other.url]))
+        summary = project.run().stages["crawl"].summary
     assert f"{down} does not answer" in caplog.text
     assert summary.startswith("no node crawled 127.0.0.1")
     assert f"{other.url} does not answer as Scrapyd" in summary
 
 
-def test_a_nodes_password_comes_from_netrc(kitchen, servers, tmp_path, monkeypatch):
+def test_a_nodes_password_comes_from_netrc(project, servers, tmp_path, monkeypatch):
     monkeypatch.setenv("NETRC", str(netrc := tmp_path / "netrc"))
     with scrapyd_nodes(tmp_path, 1, "username = me\npassword = invented\n") as [node]:
-        kitchen.write(crawl_recipe([servers[0].url], nodes=[node.address]))
-        assert "needs a user name and password" in kitchen.run().stages["crawl"].summary
+        project.write(crawl_recipe([servers[0].url], nodes=[node.address]))
+        assert "needs a user name and password" in project.run().stages["crawl"].summary
         netrc.write_text("machine 127.0.0.1 login me password invented\n")
-        assert kitchen.run().threads == 6
+        assert project.run().threads == 6
 
 
 def test_a_checkout_deploys_with_scrapys_own_tool(nodes, servers, tmp_path):
@@ -192,8 +194,7 @@ def test_a_checkout_deploys_with_scrapys_own_tool(nodes, servers, tmp_path):
     )
 
     job = {"url": servers[0].url, "delay": 0, "output": tmp_path / "crawled"}
-    answer = requests.post(
-        f"{nodes[1]}/schedule.json", job | {"project": "replytree", "spider": "auto", "_version": "checkout"}
-    )
-    wait_until(lambda: not Node(nodes[1]).is_busy_with(answer.json()["jobid"]))
+    form = urlencode(job | {"project": "replytree", "spider": "auto", "_version": "checkout"})
+    answer = json.load(urlopen(f"{nodes[1]}/schedule.json", form.encode()))
+    wait_until(lambda: not Node(nodes[1]).is_busy_with(answer["jobid"]))
     assert len(Dataset(job["output"]).threads()) == 6

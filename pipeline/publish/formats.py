@@ -1,4 +1,4 @@
-"""The forms of a release that are tables in the Hugging Face layout."""
+"""Write the formats of a release that are tables in the Hugging Face layout."""
 
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -15,8 +15,8 @@ from replytree.pipeline.writers.tables import write_table
 _FILE_BYTES = 48 * 2**20
 
 
-class Form:
-    """Posts and their threads, as Parquet. Other forms change what is written, or how."""
+class ParquetFormat:
+    """Writes posts and their threads as Parquet. Subclasses change what is written, or how."""
 
     suffix: ClassVar[str] = "parquet"
     # Each table's name and folder. The first is the one that loads by default.
@@ -31,11 +31,11 @@ class Form:
         self.schemas: dict[str, pa.Schema] = {}
         # Rows by table and split.
         self.rows: Counter[tuple[str, str]] = Counter()
-        self._waiting: dict[tuple[str, str], list[pa.Table]] = defaultdict(list)
+        self._buffers: dict[tuple[str, str], list[pa.Table]] = defaultdict(list)
         self._files: Counter[tuple[str, str]] = Counter()
 
     def usable(self, batch: Batch) -> Batch:
-        """The threads that this form has a use for."""
+        """Return the threads that this format can use."""
         return batch
 
     def add(self, batch: Batch, split: str) -> None:
@@ -43,7 +43,7 @@ class Form:
         self._put("threads", split, _public_threads(batch))
 
     def finish(self) -> None:
-        for table, split in list(self._waiting):
+        for table, split in list(self._buffers):
             self._write(table, split)
 
     def pattern(self, table: str, split: str = "*") -> str:
@@ -53,28 +53,28 @@ class Form:
         if len(rows):
             self.schemas[table] = rows.schema
             self.rows[table, split] += len(rows)
-            self._waiting[table, split].append(rows)
-            if sum(part.nbytes for part in self._waiting[table, split]) >= _FILE_BYTES:
+            self._buffers[table, split].append(rows)
+            if sum(part.nbytes for part in self._buffers[table, split]) >= _FILE_BYTES:
                 self._write(table, split)
 
     def _write(self, table: str, split: str) -> None:
         path = self.folder / self.pattern(table, split).replace("*", f"{self._files[table, split]:05}")
-        write_table(pa.concat_tables(self._waiting.pop((table, split))), path)
+        write_table(pa.concat_tables(self._buffers.pop((table, split))), path)
         self._files[table, split] += 1
 
 
-class JsonLines(Form):
+class JsonLinesFormat(ParquetFormat):
     suffix = "jsonl"
 
 
-class Csv(Form):
+class CsvFormat(ParquetFormat):
     suffix = "csv"
     # Or a comment that says "null" or "NA" would be read as missing.
     loading_options: ClassVar[dict[str, Any]] = {"keep_default_na": False, "na_values": [""]}
 
 
-class Benchmark(Form):
-    """Threads as a flat page shows them, and their true links apart."""
+class BenchmarkFormat(ParquetFormat):
+    """Writes threads as a flat page shows them, and their true links apart."""
 
     folders: ClassVar[dict[str, str]] = {"posts": "data", "answers": "answers"}
     needs = "stated or nested links"
@@ -89,5 +89,5 @@ class Benchmark(Form):
 
 
 def _public_threads(batch: Batch) -> pa.Table:
-    """Without the time of fetching, which would make releases of the same content differ."""
+    """Drop the time of fetching, which would make releases of the same content differ."""
     return batch.threads.drop_columns("fetched_at")

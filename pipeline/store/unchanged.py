@@ -8,7 +8,7 @@ from replytree.pipeline.store import Dataset
 
 
 def stored_copies(batch: Batch, dataset: Dataset) -> tuple[Mask, Batch]:
-    """Which threads have the very same posts in `dataset`, and those copies, which may have more columns."""
+    """Return which threads have the same posts in `dataset`, and those copies with all their columns."""
     stored = Batch.concat(dataset.batches(batch.threads["thread_id"].to_pylist()))
     places = find(batch.threads["thread_id"], stored.threads["thread_id"])
     shared = [name for name in batch.posts.column_names if name in stored.posts.column_names]

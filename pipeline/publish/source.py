@@ -1,4 +1,4 @@
-"""The threads and columns of a dataset that may go out."""
+"""Read the threads and columns of a dataset that may be published."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _POSTS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
-class Selection:
+class ReleaseSource:
     dataset: Dataset
     left_out_sites: list[str]
     forgotten: Tombstones | None
@@ -52,9 +52,9 @@ class Selection:
             # Sorted, so that the order in which a crawl happened to finish threads makes no difference.
             order = pc.sort_indices(batch.threads["thread_id"]).to_numpy()
             order = order[~is_among(batch.threads["site"], self.left_out_sites)[order]]
-            portions = np.cumsum(np.diff(batch.starts)[order]) // _POSTS_AT_ONCE
-            for portion in np.unique(portions):
-                yield batch.take(order[portions == portion])
+            chunks = np.cumsum(np.diff(batch.starts)[order]) // _POSTS_AT_ONCE
+            for chunk in np.unique(chunks):
+                yield batch.take(order[chunks == chunk])
                 pa.default_memory_pool().release_unused()
 
     def public_columns(self, batch: Batch) -> Batch:
