@@ -9,6 +9,7 @@ class Outcome(StrEnum):
     INCOMPLETE = "incomplete"
     SCRIPT_LOADED = "script_loaded"
     UNKNOWN_MARKUP = "unknown_markup"
+    UNDECODABLE = "undecodable"
     BLOCKED = "blocked"
     ROBOTS_REFUSED = "robots_refused"
     UNREACHABLE = "unreachable"
@@ -25,8 +26,9 @@ _ADVICE = {
     Outcome.OK: "every comment was read",
     Outcome.NO_COMMENTS: "there are no comments here; check that this is the page or site that you meant",
     Outcome.INCOMPLETE: "fewer comments were found than the site counts; the rest may be on other pages",
-    Outcome.SCRIPT_LOADED: "a script loads the comments; use the provider's API, an export or a browser save",
+    Outcome.SCRIPT_LOADED: "a script loads the comments; try `crawl --browser`, or an export",
     Outcome.UNKNOWN_MARKUP: "there seem to be comments, in unknown markup; describe it with --profile",
+    Outcome.UNDECODABLE: "the text is not in the encoding that the page declares; name it with --encoding",
     Outcome.BLOCKED: "the site refused the request; ask its owner for access or for an export",
     Outcome.ROBOTS_REFUSED: "robots.txt forbids the crawl; ask the site's owner for permission or an export",
     Outcome.UNREACHABLE: "the address gave no page; check it, or try again later",
