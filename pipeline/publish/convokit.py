@@ -12,7 +12,7 @@ from replytree.pipeline.publish.conversations import best_links
 from replytree.pipeline.publish.formats import ParquetFormat
 from replytree.records import ParentSource
 
-_CONVERSATION_META = ("site", "thread_id", "url", "title", "platform", "language")
+_CONVERSATION_META = ("site", "thread_id", "url", "title", "platform", "language", "section")
 
 
 class ConvoKitFormat(ParquetFormat):

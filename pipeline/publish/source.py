@@ -37,7 +37,7 @@ class ReleaseSource:
             names = ", ".join(self.left_out_sites)
             raise DatasetError(f"every site refuses AI training ({names}); with permission, use --permitted")
         columns = self.dataset.shards()[0].read_schema().names
-        for column in self.kept_columns:
+        for column in sorted(set(self.kept_columns) - {"score"}):
             if column not in columns or column in (*POSTS.names, *PREDICTIONS.names):
                 others = [name for name in columns if name not in (*POSTS.names, *PREDICTIONS.names)]
                 raise UsageError(
@@ -58,7 +58,9 @@ class ReleaseSource:
                 pa.default_memory_pool().release_unused()
 
     def public_columns(self, batch: Batch) -> Batch:
-        public = Batch(batch.posts.select([*POSTS.names, *self.kept_columns]), batch.threads)
+        public = Batch(
+            batch.posts.select(list(dict.fromkeys([*POSTS.names, *self.kept_columns]))), batch.threads
+        )
         if not self.with_predictions:
             return public
         # `reconstruct` repeats the links that it was given, and those are not guesses.
