@@ -26,18 +26,8 @@ _WIDGET_SCRIPT = pattern_of(r"""
 """)
 _SHELL_IDS = ("root", "app", "__next", "__nuxt", "ember-basic-dropdown-wormhole")
 _NUMBERED_COMMENT = re.compile(r"comment[-_]?\d", re.IGNORECASE)
-_COUNT = re.compile(r"\d{1,3}(?:[,. \xa0]\d{3}){1,2}(?!\d)|\d{1,7}")
-_TITLE_IN_COUNT = re.compile(r"[“„«\"‘].*[”“»\"’]")
 # A page that has more text than this is no mere shell or refusal.
 _LONGEST_NOTICE = 600
-
-
-def count_in(line: str | None) -> int | None:
-    """Return the number in a heading such as "1,204 thoughts on “Top 10”"."""
-    line = _TITLE_IN_COUNT.sub("", line or "")
-    if found := _COUNT.search(line):
-        return int(re.sub(r"\D", "", found[0]))
-    return 1 if line.lower().startswith("one ") else None
 
 
 def judge_count(thread: Thread, has_other_pages: bool = False) -> Outcome:

@@ -9,7 +9,7 @@ from replytree.errors import InputError, UsageError
 from replytree.links import infer_rules, unlabel
 from replytree.outcomes import Outcome
 from replytree.parsers.dates import resolve_zone, to_utc
-from replytree.parsers.diagnosis import count_in, explain_emptiness, judge_count
+from replytree.parsers.diagnosis import explain_emptiness, judge_count
 from replytree.parsers.joining import finish
 from replytree.parsers.posts.article import Article
 from replytree.parsers.posts.detection import extract_posts, is_listing
@@ -25,6 +25,7 @@ from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element, page_text
 from replytree.parsers.tree.selectors import Field, find_all
 from replytree.parsers.urls import resolve_url
+from replytree.parsers.words.numbers import count_in
 from replytree.records import Thread
 
 LARGEST_PAGE = 64 * 2**20
@@ -162,6 +163,7 @@ def _new_thread(document: Document, rules: Profile, key: str | None, article: Ar
         posts=[],
         url=document.url,
         platform=rules.name,
+        section=article.section(rules.thread.section),
         language=document.language and document.language.partition("-")[0].lower(),
         training_refused=bool(is_refused),
     )

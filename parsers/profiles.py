@@ -33,6 +33,8 @@ class PostRules:
     time: Field = ()
     title: Field = ()
     text: Field = ()
+    score: Field = ()
+    likers: Field = ()
     remove: Field = ()
     signature: str = r"\n_{17,18}\n"
     names_are_typed: bool = False
@@ -51,6 +53,7 @@ class RootRules:
     author: Field = ()
     time: Field = ()
     text: Field = ()
+    score: Field = ()
     text_is_optional: bool = False
 
 
@@ -59,6 +62,7 @@ class ThreadRules:
     id: Field = ()
     id_in_url: str = ""
     count: Field = ()
+    section: Field = ()
     page_number: Field = ()
     pages: Field = ()
     listing: Field = ()

@@ -7,6 +7,7 @@ from replytree.parsers.posts.extraction import Extraction
 from replytree.parsers.posts.linked_data import Json, dig, load_json, objects_in, string_in
 from replytree.parsers.text import html_to_text
 from replytree.parsers.tree.document import Document
+from replytree.parsers.words.numbers import score_in
 from replytree.records import Post
 
 _MENTION = re.compile(r'class="PostMention"[^<>]* data-id="(\d+)"')
@@ -44,6 +45,7 @@ def _post(record: Json, users: dict[str | None, Json]) -> Post:
         created_at=parse_time(string_in(dig(record, "attributes", "createdAt"))),
         text=text,
         quotes=quotes,
+        score=score_in(string_in(dig(record, "attributes", "likesCount"))),
         deleted=not html,
     )
     # The reply button writes a mention, and so can the writer, any number of times.

@@ -4,6 +4,7 @@ from replytree.parsers.dates import parse_time
 from replytree.parsers.posts.extraction import Extraction
 from replytree.parsers.posts.linked_data import Json, dig, json_after, load_json, objects_in, string_in
 from replytree.parsers.tree.document import Document
+from replytree.parsers.words.numbers import score_in
 from replytree.records import Post
 
 
@@ -27,6 +28,7 @@ def _post(comment: Json, parent_id: str | None) -> Post:
         parent_id=parent_id,
         parent_source="stated" if parent_id else None,
         created_at=parse_time(string_in(comment.get("date"))),
+        score=score_in(string_in(comment.get("reaction_count"))),
         deleted=bool(comment.get("deleted")) or not comment.get("body"),
     )
     if not post.deleted:

@@ -16,6 +16,7 @@ from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.tree.selectors import Field, Selector, first_value
 from replytree.parsers.words.names import clean_name, name_in
+from replytree.parsers.words.numbers import score_in
 from replytree.parsers.words.patterns import any_of
 
 _TEXTS = (
@@ -111,6 +112,19 @@ class Article:
         description = html_to_line(self.document.meta.get("og:description", ""))
         best = text if 3 * len(text) > len(found) else found
         return best or linked_data.text_of(self.linked) or description
+
+    @property
+    def score(self) -> int | None:
+        return next((score_in(match.value) for match in self._matches(self.rules.score)), None)
+
+    def section(self, field: Field) -> str | None:
+        """Return the last step of a trail of breadcrumbs, short of the thread itself."""
+        opening = (self.title or "")[:20]
+        for selector in field:
+            names = filter(None, map(selector.value, reversed(selector.find(self.document))))
+            if name := next((name for name in names if not opening or opening not in name), None):
+                return name
+        return html_to_line(self.document.meta.get("article:section", "")) or None
 
     def _matches(self, field: Field) -> Iterator[Match]:
         for selector in field:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from replytree.parsers.diagnosis import count_in
 from replytree.parsers.generic.structure import read_structure, rules_like_the_replies
 from replytree.parsers.platforms import PLATFORMS
 from replytree.parsers.posts.extraction import Extraction, find_regions, give_digest_ids, read_posts
@@ -14,6 +13,7 @@ from replytree.parsers.posts.regions import Regions
 from replytree.parsers.profiles import PostRules, Profile, builtin_profile
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.selectors import find_first, first_value
+from replytree.parsers.words.numbers import count_in
 
 
 def extract_posts(document: Document, chosen: Profile | None) -> tuple[Profile, Extraction]:

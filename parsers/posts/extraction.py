@@ -21,6 +21,7 @@ from replytree.parsers.tree.markup import Element
 from replytree.parsers.tree.selectors import accepted, find_all
 from replytree.parsers.words.bylines import EDITED, REMOVED
 from replytree.parsers.words.names import is_remnant
+from replytree.parsers.words.numbers import score_in
 from replytree.records import Post
 
 _EDIT_NOTE = re.compile(rf"\W{{0,3}}{EDITED}.*\d", re.IGNORECASE)
@@ -171,6 +172,16 @@ def _fill_details(extraction: Extraction, regions: Regions, rules: PostRules, fi
         if deleted or (not post.text and (body is None or not post.author)):
             post.deleted, post.text, post.quotes = True, "", []
     give_digest_ids(extraction.posts)
+    if rules.score or rules.likers:
+        _fill_scores(extraction.posts, regions, rules)
+
+
+def _fill_scores(posts: Sequence[Post], regions: Regions, rules: PostRules) -> None:
+    """Set each score to the number shown, plus the people who are named as liking the post."""
+    named = Counter(map(regions.owner, find_all(regions.document, rules.likers)))
+    for index, (post, shown) in enumerate(zip(posts, regions.values(rules.score), strict=True)):
+        number = score_in(shown)
+        post.score = number if index not in named else named[index] + (number or 0)
 
 
 def _link(

@@ -21,6 +21,7 @@ def rooted_posts(
         root = Post(
             post_id=root_id, author=article.author, text=article.text, created_text=article.stamp.shown
         )
+        root.score = article.score
         extraction.stamps[root_id] = article.stamp
     root.title, root.url = article.title, article.document.url
     comments = [post for post in extraction.posts if post is not root]
