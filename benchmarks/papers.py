@@ -1,6 +1,6 @@
 """Rebuild the tables of Balali et al. (2014) and Aumayr et al. (2011), as Markdown.
 
-    python benchmarks/papers.py ../shared/corpora > tables.md
+    python benchmarks/papers.py DATA/corpora > tables.md
 
 Every score is five-fold cross-validation over a corpus's train split.
 """

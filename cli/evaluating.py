@@ -1,4 +1,4 @@
-"""`evaluate` and `analyze`."""
+"""Define the commands `evaluate` and `analyze`."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`flatten`, `train` and `reconstruct`."""
+"""Define the commands `flatten`, `train` and `reconstruct`."""
 
 from pathlib import Path
 from typing import Annotated, Any

@@ -1,1 +1,1 @@
-"""Reply-tree reconstruction: methods, features and metrics."""
+"""Reconstruct reply trees, evaluate the methods that do so, and measure the trees."""

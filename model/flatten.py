@@ -37,7 +37,7 @@ def flatten_batch(batch: Batch, depth: int = 0) -> Batch:
 
 
 def _unlinked(column: pa.ChunkedArray) -> pa.Array:
-    """The quotes without the ids of their sources, which would give the parent away."""
+    """Return the quotes without the ids of their sources, which would give the parent away."""
     lists = column.combine_chunks()
     quotes = lists.values
     fields = [quotes.field("author"), pa.nulls(len(quotes), pa.string()), quotes.field("text")]

@@ -1,4 +1,4 @@
-"""The contract of a reconstruction method, and the registry of their names."""
+"""Define the interface of a reconstruction method, and look methods up by name."""
 
 import inspect
 from abc import ABC, abstractmethod
@@ -26,7 +26,7 @@ METHODS = {
 
 
 class Method(ABC):
-    """A scikit-learn style estimator over threads.
+    """Predicts the parents of comments, as an estimator in the style of scikit-learn.
 
     The constructor only stores its parameters, which are JSON values and include `random_state`.
     Learned values end in `_`. `predict` returns `threads.known` links as they are, and keeps
@@ -45,11 +45,11 @@ class Method(ABC):
 
     @abstractmethod
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        """All that was learned, as numbers: no objects, and words only as hashes."""
+        """Return all that was learned, as numbers: no objects, and words only as hashes."""
 
     @abstractmethod
     def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> Self:
-        """The reverse of `to_arrays`."""
+        """Restore what `to_arrays` returned."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
@@ -62,7 +62,7 @@ class Method(ABC):
 
 
 def make_method(name: str, **params: Any) -> Method:
-    """An untrained method."""
+    """Return an untrained method."""
     if name not in METHODS:
         raise UsageError(f"unknown method {name!r}; choose from {', '.join(METHODS)}")
     method: Method = resolve_name(METHODS[name])()

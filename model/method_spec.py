@@ -1,4 +1,4 @@
-"""Methods with settings, written as `slarts:without=filter1+filter3` or `wang:window=fixed`."""
+"""Parse a method with settings, written as `slarts:without=filter1+filter3` or `wang:window=fixed`."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Model files: a NumPy archive of numbers with a JSON card. Loading one runs no code."""
+"""Save and load model files, which are NumPy archives with a JSON card. Loading one runs no code."""
 
 import hashlib
 import json
@@ -27,7 +27,7 @@ MAX_UNPACKED_BYTES = 2**31
 
 @dataclass(repr=False, eq=False)
 class Model:
-    """A trained method, with a fingerprint of each thread that it has learned from."""
+    """Holds a trained method, with a fingerprint of each thread that it has learned from."""
 
     method: Method
     trained_on: NDArray[np.uint64] = field(default_factory=lambda: np.zeros(0, np.uint64))
@@ -88,7 +88,7 @@ class Model:
 
     @cached_property
     def identity(self) -> str:
-        """The method's name and a digest of what it learned; predictions record this."""
+        """Return the method's name and a digest of what it learned, which predictions record."""
         return self._present_identity()
 
     def _present_identity(self) -> str:
@@ -96,12 +96,12 @@ class Model:
         return self.first_identities.get(digest, digest)
 
     def has_seen(self, threads: Threads) -> NDArray[np.bool_]:
-        """For each thread, whether the model was trained on it."""
+        """Return, for each thread, whether the model was trained on it."""
         return np.isin(fingerprints(threads), self.trained_on)
 
 
 def fingerprints(threads: Threads) -> NDArray[np.uint64]:
-    """A hash of each thread's opening, which survives new ids, a new file name and later comments."""
+    """Hash each thread's opening, which survives new ids, a new file name and later comments."""
     roots = threads.starts[:-1]
     first_comments = np.minimum(roots + 1, threads.starts[1:] - 1)
     parts = (threads.title.take(roots), threads.text.take(first_comments))

@@ -1,4 +1,4 @@
-"""A sample of whole threads that does not depend on the order in which they come."""
+"""Sample whole threads in a way that does not depend on the order in which they come."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from replytree.model.threads import Threads
 
 
 def sampled(batch: Batch, most_posts: int) -> Batch:
-    """Threads in the order of their fingerprints, until they hold `most_posts`.
+    """Take threads in the order of their fingerprints, until they hold `most_posts`.
 
     The thread that crosses the limit stays, so sampling after each batch of a stream equals sampling once.
     """

@@ -159,5 +159,5 @@ def test_a_model_can_be_trained_further(expected):
 def test_a_model_of_format_1_is_refused_by_name(tmp_path):
     card = np.frombuffer(json.dumps({"format_version": 1}).encode(), np.uint8)
     np.savez(tmp_path / "old.npz", card=card)
-    with pytest.raises(ModelError, match="format 1.*train it again"):
+    with pytest.raises(ModelError, match=r"format 1.*train it again"):
         Model.load(tmp_path / "old.npz")

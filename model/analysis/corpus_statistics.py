@@ -1,4 +1,4 @@
-"""The data of Balali et al.'s Table 2 and figures, from the rows of `post_statistics`."""
+"""Compute the data of Balali et al.'s Table 2 and figures from the rows of `post_statistics`."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ _LAST_WORD_BIN = 500
 
 
 def site_statistics(posts: pd.DataFrame) -> pd.DataFrame:
-    """Table 2, with a row for each site."""
+    """Return Table 2, with a row for each site."""
     is_comment, author = posts["position"] > 0, author_numbers(posts)
     facts = posts[["site"]].assign(
         is_root=~is_comment,
@@ -35,36 +35,36 @@ def site_statistics(posts: pd.DataFrame) -> pd.DataFrame:
 
 
 def parent_positions(posts: pd.DataFrame) -> pd.DataFrame:
-    """Figures 2 and 6: the `chance` that the comment at each `position` answers each `parent_position`."""
+    """Return the `chance` that a comment at each `position` answers each `parent_position` (Figure 2)."""
     early = posts.loc[posts["position"] <= _LAST_POSITION, ["position", "parent_position"]].dropna()
     chances = early.groupby("position")["parent_position"].value_counts(normalize=True).sort_index()
     return chances.rename("chance").reset_index()
 
 
 def thread_sizes(posts: pd.DataFrame) -> "pd.Series[float]":
-    """Figure 10: the share of threads with each number of comments."""
+    """Return the share of threads with each number of comments (Figure 10)."""
     return _shares(pd.Series(np.bincount(thread_numbers(posts)) - 1))
 
 
 def root_hours(posts: pd.DataFrame) -> "pd.Series[float]":
-    """Figure 11: the share of roots that appeared in each hour of the day, in UTC."""
+    """Return the share of roots that appeared in each hour of the day, in UTC (Figure 11)."""
     return _shares(posts.loc[posts["position"] == 0, "created_at"].dt.hour)
 
 
 def comments_by_hour(posts: pd.DataFrame) -> "pd.Series[float]":
-    """Figure 12: a thread's mean number of comments in each hour after its root."""
+    """Return a thread's mean number of comments in each hour after its root (Figure 12)."""
     is_root = posts["position"] == 0
     counts = _hours(posts.loc[~is_root, "hours_after_root"]).value_counts().sort_index()
     return counts.loc[:_LAST_HOUR] / max(posts.loc[is_root, "created_at"].count(), 1)
 
 
 def reply_delays(posts: pd.DataFrame) -> "pd.Series[float]":
-    """Figure 13: the share of replies to comments that came in each hour after their parent."""
+    """Return the share of replies to comments that came in each hour after their parent (Figure 13)."""
     return _shares(_hours(posts.loc[posts["parent_position"] > 0, "hours_after_parent"])).loc[:_LAST_HOUR]
 
 
 def depth_by_hour(posts: pd.DataFrame) -> "pd.Series[float]":
-    """Figure 14: the mean depth of the comments written in each hour after the root."""
+    """Return the mean depth of the comments written in each hour after the root (Figure 14)."""
     comments = posts.loc[posts["depth"] > 0, ["depth", "hours_after_root"]]
     return (
         comments["depth"].groupby(_hours(comments["hours_after_root"])).mean().astype(float).loc[:_LAST_HOUR]
@@ -72,13 +72,13 @@ def depth_by_hour(posts: pd.DataFrame) -> "pd.Series[float]":
 
 
 def comment_lengths(posts: pd.DataFrame) -> "pd.Series[float]":
-    """Figure 15: the share of comments by their words, in tens."""
+    """Return the share of comments by their words, in tens (Figure 15)."""
     words = posts.loc[posts["position"] > 0, "words"]
     return _shares(words // _WORD_BIN * _WORD_BIN).loc[:_LAST_WORD_BIN]
 
 
 def comment_depths(posts: pd.DataFrame) -> "pd.Series[float]":
-    """Figure 16: the share of comments at each depth."""
+    """Return the share of comments at each depth (Figure 16)."""
     return _shares(posts.loc[posts["depth"] > 0, "depth"])
 
 

@@ -1,4 +1,4 @@
-"""Who answers whom, and how far a reconstruction changes it (Aumayr et al. 2011, section 4.6)."""
+"""Build the graph of who answers whom, and compare two such graphs (Aumayr et al. 2011, section 4.6)."""
 
 import numpy as np
 import pandas as pd
@@ -13,14 +13,20 @@ _VERTICES_AT_ONCE = 500
 
 
 def reply_graph(author: Rows, parents: Rows) -> csr_array:
-    """How often each author answers each other. Anonymous posts and answers to oneself make no edge."""
+    """Count how often each author answers each other. Anonymous posts and self-replies make no edge."""
     is_edge = (parents >= 0) & (author >= 0) & (author[parents] >= 0) & (author != author[parents])
     size = author.max(initial=-1) + 1
     return csr_array((np.ones(is_edge.sum(), int), (author[is_edge], author[parents[is_edge]])), (size, size))
 
 
+def edge_list(graph: csr_array) -> pd.DataFrame:
+    """Return the `source`, `target` and `weight` of each edge."""
+    edges = graph.tocoo()
+    return pd.DataFrame({"source": edges.row, "target": edges.col, "weight": edges.data})
+
+
 def vertex_statistics(graph: csr_array) -> pd.DataFrame:
-    """Each author's `in_degree`, `out_degree` and `clustering`. As in the paper, edges have no weight."""
+    """Return each author's `in_degree`, `out_degree` and `clustering`. Edges have no weight here."""
     edges = graph.sign()
     neighbours = (edges + edges.T).sign().tocsr()
     among_neighbours = np.zeros(graph.shape[0])
@@ -35,13 +41,13 @@ def vertex_statistics(graph: csr_array) -> pd.DataFrame:
 
 
 def percentage_errors(true: pd.DataFrame, reconstructed: pd.DataFrame) -> pd.DataFrame:
-    """For each of the `vertex_statistics`, the gap over the larger value; NaN below `LEAST_DEGREE`."""
+    """Return the gap in each of the `vertex_statistics` over the larger value; NaN below `LEAST_DEGREE`."""
     errors = ((true - reconstructed).abs() / true.where(true > reconstructed, reconstructed)).fillna(0)
     return errors.where(true["in_degree"] + true["out_degree"] >= LEAST_DEGREE, axis=0)
 
 
 def compare_graphs(true: pd.DataFrame, reconstructed: pd.DataFrame) -> dict[str, float]:
-    """From the `vertex_statistics` of both graphs."""
+    """Summarise how two graphs differ, from their `vertex_statistics`."""
     errors = percentage_errors(true, reconstructed).dropna()
     figures: dict[str, float] = {"authors": len(true), "compared_authors": len(errors)}
     for degree in ("in_degree", "out_degree"):
@@ -53,7 +59,10 @@ def compare_graphs(true: pd.DataFrame, reconstructed: pd.DataFrame) -> dict[str,
 
 
 def kl_divergence(true: Rows, reconstructed: Rows) -> float:
-    """In bits, between degree histograms whose bins double in width. Half a count keeps each bin from 0."""
+    """Return the divergence in bits between degree histograms whose bins double in width.
+
+    Half a count keeps each bin from 0.
+    """
     bins = [np.ceil(np.log2(degrees + 1)).astype(int) for degrees in (true, reconstructed)]
     size = max(each.max(initial=0) for each in bins) + 1
     counts = [np.bincount(each, minlength=size) + 0.5 for each in bins]

@@ -1,4 +1,4 @@
-"""What a reply tree tells of its posts, threads and authors (Balali et al. 2014, section 6)."""
+"""Measure the posts, threads and authors of reply trees (Balali et al. 2014, section 6)."""
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ _TEXTS_AT_ONCE = 5000
 
 
 def post_statistics(batch: Batch, parents: Rows) -> pd.DataFrame:
-    """The `link_statistics`, with each post's number of `words`."""
+    """Return the `link_statistics`, with each post's number of `words`."""
     texts, posts = batch.posts["text"], link_statistics(batch, parents)
     pieces = (texts.slice(start, _TEXTS_AT_ONCE) for start in range(0, len(texts) + 1, _TEXTS_AT_ONCE))
     words = np.concatenate([tokenize(piece.combine_chunks()).words().lengths for piece in pieces])
@@ -25,7 +25,7 @@ def post_statistics(batch: Batch, parents: Rows) -> pd.DataFrame:
 
 
 def link_statistics(batch: Batch, parents: Rows) -> pd.DataFrame:
-    """A row for each post. Where the links above a post do not reach the root, its depth is unknown."""
+    """Return a row for each post. Where the links above a post do not reach the root, it has no depth."""
     threads, is_linked = Threads.flat(batch), parents >= 0
     level = depths(parents)
     parents = np.where(level < 0, -1, parents)
@@ -53,7 +53,7 @@ def link_statistics(batch: Batch, parents: Rows) -> pd.DataFrame:
 
 
 def thread_statistics(posts: pd.DataFrame) -> pd.DataFrame:
-    """A row for each thread of `post_statistics`."""
+    """Return a row for each thread of `post_statistics`."""
     thread, is_comment = thread_numbers(posts), posts["position"] > 0
     widths = posts.loc[is_comment, ["depth"]].groupby([thread[is_comment], "depth"]).size()
     levels = pd.Series(widths.index.get_level_values("depth"), widths.index)
@@ -75,7 +75,7 @@ def thread_statistics(posts: pd.DataFrame) -> pd.DataFrame:
 
 
 def author_statistics(posts: pd.DataFrame) -> pd.DataFrame:
-    """A row for each named author of each site, in the order of `author_numbers`."""
+    """Return a row for each named author of each site, in the order of `author_numbers`."""
     author = author_numbers(posts)
     facts = posts[["site", "author", "author_id", "position", "is_starter"]]
     named = facts.assign(received=_replies_from_others(posts), thread=thread_numbers(posts))[author >= 0]
@@ -96,7 +96,7 @@ def thread_numbers(posts: pd.DataFrame) -> Rows:
 
 
 def author_numbers(posts: pd.DataFrame) -> Rows:
-    """A number for each author of each site, known by id or else by name; -1 for an anonymous post."""
+    """Number the authors of each site, known by id or else by name. An anonymous post gets -1."""
     name = posts["author"].where(posts["author_id"].isna())
     is_named = (posts["author_id"].notna() | name.notna()).to_numpy()
     keys = pd.DataFrame({"site": posts["site"], "id": posts["author_id"], "name": name})[is_named]
@@ -119,14 +119,14 @@ def _descendants(parents: Rows, level: Rows) -> Rows:
 
 
 def _replies_from_others(posts: pd.DataFrame) -> Rows:
-    """To comments only: whoever wrote the root would otherwise be every thread's hub."""
+    """Count others' replies to each comment. The root has none, or its author would always be the hub."""
     parents, author = parent_rows(posts), author_numbers(posts)
     counts = (parents >= 0) & (author != author[parents]) & (posts["position"].to_numpy()[parents] > 0)
     return np.bincount(parents[counts], minlength=len(posts))
 
 
 def _hubs(posts: pd.DataFrame) -> pd.DataFrame:
-    """For each thread, the named author whose comments drew most replies from others."""
+    """Return, for each thread, the named author whose comments drew most replies from others."""
     author, received = author_numbers(posts), _replies_from_others(posts)
     answered = pd.DataFrame(
         {"thread": thread_numbers(posts), "number": author, "name": posts["author"], "received": received}

@@ -1,4 +1,4 @@
-"""Run several methods over the same threads and folds, and mark their answers."""
+"""Run several methods over the same threads and folds, and score their predictions."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -6,43 +6,43 @@ import numpy as np
 
 from replytree.model.constraints import Mask, settle
 from replytree.model.evaluation.folds import Fold
-from replytree.model.evaluation.scores import Scores, score
+from replytree.model.evaluation.scores import Scores, score_threads
 from replytree.model.method import Method
-from replytree.model.papers.examples import Examples, balanced
+from replytree.model.papers.examples import TrainingPairs, balanced
 from replytree.model.papers.method import PairClassifier, PairMethod, predict_together
-from replytree.model.papers.pairs import Corpus
+from replytree.model.papers.pairs import FeatureCache
 from replytree.model.threads import Prediction, Rows, Threads
 
 
 class Comparison:
-    """Methods train on `flat` and predict on `capped` if that is given. Neither shows a link to be scored."""
+    """Trains methods on `flat`, and predicts on `capped` if it is given. Neither shows a scored link."""
 
     def __init__(
         self, flat: Threads, truth: Rows, capped: Threads | None = None, random_state: int = 0
     ) -> None:
-        self._examples = Examples(Corpus(flat), truth, random_state)
-        self._shown = self._examples.corpus if capped is None else Corpus(capped)
+        self._examples = TrainingPairs(FeatureCache(flat), truth, random_state)
+        self._shown = self._examples.corpus if capped is None else FeatureCache(capped)
         self._fold = np.full(len(flat), "", object)
         self.predictions: dict[str, Prediction] = {}
-        self._called_links: dict[str, Mask] = {}
+        self._classified_links: dict[str, Mask] = {}
 
     def cross_validate(
         self, methods: Mapping[str, Method], folds: Sequence[Fold], advance: Callable[[float], None]
     ) -> dict[str, Scores]:
-        """Each fold trains a new copy of each method, which has learned nothing before."""
+        """Train a new copy of each method on each fold, and score it on the rest."""
         for fold in folds:
             trained = {}
             for name, method in methods.items():
                 trained[name] = self._fit(type(method)(**method.get_params()), fold.trained)
                 advance(1)
             self._predict(trained, fold)
-        return self._marks()
+        return self._scores()
 
     def score(self, methods: Mapping[str, Method]) -> dict[str, Scores]:
-        """With methods that are already trained."""
+        """Score methods that are already trained."""
         everything = np.ones(len(self._fold), bool)
         self._predict(methods, Fold("all", ~everything, everything))
-        return self._marks()
+        return self._scores()
 
     def _fit(self, method: Method, chosen: Mask) -> Method:
         if isinstance(method, PairMethod):
@@ -71,31 +71,34 @@ class Comparison:
                 part = method.predict(threads.take(picked))
                 whole.parent[rows] = np.where(part.parent < 0, -1, rows[part.parent])
                 whole.confidence[rows] = part.confidence
-            self._call_pairs(name, method, fold.scored)
+            self._classify_pairs(name, method, fold.scored)
 
-    def _call_pairs(self, name: str, method: Method, chosen: Mask) -> None:
-        """A classifier judges each balanced pair alone. For any other method, a link is one in its tree."""
+    def _classify_pairs(self, name: str, method: Method, chosen: Mask) -> None:
+        """Classify each balanced pair: by a classifier's score, or by whether it is a link of the tree."""
         pairs = self._examples.pairs(balanced)
         is_chosen = chosen[pairs.threads.thread_of_row[pairs.child]]
-        some, called = pairs.where(is_chosen), self._called_links.setdefault(name, np.zeros(len(pairs), bool))
+        some, called = (
+            pairs.where(is_chosen),
+            self._classified_links.setdefault(name, np.zeros(len(pairs), bool)),
+        )
         if isinstance(method, PairClassifier) and len(some):
             called[is_chosen] = method.scores(some) > 0
         else:
             called[is_chosen] = self.predictions[name].parent[some.child] == some.candidate
 
-    def _marks(self) -> dict[str, Scores]:
+    def _scores(self) -> dict[str, Scores]:
         threads, truth, pairs = self._shown.threads, self._examples.parents, self._examples.pairs(balanced)
         scored = (self._fold != "")[threads.thread_of_row] & (threads.known < 0)
         is_link = self._examples.is_link(pairs)
-        # Under a cap, most random rivals lie outside the branch, so the pairs would measure nothing.
+        # Under a cap, most random negatives lie outside the branch, so the pairs would measure nothing.
         is_counted = np.full(len(pairs), self._shown is self._examples.corpus)
-        marks = {}
+        scores = {}
         for name, prediction in self.predictions.items():
-            called = self._called_links[name]
+            called = self._classified_links[name]
             kinds = {"pair_links": is_link, "called_pairs": called, "right_pairs": called & is_link}
             extra = {
                 kind: np.bincount(threads.thread_of_row[pairs.child], holds & is_counted, len(threads))
                 for kind, holds in kinds.items()
             }
-            marks[name] = score(threads, truth, prediction, scored, fold=self._fold, **extra)
-        return marks
+            scores[name] = score_threads(threads, truth, prediction, scored, fold=self._fold, **extra)
+        return scores

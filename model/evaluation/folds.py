@@ -1,4 +1,4 @@
-"""Ways to divide threads between training and scoring. No thread is ever on both sides of a fold."""
+"""Divide threads between training and scoring. No thread is ever on both sides of a fold."""
 
 from typing import NamedTuple
 
@@ -52,7 +52,7 @@ SPLITS = {"thread": folds_by_thread, "time": folds_by_time, "site": folds_by_sit
 
 
 def identities(threads: Threads) -> Rows:
-    """A number for each thread, from its content alone. Copies of a thread share one."""
+    """Number the threads by their content alone, so that copies of a thread share a number."""
     first_comments = np.minimum(threads.starts[:-1] + 1, threads.starts[1:] - 1)
     minutes = np.nan_to_num(threads.time[first_comments] // 60).astype(np.int64)
     keys = np.column_stack([fingerprints(threads).view(np.int64), minutes])

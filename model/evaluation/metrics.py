@@ -1,4 +1,4 @@
-"""How good a predicted tree is: Balali et al. (2014), section 5.2, and the worth of its confidences."""
+"""Measure a predicted tree (Balali et al. 2014, section 5.2) and the calibration of its confidences."""
 
 from collections.abc import Mapping
 
@@ -9,7 +9,7 @@ from replytree.model.threads import Floats, Prediction, Rows, Threads
 from replytree.trees import depths
 
 # Per thread, each count that a metric needs.
-Tally = dict[str, Floats]
+ThreadCounts = dict[str, Floats]
 
 # Each metric is one count over another. A "reply" answers a comment; a "traced" comment has a wholly
 # labelled path to the root. The `discussion` metrics are the paper's declarative ones.
@@ -30,19 +30,21 @@ CONFIDENCE_BINS = 10
 
 
 def score(threads: Threads, truth: Rows, prediction: Prediction) -> dict[str, float]:
-    """Every metric, pooled over the comments whose `truth` is not -1."""
+    """Return every metric, pooled over the comments whose `truth` is not -1."""
     labelled = truth >= 0
     is_right, confidence = (prediction.parent == truth)[labelled], prediction.confidence[labelled]
     return {
         "comments": int(labelled.sum()),
-        **pooled(tally(threads, truth, prediction.parent)),
+        **pooled(count_by_thread(threads, truth, prediction.parent)),
         "ece": calibration_error(is_right, confidence),
         "coverage_at_90": coverage(is_right, confidence),
     }
 
 
-def tally(threads: Threads, truth: Rows, predicted: Rows, scored: Mask | None = None) -> Tally:
-    """Count over the labelled comments, or over those of them that are `scored`."""
+def count_by_thread(
+    threads: Threads, truth: Rows, predicted: Rows, scored: Mask | None = None
+) -> ThreadCounts:
+    """Count what the metrics need in each thread, over the labelled comments that are `scored`."""
     counted = truth >= 0 if scored is None else scored & (truth >= 0)
     is_right = predicted == truth
     is_reply, is_called_reply = truth != threads.root_of_row, predicted != threads.root_of_row
@@ -60,16 +62,16 @@ def tally(threads: Threads, truth: Rows, predicted: Rows, scored: Mask | None = 
     }
 
 
-def pooled(counts: Tally) -> dict[str, float]:
-    """Each metric with every comment weighing the same; NaN where there is nothing to count."""
+def pooled(counts: ThreadCounts) -> dict[str, float]:
+    """Return each metric with every comment weighing the same, or NaN where there is nothing to count."""
     totals = {name: float(values.sum()) for name, values in counts.items()}
     return _with_f_scores(
         {name: totals[top] / totals[base] if totals[base] else np.nan for name, (top, base) in RATIOS.items()}
     )
 
 
-def thread_means(counts: Tally) -> dict[str, float]:
-    """Each metric with every thread weighing the same. As in the paper, 0 out of 0 counts as 1."""
+def thread_means(counts: ThreadCounts) -> dict[str, float]:
+    """Return each metric with every thread weighing the same. As in the paper, 0 out of 0 counts as 1."""
     means = {}
     for name, (top, base) in RATIOS.items():
         has_labels = counts["traced" if base.startswith("traced") else "comments"] > 0
@@ -83,7 +85,7 @@ def f_score(precision: float, recall: float) -> float:
 
 
 def calibration_error(is_right: Mask, confidence: Floats) -> float:
-    """The mean gap between confidence and accuracy, in ten bins of confidence."""
+    """Return the mean gap between confidence and accuracy, in ten bins of confidence."""
     if not len(is_right) or np.isnan(confidence).any():
         return np.nan
     bins = (confidence * CONFIDENCE_BINS).astype(int).clip(max=CONFIDENCE_BINS - 1)
@@ -91,7 +93,7 @@ def calibration_error(is_right: Mask, confidence: Floats) -> float:
 
 
 def coverage(is_right: Mask, confidence: Floats, accuracy: float = 0.9) -> float:
-    """The largest share of comments, the most confident first, that reaches this accuracy."""
+    """Return the largest share of comments, the most confident first, that reaches this accuracy."""
     if not len(is_right) or np.isnan(confidence).any():
         return np.nan
     level = np.unique(-confidence, return_inverse=True)[1]
@@ -109,7 +111,7 @@ def _with_f_scores(metrics: Mapping[str, float]) -> dict[str, float]:
 
 
 def _path_counts(threads: Threads, truth: Rows, predicted: Rows) -> dict[str, Floats | Mask]:
-    """A path is a comment's ancestors: with the root, or for a discussion path without it."""
+    """Compare each comment's ancestors in both trees: with the root, or for a discussion path without."""
     true_depth, predicted_depth = depths(truth), depths(predicted)
     # Ending the unlabelled comments' paths at the root lengthens only the paths that pass through them.
     closed = np.where((truth < 0) & (threads.position > 0), threads.root_of_row, truth)
@@ -130,7 +132,7 @@ def _path_counts(threads: Threads, truth: Rows, predicted: Rows) -> dict[str, Fl
 
 
 def _first_shared_ancestor(truth: Rows, predicted: Rows) -> Rows:
-    """Parents come before their children, so the later of the two climbers is the one to move."""
+    """Return each comment's deepest ancestor in both trees, by always moving up the later of two rows."""
     in_truth, in_predicted = truth.copy(), predicted.copy()
     apart = np.flatnonzero(truth >= 0)
     while len(apart := apart[in_truth[apart] != in_predicted[apart]]):

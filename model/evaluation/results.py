@@ -1,4 +1,4 @@
-"""The tables that come out of an evaluation."""
+"""Build the tables of an evaluation."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,7 @@ import pandas as pd
 
 from replytree.model.evaluation.metrics import (
     RATIOS,
-    Tally,
+    ThreadCounts,
     calibration_error,
     coverage,
     f_score,
@@ -29,9 +29,9 @@ _AVERAGES = {"pooled": pooled, "thread_mean": thread_means}
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """Each table has a row for each method, and docs/evaluating.md defines the columns."""
+    """Holds tables with a row for each method. docs/evaluating.md defines the columns."""
 
-    marks: Mapping[str, Scores]
+    scores: Mapping[str, Scores]
     # How the figures were got.
     protocol: Mapping[str, Any] = field(default_factory=dict)
 
@@ -41,37 +41,39 @@ class Evaluation:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """Every metric, pooled over comments. `p_value` compares the accuracy with the first method's."""
-        leader = next(iter(self.marks.values()))
-        return _by_method({name: _summarise(marks, leader) for name, marks in self.marks.items()})
+        """Return every metric, pooled over comments. `p_value` compares accuracy with the first method's."""
+        reference = next(iter(self.scores.values()))
+        return _by_method({name: _summarise(scores, reference) for name, scores in self.scores.items()})
 
     @cached_property
     def thread_means(self) -> pd.DataFrame:
-        """The metrics as Balali et al. give them, with every thread weighing the same."""
-        return _by_method({name: thread_means(_tally(marks.threads)) for name, marks in self.marks.items()})
+        """Return the metrics as Balali et al. give them, with every thread weighing the same."""
+        return _by_method(
+            {name: thread_means(_counts(scores.threads)) for name, scores in self.scores.items()}
+        )
 
     def margins(self, average: str = "thread_mean") -> pd.DataFrame:
-        """Half of each metric's 95% interval over the folds, for the `pooled` or `thread_mean` average."""
+        """Return half of each metric's 95% interval over the folds, for `pooled` or `thread_mean`."""
         margins = {}
-        for name, marks in self.marks.items():
+        for name, scores in self.scores.items():
             folds = pd.DataFrame(
-                _AVERAGES[average](_tally(fold)) for _, fold in marks.threads.groupby("fold")
+                _AVERAGES[average](_counts(fold)) for _, fold in scores.threads.groupby("fold")
             )
             margins[name] = {metric: fold_margin(folds[metric].to_numpy()) for metric in folds}
         return _by_method(margins)
 
     @cached_property
     def breakdown(self) -> pd.DataFrame:
-        """Accuracy in each `group`, `by` thread size, reply distance, site and fold."""
+        """Return the accuracy in each `group`, `by` thread size, reply distance, site and fold."""
         rows = [
             (name, by, group, int(comments), right / comments)
-            for name, marks in self.marks.items()
-            for by, group, comments, right in _groups(marks)
+            for name, scores in self.scores.items()
+            for by, group, comments, right in _groups(scores)
         ]
         return pd.DataFrame(rows, columns=["method", "by", "group", "comments", "accuracy"])
 
     def to_dict(self) -> dict[str, Any]:
-        """As JSON values, with None for what is undefined."""
+        """Return the figures as JSON values, with None for what is undefined."""
         margins = {average: _plain(self.margins(average), "index") for average in _AVERAGES}
         means = _plain(self.thread_means, "index")
         methods = {
@@ -87,7 +89,7 @@ class Evaluation:
         }
 
     def to_frame(self) -> pd.DataFrame:
-        """One figure a row: `method`, `by`, `group`, `metric`, `value` and `margin`."""
+        """Return one figure a row: `method`, `by`, `group`, `metric`, `value` and `margin`."""
         parts = []
         for average, table in {"pooled": self.summary, "thread_mean": self.thread_means}.items():
             values = table.reset_index().melt("method", var_name="metric")
@@ -99,35 +101,35 @@ class Evaluation:
         return pd.concat(parts, ignore_index=True)[["method", "by", "group", "metric", "value", "margin"]]
 
 
-def _summarise(marks: Scores, leader: Scores) -> dict[str, float]:
-    counts = _tally(marks.threads)
+def _summarise(scores: Scores, reference: Scores) -> dict[str, float]:
+    counts = _counts(scores.threads)
     metrics = pooled(counts)
     low, high = accuracy_interval(counts["right"], counts["comments"])
-    is_right, confidence = marks.comments["is_right"].to_numpy(), marks.comments["confidence"].to_numpy()
-    leader_right = leader.threads["right"].to_numpy()
+    is_right, confidence = scores.comments["is_right"].to_numpy(), scores.comments["confidence"].to_numpy()
+    reference_right = reference.threads["right"].to_numpy()
     return {
-        "threads": len(marks.threads),
-        "comments": len(marks.comments),
+        "threads": len(scores.threads),
+        "comments": len(scores.comments),
         "accuracy": metrics.pop("accuracy"),
         "accuracy_low": low,
         "accuracy_high": high,
-        "p_value": np.nan if marks is leader else paired_p_value(counts["right"], leader_right),
+        "p_value": np.nan if scores is reference else paired_p_value(counts["right"], reference_right),
         **metrics,
-        **_pair_metrics(marks.threads),
+        **_pair_metrics(scores.threads),
         "ece": calibration_error(is_right, confidence),
         "coverage_at_90": coverage(is_right, confidence),
     }
 
 
 def _pair_metrics(threads: pd.DataFrame) -> dict[str, float]:
-    """Aumayr's measure, over as many false pairs as true ones."""
+    """Return Aumayr's measure, over as many false pairs as true ones."""
     right, called, links = threads.reindex(columns=["right_pairs", "called_pairs", "pair_links"]).sum()
     precision, recall = (right / base if base else np.nan for base in (called, links))
     return {"p_pair": precision, "r_pair": recall, "f_pair": f_score(precision, recall)}
 
 
-def _groups(marks: Scores) -> Iterator[tuple[str, str, float, float]]:
-    threads, comments = marks.threads, marks.comments
+def _groups(scores: Scores) -> Iterator[tuple[str, str, float, float]]:
+    threads, comments = scores.threads, scores.comments
     for by, keys in [
         ("thread_size", _binned(threads["size"], _SIZE_EDGES)),
         ("site", "site"),
@@ -149,7 +151,7 @@ def _binned(values: "pd.Series[int]", edges: tuple[int, ...]) -> Any:
     return pd.cut(values, [*edges, np.inf], right=False, labels=[*names, f"{edges[-1]}+"])
 
 
-def _tally(threads: pd.DataFrame) -> Tally:
+def _counts(threads: pd.DataFrame) -> ThreadCounts:
     return {name: threads[name].to_numpy() for ratio in RATIOS.values() for name in ratio}
 
 

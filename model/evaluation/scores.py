@@ -1,4 +1,4 @@
-"""What one method got right, kept small enough to gather over any number of batches."""
+"""Record what one method got right, in a form small enough to gather over any number of batches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 
 from replytree.model.constraints import Mask
-from replytree.model.evaluation.metrics import RATIOS, tally
+from replytree.model.evaluation.metrics import RATIOS, count_by_thread
 from replytree.model.threads import Prediction, Rows, Threads
 
 
 @dataclass(frozen=True)
 class Scores:
-    """`threads` has the site, size and counts of each scored thread. `comments` has each scored comment's
-    `is_right`, `confidence`, and `distance` from its true parent, where 0 stands for the root."""
+    """Holds one method's results by thread and by comment.
+
+    `threads` has the site, size and counts of each scored thread. `comments` has each scored comment's
+    `is_right`, `confidence`, and `distance` from its true parent, where 0 stands for the root.
+    """
 
     threads: pd.DataFrame
     comments: pd.DataFrame
@@ -28,14 +31,16 @@ class Scores:
         )
 
     def without_paths(self) -> Self:
-        """For a sample of comments, in which only the shortest paths would be wholly labelled."""
+        """Drop the path metrics, since in a sample of comments only the shortest paths are labelled."""
         path_counts = [base for _, base in RATIOS.values() if base.startswith("traced")]
         return replace(self, threads=self.threads.assign(**dict.fromkeys(path_counts, 0.0)))
 
 
-def score(threads: Threads, truth: Rows, prediction: Prediction, scored: Mask, **by_thread: Any) -> Scores:
+def score_threads(
+    threads: Threads, truth: Rows, prediction: Prediction, scored: Mask, **by_thread: Any
+) -> Scores:
     facts = {"site": threads.site.to_numpy(zero_copy_only=False), "size": threads.sizes - 1}
-    counts = pd.DataFrame(facts | tally(threads, truth, prediction.parent, scored) | by_thread)
+    counts = pd.DataFrame(facts | count_by_thread(threads, truth, prediction.parent, scored) | by_thread)
     rows = np.flatnonzero(scored & (truth >= 0))
     comments = {
         "is_right": prediction.parent[rows] == truth[rows],

@@ -1,4 +1,4 @@
-"""An approximation of Elsner and Charniak (2010), without discourse features, as Aumayr et al. ran it."""
+"""Approximate Elsner and Charniak (2010) as Aumayr et al. ran it, without discourse features."""
 
 from typing import ClassVar
 
@@ -6,39 +6,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replytree.model.papers import terms
-from replytree.model.papers.examples import Examples, balanced
+from replytree.model.papers.examples import TrainingPairs, balanced
 from replytree.model.papers.features import cosine, distance, names_author, same_author, seconds_apart
 from replytree.model.papers.method import PairClassifier
-from replytree.model.papers.pairs import Column, Corpus, Feature, Pairs
-from replytree.model.papers.terms import Product, count_matrix, with_values
+from replytree.model.papers.pairs import Feature, FeatureCache, FeatureColumn, Pairs
+from replytree.model.papers.terms import DotProduct, count_matrix, with_values
 
 _BUCKETS = 32
 # A word in more of its thread's posts than this is a common one.
 _RARE_POSTS = 3
 
 
-def time_bucket(pairs: Pairs) -> Column:
+def time_bucket(pairs: Pairs) -> FeatureColumn:
     return np.log2(1 + pairs.column(seconds_apart))
 
 
-def distance_bucket(pairs: Pairs) -> Column:
+def distance_bucket(pairs: Pairs) -> FeatureColumn:
     return 2 * np.log2(pairs.column(distance))
 
 
-def cosine_bucket(pairs: Pairs) -> Column:
+def cosine_bucket(pairs: Pairs) -> FeatureColumn:
     return 10 * np.sqrt(pairs.column(cosine))
 
 
-def rare_repeats(pairs: Pairs) -> Column:
-    return np.log2(1 + pairs.corpus.once(_rare_words)(pairs))
+def rare_repeats(pairs: Pairs) -> FeatureColumn:
+    return np.log2(1 + pairs.corpus.cached(_rare_words)(pairs))
 
 
-def common_repeats(pairs: Pairs) -> Column:
-    return np.log2(1 + pairs.corpus.once(_common_words)(pairs))
+def common_repeats(pairs: Pairs) -> FeatureColumn:
+    return np.log2(1 + pairs.corpus.cached(_common_words)(pairs))
 
 
 class Elsner(PairClassifier):
-    """Logistic regression with a weight for each bucket of each feature."""
+    """Fits a logistic regression with a weight for each bucket of each feature."""
 
     name = "elsner"
     features: ClassVar[dict[str, tuple[Feature, ...]]] = {
@@ -50,7 +50,7 @@ class Elsner(PairClassifier):
         "repeats": (rare_repeats, common_repeats),
     }
 
-    def _learn(self, examples: Examples) -> None:
+    def _learn(self, examples: TrainingPairs) -> None:
         from sklearn.linear_model import LogisticRegression
 
         pairs = examples.pairs(balanced)
@@ -62,7 +62,7 @@ class Elsner(PairClassifier):
             0
         ]
 
-    def scores(self, pairs: Pairs) -> Column:
+    def scores(self, pairs: Pairs) -> FeatureColumn:
         weights = self.learned_["weights"].astype(np.float32)
         return sum((weights[bucket] for bucket in self._buckets(pairs)), np.zeros(len(pairs), np.float32))
 
@@ -73,15 +73,15 @@ class Elsner(PairClassifier):
         ]
 
 
-def _rare_words(corpus: Corpus) -> Product:
+def _rare_words(corpus: FeatureCache) -> DotProduct:
     return _shared_words(corpus, rare=True)
 
 
-def _common_words(corpus: Corpus) -> Product:
+def _common_words(corpus: FeatureCache) -> DotProduct:
     return _shared_words(corpus, rare=False)
 
 
-def _shared_words(corpus: Corpus, rare: bool) -> Product:
-    used = corpus.once(terms.terms)
+def _shared_words(corpus: FeatureCache, rare: bool) -> DotProduct:
+    used = corpus.cached(terms.terms)
     present = with_values(used.counts, (used.posts_using[used.counts.indices] <= _RARE_POSTS) == rare)
-    return Product(corpus, present, present)
+    return DotProduct(corpus, present, present)

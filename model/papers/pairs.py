@@ -1,4 +1,4 @@
-"""Pairs of a comment and a candidate parent, with features that are computed once and shared."""
+"""Pair comments with candidate parents, and cache their features."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -17,35 +17,35 @@ from replytree.model.threads import Rows, Threads
 MAX_THREAD_POSTS = 5000
 _BLOCK_COMMENTS = 512
 
-Column = NDArray[np.floating[Any]]
+FeatureColumn = NDArray[np.floating[Any]]
 Feature = Callable[["Pairs"], NDArray[Any]]
-Made = TypeVar("Made")
+Value = TypeVar("Value")
 
 
-class Corpus:
-    """Threads, and whatever has been derived from them. No thread's features depend on another thread."""
+class FeatureCache:
+    """Holds threads and caches what is derived from them. No feature depends on another thread."""
 
     def __init__(self, threads: Threads) -> None:
         self.threads = threads
-        self._made: dict[object, Any] = {}
+        self._values: dict[object, Any] = {}
 
-    def once(self, make: Callable[["Corpus"], Made]) -> Made:
-        if make not in self._made:
+    def cached(self, make: Callable[["FeatureCache"], Value]) -> Value:
+        if make not in self._values:
             if (largest := self.threads.sizes.max(initial=0)) > MAX_THREAD_POSTS:
                 raise InputError(
                     f"a thread has {largest:,} posts; the papers' methods compare every pair and take at "
                     f"most {MAX_THREAD_POSTS:,}, so use the default method"
                 )
-            self._made[make] = make(self)
-        made: Made = self._made[make]
-        return made
+            self._values[make] = make(self)
+        value: Value = self._values[make]
+        return value
 
     @cached_property
     def branches(self) -> Branches:
         return Branches(self.threads)
 
     def all_pairs(self, children: Rows) -> "Pairs":
-        """Each of these comments, which must be in order, with every parent that it could have."""
+        """Pair each of these comments, which must be in order, with every parent that it could have."""
         child = np.repeat(children, self.threads.position[children])
         candidate = spans(self.threads.root_of_row[children], children)
         allowed = self.branches.allow(child, candidate)
@@ -58,13 +58,13 @@ class Corpus:
 
 @dataclass
 class Pairs:
-    """Rows of a corpus, sorted by child and then by candidate."""
+    """Holds pairs of rows, sorted by child and then by candidate."""
 
-    corpus: Corpus
+    corpus: FeatureCache
     child: Rows
     candidate: Rows
     _superset: tuple["Pairs", Mask] | None = None
-    _columns: dict[Feature, Column] = field(default_factory=dict)
+    _columns: dict[Feature, FeatureColumn] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.child)
@@ -73,7 +73,7 @@ class Pairs:
     def threads(self) -> Threads:
         return self.corpus.threads
 
-    def column(self, feature: Feature) -> Column:
+    def column(self, feature: Feature) -> FeatureColumn:
         if self._superset is not None:
             superset, kept = self._superset
             return superset.column(feature)[kept]
@@ -82,21 +82,21 @@ class Pairs:
         return self._columns[feature]
 
     def where(self, keep: Mask) -> Self:
-        """Some of the pairs. They take their features from the whole, so folds compute nothing twice."""
+        """Return some of the pairs. They share features with the whole, so folds compute nothing twice."""
         return type(self)(self.corpus, self.child[keep], self.candidate[keep], (self, keep))
 
     @cached_property
     def starts(self) -> Rows:
-        """Each child's first pair."""
+        """Return each child's first pair."""
         return np.flatnonzero(np.diff(self.child, prepend=-1))
 
     @cached_property
     def group(self) -> Rows:
-        """For each pair, the number of its child among the children."""
+        """Return, for each pair, the number of its child among the children."""
         return np.cumsum(np.diff(self.child, prepend=-1) > 0) - 1
 
-    def by_block(self, compute: Callable[["Pairs"], NDArray[Any]]) -> Column:
-        """A feature that needs a matrix of children by candidates, computed a few children at a time."""
+    def by_block(self, compute: Callable[["Pairs"], NDArray[Any]]) -> FeatureColumn:
+        """Compute a feature that needs a matrix of children by candidates, a few children at a time."""
         if 0 < len(self.starts) <= _BLOCK_COMMENTS:
             return compute(self)
         edges = pairwise([*self.starts[::_BLOCK_COMMENTS], len(self)])
@@ -105,8 +105,8 @@ class Pairs:
         )
         return np.concatenate([np.zeros(0, np.float32), *map(compute, blocks)])
 
-    def best(self, scores: Column) -> tuple[Rows, Column]:
-        """Each child's best pair, the latest among equals, and its lead over the next best."""
+    def best(self, scores: FeatureColumn) -> tuple[Rows, FeatureColumn]:
+        """Return each child's best pair, the latest among equals, and its margin over the next best."""
         top = np.maximum.reduceat(scores, self.starts)
         is_top = scores == top[self.group]
         winner = np.maximum.reduceat(np.where(is_top, np.arange(len(self)), -1), self.starts)

@@ -1,4 +1,4 @@
-"""ThreadRecon's quote feature. As in the paper, a quote gives a name and some text, never a post's id."""
+"""Compute ThreadRecon's quote features. As in the paper, a quote gives a name and text, never an id."""
 
 import numpy as np
 import pyarrow as pa
@@ -8,38 +8,38 @@ from scipy.sparse import csr_array
 from replytree.model.constraints import Mask
 from replytree.model.papers import terms
 from replytree.model.papers.features import name_words, row_sums
-from replytree.model.papers.pairs import Column, Corpus, Pairs
-from replytree.model.papers.terms import Product, Terms, count_matrix, with_values
+from replytree.model.papers.pairs import FeatureCache, FeatureColumn, Pairs
+from replytree.model.papers.terms import DotProduct, Terms, count_matrix, with_values
 from replytree.model.text import Keys, TextRegion, Tokens
 from replytree.model.threads import Rows
 
 _RUN_OF_WORDS = 3
 
 
-def quoted_share(pairs: Pairs) -> Column:
-    """How much of what the comment quotes is in the candidate's own words."""
-    return pairs.corpus.once(_quoted_shares)(pairs)
+def quoted_share(pairs: Pairs) -> FeatureColumn:
+    """Return how much of what the comment quotes is in the candidate's own words."""
+    return pairs.corpus.cached(_quoted_shares)(pairs)
 
 
 def quotes_author(pairs: Pairs) -> Mask:
-    """Whether the comment has a quote headed with the whole name of the candidate's author."""
-    return pairs.corpus.once(_quoted_names)(pairs) > 0.999
+    """Return whether the comment has a quote headed with the whole name of the candidate's author."""
+    return pairs.corpus.cached(_quoted_names)(pairs) > 0.999
 
 
-def _quoted_shares(corpus: Corpus) -> Product:
-    words = corpus.once(terms.words)
+def _quoted_shares(corpus: FeatureCache) -> DotProduct:
+    words = corpus.cached(terms.words)
     quoting_rows, quoted_runs = words.words(TextRegion.QUOTE).ngrams(_RUN_OF_WORDS)
     quoted = Terms(_hashed(words, quoting_rows, quoted_runs), corpus.threads.thread_of_row)
     rows, runs = words.words(TextRegion.OWN).ngrams(_RUN_OF_WORDS)
     is_quoted = pc.is_in(runs, pa.array(quoted_runs)).to_numpy(zero_copy_only=False)
     written = _hashed(words, rows[is_quoted], runs[is_quoted])
-    return Product(corpus, _shares(quoted.counts), quoted.align(written))
+    return DotProduct(corpus, _shares(quoted.counts), quoted.align(written))
 
 
-def _quoted_names(corpus: Corpus) -> Product:
-    authors, headers = corpus.once(name_words), corpus.once(terms.words).words(TextRegion.QUOTED_NAME)
+def _quoted_names(corpus: FeatureCache) -> DotProduct:
+    authors, headers = corpus.cached(name_words), corpus.cached(terms.words).words(TextRegion.QUOTED_NAME)
     names = Terms(_hashed(authors, authors.row, authors.stem_keys), corpus.threads.thread_of_row)
-    return Product(
+    return DotProduct(
         corpus, names.align(_hashed(headers, headers.row, headers.stem_keys)), _shares(names.counts)
     )
 

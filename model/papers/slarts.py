@@ -1,4 +1,4 @@
-"""SLARTS: Balali, Faili and Asadpour (2014). docs/papers.md lists the choices that the paper leaves open."""
+"""Implement SLARTS (Balali et al. 2014). docs/papers.md lists the choices that the paper leaves open."""
 
 from typing import ClassVar
 
@@ -7,50 +7,50 @@ from scipy.sparse import csr_array
 
 from replytree.model.constraints import Mask
 from replytree.model.papers import similarity, terms
-from replytree.model.papers.examples import Examples, rivalled
+from replytree.model.papers.examples import TrainingPairs, for_ranking
 from replytree.model.papers.features import names_author, same_author, speakers
 from replytree.model.papers.method import PairMethod
-from replytree.model.papers.pairs import Column, Corpus, Feature, Pairs
+from replytree.model.papers.pairs import Feature, FeatureCache, FeatureColumn, Pairs
 from replytree.model.papers.priors import WordPairs, learn_locations, location_prior
 from replytree.model.papers.ranking import rank_scores, ranking_weights
 from replytree.model.papers.terms import count_matrix
 from replytree.model.threads import Floats, Rows
 
 
-def author_pattern(pairs: Pairs) -> Column:
-    """Equation 4: how often the two authors' comments stand next to each other."""
+def author_pattern(pairs: Pairs) -> FeatureColumn:
+    """Count how often the two authors' comments stand next to each other (equation 4)."""
     return pairs.by_block(_look_up_turns)
 
 
 def length_ratio(pairs: Pairs) -> Floats:
-    """Equation 5, in words."""
-    lengths = pairs.corpus.once(terms.words).lengths
+    """Return the candidate's length over the comment's, in words (equation 5)."""
+    lengths = pairs.corpus.cached(terms.words).lengths
     return lengths[pairs.candidate] / np.maximum(lengths[pairs.child], 1)
 
 
 def returns_to_root(pairs: Pairs) -> Mask:
-    """Filter 1: an author who has posted before does not answer the root."""
-    is_ruled_out: Mask = pairs.corpus.once(_has_posted)[pairs.child] & (
+    """Rule out the root for an author who has posted before (filter 1)."""
+    is_ruled_out: Mask = pairs.corpus.cached(_has_posted)[pairs.child] & (
         pairs.threads.position[pairs.candidate] == 0
     )
     return is_ruled_out
 
 
 def answers_self(pairs: Pairs) -> Mask:
-    """Filter 2: nobody answers their own comment."""
+    """Rule out the author's own comments (filter 2)."""
     return (pairs.column(same_author) > 0) & (pairs.threads.position[pairs.candidate] > 0)
 
 
-def visitor_joins_in(pairs: Pairs) -> Mask:
-    """Filter 3: a named author with one post in the thread answers the root."""
-    return pairs.corpus.once(_posts_once)[pairs.child] & (pairs.threads.position[pairs.candidate] > 0)
+def single_poster_replies(pairs: Pairs) -> Mask:
+    """Rule out all but the root for a named author with one post in the thread (filter 3)."""
+    return pairs.corpus.cached(_posts_once)[pairs.child] & (pairs.threads.position[pairs.candidate] > 0)
 
 
-FILTERS = {"filter1": returns_to_root, "filter2": answers_self, "filter3": visitor_joins_in}
+FILTERS = {"filter1": returns_to_root, "filter2": answers_self, "filter3": single_poster_replies}
 
 
 class Slarts(PairMethod):
-    """A ranking SVM over eight features, among the candidates that three filters leave."""
+    """Fits a ranking SVM over eight features, among the candidates that three filters leave."""
 
     name = "slarts"
     features: ClassVar[dict[str, tuple[Feature, ...]]] = {
@@ -63,8 +63,8 @@ class Slarts(PairMethod):
     }
     other_switches = ("location_prior", "word_pairs", *FILTERS)
 
-    def _learn(self, examples: Examples) -> None:
-        corpus, pairs = examples.corpus, examples.pairs(rivalled)
+    def _learn(self, examples: TrainingPairs) -> None:
+        corpus, pairs = examples.corpus, examples.pairs(for_ranking)
         # Each half is scored by the other half's counts, or the SVM would trust what they have memorised.
         half = np.random.default_rng(self.random_state).integers(2, size=len(corpus.threads))
         half = half[corpus.threads.thread_of_row]
@@ -80,11 +80,11 @@ class Slarts(PairMethod):
             pairs, columns, examples.is_link(pairs), self._is_open(pairs), self.random_state
         )
 
-    def scores(self, pairs: Pairs) -> Column:
+    def scores(self, pairs: Pairs) -> FeatureColumn:
         columns = [*self._columns(pairs), *self._counted_columns(pairs)]
         return np.where(self._is_open(pairs), rank_scores(columns, self.learned_["weights"]), -np.inf)
 
-    def _count(self, corpus: Corpus, parents: Rows) -> None:
+    def _count(self, corpus: FeatureCache, parents: Rows) -> None:
         nothing = np.full(len(parents), -1)
         word_pairs = WordPairs.learn(corpus, nothing if "word_pairs" in self.without else parents)
         self.learned_ |= {
@@ -93,12 +93,12 @@ class Slarts(PairMethod):
             "word_pairs": word_pairs.scores,
         }
 
-    def _counted_columns(self, pairs: Pairs) -> list[Column]:
+    def _counted_columns(self, pairs: Pairs) -> list[FeatureColumn]:
         word_pairs = WordPairs(self.learned_["word_keys"], self.learned_["word_pairs"])
         return [location_prior(pairs, self.learned_["locations"]), word_pairs(pairs)]
 
     def _is_open(self, pairs: Pairs) -> Mask:
-        """A comment for which the filters would leave no candidate keeps them all."""
+        """Return the pairs that pass the filters, or all those of a comment for which none does."""
         is_open = np.ones(len(pairs), bool)
         for name, rules_out in FILTERS.items():
             if name not in self.without:
@@ -107,31 +107,31 @@ class Slarts(PairMethod):
         return is_open | ~has_choice[pairs.group]
 
 
-def _has_posted(corpus: Corpus) -> Mask:
-    speaker = corpus.once(speakers)
+def _has_posted(corpus: FeatureCache) -> Mask:
+    speaker = corpus.cached(speakers)
     is_kept: Mask = np.diff(np.maximum.accumulate(speaker), prepend=-1) == 0
     return is_kept
 
 
-def _posts_once(corpus: Corpus) -> Mask:
-    speaker = corpus.once(speakers)
+def _posts_once(corpus: FeatureCache) -> Mask:
+    speaker = corpus.cached(speakers)
     has_posted: Mask = np.logical_and(np.bincount(speaker)[speaker] == 1, corpus.threads.author >= 0)
     return has_posted
 
 
-def _turns(corpus: Corpus) -> csr_array:
-    """For each speaker, the turns taken with each other speaker, who is numbered within the thread."""
-    threads, speaker = corpus.threads, corpus.once(speakers)
+def _turns(corpus: FeatureCache) -> csr_array:
+    """Count each speaker's turns with each other speaker, who is numbered within the thread."""
+    threads, speaker = corpus.threads, corpus.cached(speakers)
     rows = np.flatnonzero((threads.position > 1) & (speaker != np.roll(speaker, 1)))
     ones, others = np.append(rows, rows - 1), np.append(rows - 1, rows)
     slots = speaker[others] - speaker[threads.root_of_row[others]]
     return count_matrix(speaker[ones], slots, (len(speaker), threads.sizes.max()))
 
 
-def _look_up_turns(pairs: Pairs) -> Column:
-    speaker = pairs.corpus.once(speakers)
-    turns: Column = pairs.corpus.once(_turns)[speaker[pairs.child[pairs.starts]]].toarray()
-    counts: Column = turns[
+def _look_up_turns(pairs: Pairs) -> FeatureColumn:
+    speaker = pairs.corpus.cached(speakers)
+    turns: FeatureColumn = pairs.corpus.cached(_turns)[speaker[pairs.child[pairs.starts]]].toarray()
+    counts: FeatureColumn = turns[
         pairs.group, speaker[pairs.candidate] - speaker[pairs.threads.root_of_row[pairs.candidate]]
     ]
     return counts

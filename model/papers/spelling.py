@@ -1,4 +1,4 @@
-"""Balali's rule for two spellings of one word (section 4.2.1)."""
+"""Match two spellings of one word by Balali's rule (section 4.2.1)."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -16,7 +16,7 @@ _WORDS_AT_ONCE = 1000
 
 
 def near_spellings(words: Sequence[str]) -> csr_array:
-    """For sorted words: 1 where two have over five letters, open alike and cost under 4 to edit."""
+    """Mark the pairs of sorted words that have over five letters, begin alike and cost under 4 to edit."""
     long_words = (
         number for number, word in enumerate(words) if len(word) >= _SHORTEST_WORD and word.isalpha()
     )
@@ -29,7 +29,7 @@ def near_spellings(words: Sequence[str]) -> csr_array:
 
 
 def edit_cost(one: str, other: str) -> int:
-    """Insertion, deletion and transposition cost 1, and substitution 2."""
+    """Return the edit distance, where a substitution costs 2 and any other edit 1."""
     costs = [list(range(len(other) + 1))]
     for row, letter in enumerate(one, 1):
         line = [row]

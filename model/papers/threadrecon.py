@@ -1,14 +1,14 @@
-"""ThreadRecon: Aumayr, Chan and Hayes (2011), with each of the paper's two classifiers."""
+"""Implement ThreadRecon (Aumayr, Chan and Hayes 2011) with each of the paper's two classifiers."""
 
 from typing import ClassVar
 
 import numpy as np
 
-from replytree.model.papers.decision_tree import grow_tree, tree_scores
-from replytree.model.papers.examples import Examples, balanced
+from replytree.model.papers.decision_tree import fit_tree, tree_scores
+from replytree.model.papers.examples import TrainingPairs, balanced
 from replytree.model.papers.features import cosine, distance, seconds_apart
 from replytree.model.papers.method import PairClassifier
-from replytree.model.papers.pairs import Column, Feature, Pairs
+from replytree.model.papers.pairs import Feature, FeatureColumn, Pairs
 from replytree.model.papers.quoting import quoted_share, quotes_author
 from replytree.model.threads import Rows
 
@@ -31,26 +31,26 @@ FEATURES: dict[str, tuple[Feature, ...]] = {
 
 
 class ThreadRecon(PairClassifier):
-    """A pruned decision tree. Of the candidates that it calls links, the parent is the likeliest."""
+    """Fits a pruned decision tree. Of the candidates that it calls links, the parent is the likeliest."""
 
     name = "threadrecon"
     features: ClassVar[dict[str, tuple[Feature, ...]]] = FEATURES
 
-    def _learn(self, examples: Examples) -> None:
+    def _learn(self, examples: TrainingPairs) -> None:
         pairs = examples.pairs(balanced)
-        self.learned_ |= grow_tree(self._columns(pairs), examples.is_link(pairs), self.random_state)
+        self.learned_ |= fit_tree(self._columns(pairs), examples.is_link(pairs), self.random_state)
 
-    def scores(self, pairs: Pairs) -> Column:
+    def scores(self, pairs: Pairs) -> FeatureColumn:
         return tree_scores(self.learned_, self._columns(pairs))
 
 
 class ThreadReconSvm(PairClassifier):
-    """An SVM whose radial kernel is approximated from a hundred training pairs (the Nyström method)."""
+    """Fits an SVM whose radial kernel is approximated from a hundred pairs (the Nyström method)."""
 
     name = "threadrecon-svm"
     features: ClassVar[dict[str, tuple[Feature, ...]]] = FEATURES
 
-    def _learn(self, examples: Examples) -> None:
+    def _learn(self, examples: TrainingPairs) -> None:
         from sklearn.kernel_approximation import Nystroem
         from sklearn.svm import LinearSVC
 
@@ -69,7 +69,7 @@ class ThreadReconSvm(PairClassifier):
             "intercept": svm.intercept_,
         }
 
-    def scores(self, pairs: Pairs) -> Column:
+    def scores(self, pairs: Pairs) -> FeatureColumn:
         from scipy.spatial.distance import cdist
 
         points, scores = self._points(pairs) / self.learned_["scale"], np.empty(len(pairs), np.float32)
@@ -79,6 +79,6 @@ class ThreadReconSvm(PairClassifier):
             scores[some] = np.einsum("ij,j", kernel, self.learned_["weights"]) + self.learned_["intercept"]
         return scores
 
-    def _points(self, pairs: Pairs) -> Column:
-        points: Column = np.log1p(np.column_stack(self._columns(pairs)))
+    def _points(self, pairs: Pairs) -> FeatureColumn:
+        points: FeatureColumn = np.log1p(np.column_stack(self._columns(pairs)))
         return points

@@ -1,7 +1,6 @@
-"""Statistics of reply trees and of the graph between their authors, as tables."""
+"""Compute statistics of reply trees and of the graph between their authors, and write them as tables."""
 
 import logging
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +15,7 @@ from replytree.batch import Batch
 from replytree.errors import InputError, UsageError
 from replytree.files import refuse_occupied, replacing
 from replytree.model.analysis import corpus_statistics, reply_graphs, tree_statistics
+from replytree.model.analysis.graphml import write_graphml
 from replytree.model.baselines import Last
 from replytree.model.persistence import Model
 from replytree.model.threads import Rows, Threads, labels
@@ -30,14 +30,13 @@ from replytree.records import TRUE_SOURCES
 # Only a folder with this file may have its tables replaced.
 _MARKER = ".analysis"
 _COMPARISON_FILES = ("graph_comparison.csv", "reply_graph_reconstructed.graphml")
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 logger = logging.getLogger("replytree")
 
 
 @dataclass(frozen=True, repr=False)
 class Analysis:
-    """docs/evaluating.md defines the tables."""
+    """Holds the tables of an analysis, which docs/evaluating.md defines."""
 
     posts: pd.DataFrame
     # With `compare`: each labelled post's parent position: `true`, `reconstructed` and by `last`.
@@ -96,7 +95,7 @@ class Analysis:
         )
 
     def graph(self, links: str | None = None) -> Any:
-        """A SciPy matrix of how often each row of `authors` answers each other, or by links of `compared`."""
+        """Return a SciPy matrix of how often each row of `authors` answers each other."""
         if links is None or self.compared is None:
             parents = tree_statistics.parent_rows(self.posts)
         else:
@@ -192,9 +191,12 @@ def _write(analysis: Analysis, folder: Path) -> None:
     with replacing(folder) as draft:
         for name, table in _tables(analysis):
             write_table(pa.Table.from_pandas(table, preserve_index=False), draft / name)
-        _write_graph(analysis.authors, analysis.graph(), draft / "reply_graph.graphml")
+        nodes = analysis.authors[["site", "author", "author_id"]]
+        write_graphml(nodes, reply_graphs.edge_list(analysis.graph()), draft / "reply_graph.graphml")
         if analysis.compared is not None:
-            _write_graph(analysis.authors, analysis.graph("reconstructed"), draft / _COMPARISON_FILES[1])
+            write_graphml(
+                nodes, reply_graphs.edge_list(analysis.graph("reconstructed")), draft / _COMPARISON_FILES[1]
+            )
         (draft / _MARKER).touch()
         for name in _COMPARISON_FILES:
             (folder / name).unlink(missing_ok=True)
@@ -205,13 +207,3 @@ def _tables(analysis: Analysis) -> Iterator[tuple[str, pd.DataFrame]]:
     yield from ((f"{name}.csv", getattr(analysis, name)) for name in ("sites", "figures", "parent_positions"))
     if analysis.graph_comparison is not None:
         yield _COMPARISON_FILES[0], analysis.graph_comparison
-
-
-def _write_graph(authors: pd.DataFrame, matrix: Any, path: Path) -> None:
-    import networkx
-
-    graph = networkx.from_scipy_sparse_array(matrix, create_using=networkx.DiGraph)
-    for name in ("site", "author", "author_id"):
-        values = {vertex: _NOT_XML.sub("\ufffd", text) for vertex, text in authors[name].dropna().items()}
-        networkx.set_node_attributes(graph, values, name)
-    networkx.write_graphml(graph, path)

@@ -41,7 +41,7 @@ logger = logging.getLogger("replytree")
 
 @dataclass(frozen=True)
 class Protocol:
-    """Which threads are scored, and how much of their trees the methods are shown."""
+    """Says which threads are scored, and how much of their trees the methods are shown."""
 
     depth: int = 0
     min_comments: int = 4
@@ -121,12 +121,12 @@ def evaluate(
 def score_models(models: Mapping[str, Model], batches: Iterable[Batch], protocol: Protocol) -> Evaluation:
     """Score trained models on the same threads, a batch at a time."""
     methods = _with_baselines({name: model.method for name, model in models.items()})
-    marks: dict[str, list[Scores]] = defaultdict(list)
+    scores: dict[str, list[Scores]] = defaultdict(list)
     seen: Counter[str] = Counter()
     with progress("Scoring posts") as advance:
         for batch in filter(len, map(protocol.scorable, batches)):
             for name, scored in protocol.comparison(batch).score(methods).items():
-                marks[name].append(scored)
+                scores[name].append(scored)
             flat = Threads.flat(batch)
             seen.update({name: int(model.has_seen(flat).sum()) for name, model in models.items()})
             advance(len(batch.posts))
@@ -137,7 +137,7 @@ def score_models(models: Mapping[str, Model], batches: Iterable[Batch], protocol
             f"{count:,}",
         )
     facts = {"models": {name: model.identity for name, model in models.items()}, "seen_threads": dict(seen)}
-    return _evaluation({name: Scores.concat(parts) for name, parts in marks.items()}, protocol, facts)
+    return _evaluation({name: Scores.concat(parts) for name, parts in scores.items()}, protocol, facts)
 
 
 def cross_validate(
@@ -148,10 +148,10 @@ def cross_validate(
     fold_count: int | None = None,
     permitted: Collection[str] = (),
 ) -> Evaluation:
-    """Threads of the test split, and of sites that refuse AI training, are scored but never trained on."""
+    """Score methods on folds. The test split, and sites that refuse AI training, are never trained on."""
     if split_by not in (*SPLITS, "split"):
         raise UsageError(f"cannot split by {split_by!r}; choose from {', '.join(SPLITS)}, split")
-    batch, is_test, is_refused = _gathered(batches, protocol, permitted)
+    batch, is_test, is_refused = _read_scorable(batches, protocol, permitted)
     threads = Threads.flat(batch)
     learns = any(method.needs_training for method in methods.values())
     if len(batch) == 1 and not learns:
@@ -171,14 +171,14 @@ def cross_validate(
         )
     methods = _with_baselines(methods)
     with progress("Training on folds", len(folds) * len(methods)) as advance:
-        marks = protocol.comparison(batch).cross_validate(methods, folds, advance)
-    return _evaluation(marks, protocol, {"split_by": split_by, "folds": len(folds)})
+        scores = protocol.comparison(batch).cross_validate(methods, folds, advance)
+    return _evaluation(scores, protocol, {"split_by": split_by, "folds": len(folds)})
 
 
-def _gathered(
+def _read_scorable(
     batches: Iterable[Batch], protocol: Protocol, permitted: Collection[str]
 ) -> tuple[Batch, Mask, Mask]:
-    """The scorable threads, in an order of their own; which are of the test split; which refuse training."""
+    """Return the scorable threads in a fixed order, which are test threads, and which refuse training."""
     parts, is_test, refusing = [], [], set()
     for batch in batches:
         # Any thread can carry its site's refusal, even one that is not scored.
@@ -195,14 +195,14 @@ def _gathered(
 
 
 def _training_threads(threads: Threads, fold: Fold, may_train: Mask) -> Mask:
-    """No copy of a scored thread, and no more posts than `train` takes."""
+    """Choose training threads, with no copy of a scored thread and no more posts than `train` takes."""
     identity = identities(threads)
     chosen = fold.trained & may_train & ~np.isin(identity, identity[fold.scored])
     return np.logical_and(chosen, np.cumsum(threads.sizes * chosen) <= MAX_TRAINING_POSTS)
 
 
 def _test_threads(source: Source, options: ReadOptions) -> Iterator[Batch]:
-    """The source's test split, or all of it where it has none."""
+    """Yield the source's test split, or all of it where it has none."""
     found = passed_over = 0
     for batch in read_batches(source, options):
         has_splits = "split" in batch.posts.column_names
@@ -229,10 +229,10 @@ def _with_baselines(methods: Mapping[str, Method]) -> dict[str, Method]:
     return {**methods} | {rule.name: rule for rule in (First(), Last()) if rule.name not in methods}
 
 
-def _evaluation(marks: Mapping[str, Scores], protocol: Protocol, facts: Mapping[str, Any]) -> Evaluation:
-    if not any(len(each.comments) for each in marks.values()):
+def _evaluation(scores: Mapping[str, Scores], protocol: Protocol, facts: Mapping[str, Any]) -> Evaluation:
+    if not any(len(each.comments) for each in scores.values()):
         raise protocol.nothing_to_score()
-    return Evaluation(marks, asdict(protocol) | dict(facts))
+    return Evaluation(scores, asdict(protocol) | dict(facts))
 
 
 def _write(evaluation: Evaluation, output: Path) -> None:

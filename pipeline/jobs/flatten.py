@@ -17,7 +17,7 @@ from replytree.records import TRUE_SOURCES
 
 
 def flatten(posts: Source, depth: int = 0, **reading: Any) -> pd.DataFrame:
-    """The posts with every link hidden, or only those below `depth`."""
+    """Return the posts with every link hidden, or only those below `depth`."""
     batches = read_batches(posts, ReadOptions(find_quotes=True, **reading))
     return as_frame(flatten_batch(batch, depth) for batch in batches)
 

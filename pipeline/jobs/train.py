@@ -63,7 +63,7 @@ def train(
 
 
 def _refuse_other_files(output: Path) -> None:
-    """Any name will do for a model, so only its content shows that `-o` names a table by mistake."""
+    """Refuse to replace a file that is no model. Any name will do for one, so its content decides."""
     if output.is_dir():
         raise UsageError(f"{output} is a folder; a model is one file")
     if output.exists() and output.stat().st_size and output.suffix != ".model":
@@ -92,8 +92,8 @@ def fit_model(start: Model, batch: Batch, weak_labels: bool = False) -> Model:
     if not links:
         hint = "and no quote names its source" if weak_labels else "for a flat forum, try --weak-labels"
         raise ModelError(f"nothing to train on: no usable comment has a stated or nested parent; {hint}")
-    lesson = f"{pluralize(links, 'link')} in {pluralize(len(batch), 'thread')}"
-    logger.info("Training %s on %s", start.method.name, lesson)
+    amount = f"{pluralize(links, 'link')} in {pluralize(len(batch), 'thread')}"
+    logger.info("Training %s on %s", start.method.name, amount)
     facts = {
         "threads": len(batch),
         "links": links,
@@ -107,7 +107,7 @@ def fit_model(start: Model, batch: Batch, weak_labels: bool = False) -> Model:
 def training_set(
     batches: Iterable[Batch], permitted: Collection[str] = (), weak_labels: bool = False
 ) -> Batch:
-    """The threads that may be trained on: all of them, or a fixed sample of `MAX_TRAINING_POSTS` posts."""
+    """Return the threads that may be trained on, or a fixed sample of `MAX_TRAINING_POSTS` posts."""
     left_out: Counter[str] = Counter()
     kept = Batch.concat([])
     refusing: set[str] = set()
@@ -129,7 +129,7 @@ def training_set(
 
 
 def in_test_split(batch: Batch) -> NDArray[np.bool_]:
-    """For each thread, whether any of its rows has `test` as its `split`."""
+    """Return, for each thread, whether any of its rows has `test` as its `split`."""
     if "split" not in batch.posts.column_names:
         return np.zeros(len(batch), bool)
     splits = pc.utf8_lower(pc.utf8_trim_whitespace(batch.posts["split"].cast(pa.string())))
@@ -137,7 +137,7 @@ def in_test_split(batch: Batch) -> NDArray[np.bool_]:
 
 
 def refuses_training(batch: Batch, permitted: Collection[str] = ()) -> NDArray[np.bool_]:
-    """For each thread, whether its site has signalled against AI training and has not given permission."""
+    """Return, for each thread, whether its site refuses AI training and has not given permission."""
     return is_among(batch.threads["site"], _barred_sites(batch, permitted))
 
 
@@ -146,11 +146,11 @@ def _barred_sites(batch: Batch, permitted: Collection[str]) -> set[str]:
 
 
 def _exclusions(batch: Batch, refusing: Collection[str], weak_labels: bool) -> dict[str, NDArray[np.bool_]]:
-    can_teach = (labels(batch) >= 0) | batch.has_source(["quoted"] if weak_labels else [])
+    has_label = (labels(batch) >= 0) | batch.has_source(["quoted"] if weak_labels else [])
     if weak_labels:
-        can_teach |= as_mask(pc.match_substring(batch.posts["text"], ">"))
+        has_label |= as_mask(pc.match_substring(batch.posts["text"], ">"))
     return {
         "of the test split": in_test_split(batch),
         _REFUSED: is_among(batch.threads["site"], refusing),
-        "with no link to learn from": ~batch.any_by_thread(can_teach),
+        "with no link to learn from": ~batch.any_by_thread(has_label),
     }

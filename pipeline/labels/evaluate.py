@@ -14,7 +14,7 @@ from replytree.batch import Batch
 from replytree.errors import InputError
 from replytree.model.baselines import First, Last
 from replytree.model.evaluation.results import Evaluation
-from replytree.model.evaluation.scores import Scores, score
+from replytree.model.evaluation.scores import Scores, score_threads
 from replytree.model.threads import Prediction, Rows, Threads
 from replytree.pipeline.readers.tables import read_cells
 from replytree.pipeline.readers.tables.names import simplified
@@ -43,15 +43,15 @@ def score_sheet(batches: Iterable[Batch], sheet: Path) -> Evaluation:
     labels = _read_sheet(sheet)
     if not labels:
         raise InputError(f"{sheet}: no row has its true_parent filled in")
-    wanted, parts = {_loosely(label.thread_id) for label in labels}, []
+    wanted, parts = {_normalize_id(label.thread_id) for label in labels}, []
     for batch in batches:
         if "predicted_parent_id" not in batch.posts.column_names:
             raise InputError("the input has no predicted_parent_id; give the output of `reconstruct`")
         parts.append(
-            batch.take([_loosely(each) in wanted for each in batch.threads["thread_id"].to_pylist()])
+            batch.take([_normalize_id(each) in wanted for each in batch.threads["thread_id"].to_pylist()])
         )
     batch = Batch.concat(parts)
-    return Evaluation(_marks(batch, _true_parents(batch, labels)), {"labels": str(sheet)})
+    return Evaluation(_scores(batch, _true_parents(batch, labels)), {"labels": str(sheet)})
 
 
 def _read_sheet(sheet: Path) -> list[Label]:
@@ -72,9 +72,9 @@ def _true_parents(batch: Batch, labels: Iterable[Label]) -> Rows:
     truth = np.full(len(batch.posts), -1)
     thread_ids, by_site = batch.threads["thread_id"].to_pylist(), defaultdict(list)
     for number, site in enumerate(batch.threads["site"].to_pylist()):
-        by_site[_loosely(site)].append(number)
+        by_site[_normalize_id(site)].append(number)
     for label in labels:
-        on_site = by_site[_loosely(label.site)]
+        on_site = by_site[_normalize_id(label.site)]
         if (found := _find(label.thread_id, [thread_ids[number] for number in on_site])) is None:
             raise label.refused(f"the input has no thread {label.thread_id!r} of site {label.site!r}")
         start, end = batch.starts[on_site[found] : on_site[found] + 2]
@@ -94,17 +94,17 @@ def _true_parents(batch: Batch, labels: Iterable[Label]) -> Rows:
 def _find(cell: str, ids: Sequence[str]) -> int | None:
     if cell in ids:
         return ids.index(cell)
-    wanted = _loosely(cell)
-    alike = [index for index, each in enumerate(ids) if _loosely(each) == wanted]
+    wanted = _normalize_id(cell)
+    alike = [index for index, each in enumerate(ids) if _normalize_id(each) == wanted]
     return alike[0] if len(alike) == 1 else None
 
 
-def _loosely(cell: str | None) -> str:
-    """Without what typing or a spreadsheet changes: case, the sheet's brackets, zeros round a number."""
+def _normalize_id(cell: str | None) -> str:
+    """Remove what typing or a spreadsheet changes: case, the sheet's brackets, zeros round a number."""
     return re.sub(r"^0*(\d+)(?:[.,]0+)?$", r"\1", (cell or "").strip("[] ").casefold())
 
 
-def _marks(batch: Batch, truth: Rows) -> dict[str, Scores]:
+def _scores(batch: Batch, truth: Rows) -> dict[str, Scores]:
     threads, is_labelled = Threads.with_known_links(batch), truth >= 0
     parents = batch.rows_of("predicted_parent_id")
     if abstained := int((is_labelled & (parents < 0)).sum()):
@@ -115,5 +115,8 @@ def _marks(batch: Batch, truth: Rows) -> dict[str, Scores]:
     # Known links can point forwards, and paths are only walked backwards.
     stored = Prediction(np.where(parents < np.arange(len(parents)), parents, -1), confidence)
     predictions = {"predicted": stored} | {rule.name: rule.predict(threads) for rule in (First(), Last())}
-    marks = {name: score(threads, truth, each, is_labelled, fold="all") for name, each in predictions.items()}
-    return {name: each.without_paths() for name, each in marks.items()}
+    scores = {
+        name: score_threads(threads, truth, each, is_labelled, fold="all")
+        for name, each in predictions.items()
+    }
+    return {name: each.without_paths() for name, each in scores.items()}

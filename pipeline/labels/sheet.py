@@ -1,4 +1,4 @@
-"""A random sample of predicted comments, for the user to label on a site whose true links nobody knows."""
+"""Draw a random sample of predicted comments for the user to label."""
 
 import heapq
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The models that a recipe has used, and which of them is current."""
+"""Keep the models that a recipe has used, and record which of them is current."""
 
 from datetime import datetime
 from functools import cached_property
@@ -24,17 +24,17 @@ class Promotion(BaseModel):
     rolled_back: bool = False
 
 
-class Index(Stored):
+class RegistryIndex(Stored):
     promotions: list[Promotion] = Field(default_factory=list)
     pinned: Identity | None = None
 
 
 class ModelRegistry:
-    """The current model is the pinned one, else the last promoted and not rolled back, else the bundled."""
+    """Chooses the pinned model, else the last promoted and not rolled back, else the bundled one."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.index = Index.load(folder / "index.json")
+        self.index = RegistryIndex.load(folder / "index.json")
 
     @property
     def identity(self) -> str:
@@ -74,7 +74,7 @@ class ModelRegistry:
         self._save()
 
     def pin(self, name: str) -> None:
-        """The model is copied here, so that neither an upgrade nor a change to its file can alter it."""
+        """Use only this model. It is copied, so that no upgrade or change to its file can alter it."""
         model = self._find(name)
         if not self.path_of(model.identity).exists():
             model.save(self.path_of(model.identity))

@@ -1,4 +1,4 @@
-"""The stages `train`, `evaluate` and `reconstruct`."""
+"""Run the stages `train`, `evaluate` and `reconstruct` of a recipe."""
 
 import json
 from pathlib import Path
@@ -15,7 +15,7 @@ from replytree.pipeline.recipes.stage import FollowingStage, Stage
 from replytree.pipeline.store import Dataset, is_dataset, record_output
 
 if TYPE_CHECKING:
-    from replytree.pipeline.recipes.promotion import Contest
+    from replytree.pipeline.recipes.promotion import ChallengerResult
 
 
 class TrainStage(Stage[TrainSettings]):
@@ -30,7 +30,7 @@ class TrainStage(Stage[TrainSettings]):
 
     def run(self, changes: set[str]) -> StageRecord:
         from replytree.pipeline.jobs.train import training_set
-        from replytree.pipeline.recipes.promotion import hold_contest
+        from replytree.pipeline.recipes.promotion import try_challenger
 
         workspace, settings = self.workspace, self.settings
         if pinned := workspace.shelf.index.pinned:
@@ -39,12 +39,12 @@ class TrainStage(Stage[TrainSettings]):
             Dataset(workspace.dataset).batches(), workspace.recipe.permitted, settings.weak_labels
         )
         current, start = workspace.shelf.current(), self._starting_model()
-        contest = hold_contest(current, start, batch, settings.held_out, settings.weak_labels)
-        if contest is None:
+        result = try_challenger(current, start, batch, settings.held_out, settings.weak_labels)
+        if result is None:
             return StageRecord(
                 status="skipped", summary="too few new threads with true links to judge a model on"
             )
-        return self._settle(contest, current.identity)
+        return self._decide(result, current.identity)
 
     def _starting_model(self) -> Model:
         from replytree.pipeline.jobs.train import starting_model
@@ -52,15 +52,15 @@ class TrainStage(Stage[TrainSettings]):
         settings = self.settings
         return starting_model(settings.method, settings.from_scratch, settings.encoder, settings.seed)
 
-    def _settle(self, contest: "Contest", current: str) -> StageRecord:
-        shelf, challenger = self.workspace.shelf, contest.challenger.identity
-        new, old = contest.mean_accuracy("challenger"), contest.mean_accuracy("current")
+    def _decide(self, result: "ChallengerResult", current: str) -> StageRecord:
+        shelf, challenger = self.workspace.shelf, result.challenger.identity
+        new, old = result.mean_accuracy("challenger"), result.mean_accuracy("current")
         if challenger == current:
             summary = f"kept {current}: training gave the same model"
         elif shelf.was_rolled_back(challenger):
             summary = f"kept {current}: training gave {challenger}, which was rolled back"
-        elif contest.is_won:
-            shelf.promote(contest.challenger, new, old)
+        elif result.is_promotable:
+            shelf.promote(result.challenger, new, old)
             record_output([self.workspace.dataset], shelf.path_of(challenger), "train")
             summary = f"promoted {challenger}: accuracy {new:.3f} against {old:.3f}"
         else:
@@ -68,8 +68,8 @@ class TrainStage(Stage[TrainSettings]):
         details = {
             "promoted": shelf.identity != current,
             "current": {"model": current, "accuracy": old},
-            "challenger": {"model": challenger, "accuracy": new, "facts": contest.challenger.facts},
-            "sites": contest.sites.to_dict("index"),
+            "challenger": {"model": challenger, "accuracy": new, "facts": result.challenger.facts},
+            "sites": result.sites.to_dict("index"),
         }
         return StageRecord(status="done", summary=summary, details=details)
 

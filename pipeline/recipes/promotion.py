@@ -19,7 +19,7 @@ MOST_THREADS_PER_SITE = 200
 
 
 @dataclass(frozen=True)
-class Contest:
+class ChallengerResult:
     challenger: Model
     # A row for each site: `threads`, `comments`, and the accuracy of `current` and `challenger`.
     sites: pd.DataFrame
@@ -28,14 +28,14 @@ class Contest:
         return fmean(self.sites[side])
 
     @property
-    def is_won(self) -> bool:
+    def is_promotable(self) -> bool:
         return self.mean_accuracy("challenger") >= self.mean_accuracy("current")
 
 
-def hold_contest(
+def try_challenger(
     current: Model, start: Model, batch: Batch, share: float, weak_labels: bool
-) -> Contest | None:
-    """None where the threads are too few both to train and to judge. `start` is what training begins from."""
+) -> ChallengerResult | None:
+    """Train a challenger from `start` and score both models, or return None if threads are too few."""
     is_held_out = recent_unseen(batch, [current, start], share)
     # A copy of a scored thread, as under a second address, would give the answers away.
     prints = fingerprints(Threads.flat(batch))
@@ -43,11 +43,11 @@ def hold_contest(
     if not training or not judged:
         return None
     challenger = fit_model(start, training, weak_labels)
-    return Contest(challenger, _accuracy_by_site(judged, current=current, challenger=challenger))
+    return ChallengerResult(challenger, _accuracy_by_site(judged, current=current, challenger=challenger))
 
 
 def recent_unseen(batch: Batch, models: Sequence[Model], share: float) -> NDArray[np.bool_]:
-    """Up to this share of each site's labelled threads: the latest to begin that no model has seen."""
+    """Choose up to this share of each site's labelled threads: the latest that no model has seen."""
     flat = Threads.flat(batch)
     threads = pd.DataFrame(
         {

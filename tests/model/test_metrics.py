@@ -4,7 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from replytree.model.evaluation.metrics import calibration_error, coverage, pooled, tally, thread_means
+from replytree.model.evaluation.metrics import (
+    calibration_error,
+    count_by_thread,
+    coverage,
+    pooled,
+    thread_means,
+)
 from support.threads import flat_with_truth, thread_frame, trees_of
 
 
@@ -12,7 +18,7 @@ def counts_of(*pairs):
     frames = [thread_frame(true, thread_id=str(number)) for number, (true, _) in enumerate(pairs)]
     threads, truth = flat_with_truth(pd.concat(frames, ignore_index=True))
     positions = np.concatenate([[-1, *guess] for _, guess in pairs])
-    return tally(threads, truth, np.where(positions < 0, -1, positions + threads.root_of_row))
+    return count_by_thread(threads, truth, np.where(positions < 0, -1, positions + threads.root_of_row))
 
 
 @pytest.mark.parametrize("average", [pooled, thread_means])

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from replytree.errors import InputError, ModelError, UsageError
 from replytree.model.method_spec import parse_method
 from replytree.model.papers import features, quoting, seo, similarity, slarts, terms
-from replytree.model.papers.decision_tree import grow_tree, tree_scores
-from replytree.model.papers.examples import Examples, balanced, rivalled
-from replytree.model.papers.pairs import MAX_THREAD_POSTS, Corpus
+from replytree.model.papers.decision_tree import fit_tree, tree_scores
+from replytree.model.papers.examples import TrainingPairs, balanced, for_ranking
+from replytree.model.papers.pairs import MAX_THREAD_POSTS, FeatureCache
 from replytree.model.papers.priors import WordPairs, learn_locations, location_prior
 from replytree.model.papers.spelling import edit_cost, near_spellings
 from support.threads import flat_with_truth, invented_forum, thread_frame
@@ -31,7 +31,7 @@ def by_pair(pairs, values):
 
 def values_of(feature, *, texts=None, authors=None):
     frame = thread_frame([0] * (len(texts or authors) - 1), texts=texts, authors=authors)
-    pairs = every_pair(Corpus(flat_with_truth(frame)[0]))
+    pairs = every_pair(FeatureCache(flat_with_truth(frame)[0]))
     return by_pair(pairs, pairs.column(feature))
 
 
@@ -116,7 +116,7 @@ def test_the_filters():
     authors = ["R", "A", "B", "A", None, None]
     assert where_true(values_of(slarts.returns_to_root, authors=authors)) == {(3, 0)}
     assert where_true(values_of(slarts.answers_self, authors=authors)) == {(3, 1)}
-    assert where_true(values_of(slarts.visitor_joins_in, authors=authors)) == {(2, 1)}
+    assert where_true(values_of(slarts.single_poster_replies, authors=authors)) == {(2, 1)}
 
 
 @pytest.mark.parametrize(("written", "parent"), [("slarts", 0), ("slarts:without=filter3", 1)])
@@ -139,7 +139,7 @@ def test_the_location_prior_is_the_share_of_links_at_each_position():
     shapes = [[0, 1, 2]] * 75 + [[0, 0, 1]] * 25
     frames = [thread_frame(shape, thread_id=str(number)) for number, shape in enumerate(shapes)]
     threads, truth = flat_with_truth(pd.concat(frames, ignore_index=True))
-    pairs = every_pair(Corpus(threads))
+    pairs = every_pair(FeatureCache(threads))
     found = by_pair(pairs, location_prior(pairs, learn_locations(pairs.corpus, truth)))
     assert [found[3, 0], found[3, 1], found[3, 2], found[2, 0]] == pytest.approx(
         [0, 0.25, 0.75, 0.25], abs=0.01
@@ -152,13 +152,13 @@ def test_word_pairs_are_equation_6_from_parent_to_child():
     frames.append(thread_frame([0], texts=["kiwi", "plum"], thread_id="reversed"))
     threads, truth = flat_with_truth(pd.concat(frames, ignore_index=True))
     truth[-1] = -1
-    pairs = every_pair(Corpus(threads))
+    pairs = every_pair(FeatureCache(threads))
     assert WordPairs.learn(pairs.corpus, truth)(pairs).tolist() == [3] * 3 + [1.5] * 6 + [0]
 
 
 def test_balanced_pairs_give_each_link_one_false_rival():
     threads, truth = flat_with_truth(invented_forum(10))
-    examples = Examples(Corpus(threads), truth, 0)
+    examples = TrainingPairs(FeatureCache(threads), truth, 0)
     pairs = examples.pairs(balanced)
     assert len(pairs) == 2 * (threads.position > 1).sum()
     assert (examples.is_link(pairs).reshape(-1, 2).sum(axis=1) == 1).all()
@@ -168,17 +168,17 @@ def test_balanced_pairs_give_each_link_one_false_rival():
 def test_a_folds_examples_hold_no_label_of_another_thread():
     threads, truth = flat_with_truth(invented_forum(10))
     chosen = np.arange(10) < 6
-    fold = Examples(Corpus(threads), truth, 0).of(chosen)
-    assert set(threads.thread_of_row[fold.pairs(rivalled).child]) == set(range(6))
+    fold = TrainingPairs(FeatureCache(threads), truth, 0).of(chosen)
+    assert set(threads.thread_of_row[fold.pairs(for_ranking).child]) == set(range(6))
     assert set(threads.thread_of_row[fold.parents >= 0]) == set(range(6))
 
 
 def test_features_are_the_same_in_one_block_as_in_many(monkeypatch):
     threads, _ = flat_with_truth(invented_forum(60))
-    whole = every_pair(Corpus(threads))
-    whole.corpus.once(terms.words)
+    whole = every_pair(FeatureCache(threads))
+    whole.corpus.cached(terms.words)
     monkeypatch.setattr(terms, "_POSTS_AT_ONCE", 100)
-    corpus = Corpus(threads)
+    corpus = FeatureCache(threads)
     for (feature,) in slarts.Slarts.features.values():
         blocks = corpus.in_blocks(np.flatnonzero(threads.position > 0)[100:])
         parts = np.concatenate([pairs.column(feature) for pairs in blocks])
@@ -188,12 +188,12 @@ def test_features_are_the_same_in_one_block_as_in_many(monkeypatch):
 def test_pruning_keeps_the_signal_and_drops_the_noise():
     random = np.random.default_rng(0)
     signal, noise = random.random((2, 4000), np.float32)
-    tree = grow_tree([signal, noise], (signal > 0.5) ^ (random.random(4000) < 0.2), 0)
+    tree = fit_tree([signal, noise], (signal > 0.5) ^ (random.random(4000) < 0.2), 0)
     assert ((tree_scores(tree, [signal, noise]) > 0) == (signal > 0.5)).mean() > 0.98
 
 
 def test_a_decision_tree_with_a_loop_is_refused():
-    tree = grow_tree([np.arange(100.0)], np.arange(100) > 50, 0)
+    tree = fit_tree([np.arange(100.0)], np.arange(100) > 50, 0)
     tree["below"][0] = 0
     with pytest.raises(ModelError, match="loop"):
         tree_scores(tree, [np.arange(3.0)])

@@ -7,7 +7,7 @@ from replytree.model.method import make_method
 from replytree.model.persistence import Model, fingerprints
 from replytree.model.threads import Threads
 from replytree.pipeline.recipes.model_registry import ModelRegistry
-from replytree.pipeline.recipes.promotion import hold_contest, recent_unseen
+from replytree.pipeline.recipes.promotion import recent_unseen, try_challenger
 from support.invented import batch_of
 from support.recipes import chains, stars
 
@@ -39,21 +39,21 @@ def test_small_sites_judge_together_where_there_is_no_larger_one():
 def test_the_challenger_learns_from_neither_the_scored_threads_nor_their_copies():
     threads, [copy] = chains(10), chains(1, first=9)
     copy = replace(copy, site="mirror.example", thread_id="copy")
-    contest = hold_contest(model_of("first"), model_of("last"), batch_of(*threads, copy), 0.2, False)
-    assert contest.challenger.facts["threads"] == 8
-    assert list(contest.challenger.has_seen(Threads.flat(batch_of(*threads)))) == [True] * 8 + [False] * 2
+    result = try_challenger(model_of("first"), model_of("last"), batch_of(*threads, copy), 0.2, False)
+    assert result.challenger.facts["threads"] == 8
+    assert list(result.challenger.has_seen(Threads.flat(batch_of(*threads)))) == [True] * 8 + [False] * 2
 
 
 def test_a_large_site_has_one_vote_like_any_other():
     small = [*stars(10, site="one.example"), *stars(10, site="two.example")]
-    contest = hold_contest(model_of("first"), model_of("last"), batch_of(*chains(200), *small), 0.2, False)
-    assert contest.sites["comments"].to_dict() == {"blog.example": 240, "one.example": 12, "two.example": 12}
-    assert contest.mean_accuracy("challenger") == pytest.approx((1 + 1 / 6 + 1 / 6) / 3)
-    assert not contest.is_won
+    result = try_challenger(model_of("first"), model_of("last"), batch_of(*chains(200), *small), 0.2, False)
+    assert result.sites["comments"].to_dict() == {"blog.example": 240, "one.example": 12, "two.example": 12}
+    assert result.mean_accuracy("challenger") == pytest.approx((1 + 1 / 6 + 1 / 6) / 3)
+    assert not result.is_promotable
 
 
 def test_a_tie_goes_to_the_fresher_model():
-    assert hold_contest(model_of("last"), model_of("last"), batch_of(*chains(10)), 0.2, False).is_won
+    assert try_challenger(model_of("last"), model_of("last"), batch_of(*chains(10)), 0.2, False).is_promotable
 
 
 def test_a_better_model_is_promoted_and_a_worse_one_is_not(kitchen):
@@ -86,21 +86,21 @@ def test_a_site_that_refuses_training_needs_permission(kitchen):
 def test_a_model_that_was_rolled_back_does_not_return(kitchen):
     kitchen.add(chains(10))
     before = train_with(kitchen, "last").details["current"]["model"]
-    shelf = ModelRegistry(kitchen.output / "models")
-    shelf.roll_back()
+    registry = ModelRegistry(kitchen.output / "models")
+    registry.roll_back()
     record = kitchen.run(force="train")
     assert record.model == before
     assert "was rolled back" in record.stages["train"].summary
     with pytest.raises(UsageError, match="nothing to roll back"):
-        shelf.roll_back()
+        registry.roll_back()
 
 
 def test_a_pinned_model_stays_until_it_is_unpinned(kitchen):
     kitchen.add(chains(10))
-    shelf = ModelRegistry(kitchen.output / "models")
-    shelf.pin("bundled")
+    registry = ModelRegistry(kitchen.output / "models")
+    registry.pin("bundled")
     assert train_with(kitchen, "last").summary == f"{Model.load().identity} is pinned"
     with pytest.raises(UsageError, match="is pinned"):
-        shelf.roll_back()
-    shelf.unpin()
+        registry.roll_back()
+    registry.unpin()
     assert train_with(kitchen, "last").details["promoted"]
