@@ -13,7 +13,7 @@ from replytree.model.threads import Prediction, Rows, Threads
 
 # Imported on demand: some need scikit-learn, which is slow to load.
 METHODS = {
-    "default": "replytree.model.default:DefaultMethod",
+    "default": "replytree.model.default:CascadeRanker",
     "slarts": "replytree.model.papers.slarts:Slarts",
     "threadrecon": "replytree.model.papers.threadrecon:ThreadRecon",
     "threadrecon-svm": "replytree.model.papers.threadrecon:ThreadReconSvm",

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, StringConstraints
 from replytree.errors import UsageError
 from replytree.model.persistence import Model
 from replytree.pipeline.recipes import schedule
-from replytree.pipeline.recipes.records import Stored
+from replytree.pipeline.store.json_file import JsonFile
 
 Identity = Annotated[str, StringConstraints(pattern=r"^[\w-]+$")]
 
@@ -24,7 +24,7 @@ class Promotion(BaseModel):
     rolled_back: bool = False
 
 
-class RegistryIndex(Stored):
+class RegistryIndex(JsonFile):
     promotions: list[Promotion] = Field(default_factory=list)
     pinned: Identity | None = None
 

@@ -26,19 +26,19 @@ class TrainStage(Stage[TrainSettings]):
         return ("validate",)
 
     def inputs(self) -> dict[str, str]:
-        return super().inputs() | {"pinned": self.workspace.shelf.index.pinned or ""}
+        return super().inputs() | {"pinned": self.workspace.registry.index.pinned or ""}
 
     def run(self, changes: set[str]) -> StageRecord:
         from replytree.pipeline.jobs.train import training_set
         from replytree.pipeline.recipes.promotion import try_challenger
 
         workspace, settings = self.workspace, self.settings
-        if pinned := workspace.shelf.index.pinned:
+        if pinned := workspace.registry.index.pinned:
             return StageRecord(status="skipped", summary=f"{pinned} is pinned")
         batch = training_set(
             Dataset(workspace.dataset).batches(), workspace.recipe.permitted, settings.weak_labels
         )
-        current, start = workspace.shelf.current(), self._starting_model()
+        current, start = workspace.registry.current(), self._starting_model()
         result = try_challenger(current, start, batch, settings.held_out, settings.weak_labels)
         if result is None:
             return StageRecord(
@@ -53,20 +53,20 @@ class TrainStage(Stage[TrainSettings]):
         return starting_model(settings.method, settings.from_scratch, settings.encoder, settings.seed)
 
     def _decide(self, result: "ChallengerResult", current: str) -> StageRecord:
-        shelf, challenger = self.workspace.shelf, result.challenger.identity
+        registry, challenger = self.workspace.registry, result.challenger.identity
         new, old = result.mean_accuracy("challenger"), result.mean_accuracy("current")
         if challenger == current:
             summary = f"kept {current}: training gave the same model"
-        elif shelf.was_rolled_back(challenger):
+        elif registry.was_rolled_back(challenger):
             summary = f"kept {current}: training gave {challenger}, which was rolled back"
         elif result.is_promotable:
-            shelf.promote(result.challenger, new, old)
-            record_output([self.workspace.dataset], shelf.path_of(challenger), "train")
+            registry.promote(result.challenger, new, old)
+            record_output([self.workspace.dataset], registry.path_of(challenger), "train")
             summary = f"promoted {challenger}: accuracy {new:.3f} against {old:.3f}"
         else:
             summary = f"kept {current}: accuracy {old:.3f} against {new:.3f} for {challenger}"
         details = {
-            "promoted": shelf.identity != current,
+            "promoted": registry.identity != current,
             "current": {"model": current, "accuracy": old},
             "challenger": {"model": challenger, "accuracy": new, "facts": result.challenger.facts},
             "sites": result.sites.to_dict("index"),
@@ -83,12 +83,12 @@ class EvaluateStage(Stage[EvaluateSettings]):
         return ("validate",)
 
     def inputs(self) -> dict[str, str]:
-        return super().inputs() | {"model": self.workspace.shelf.identity}
+        return super().inputs() | {"model": self.workspace.registry.identity}
 
     def run(self, changes: set[str]) -> StageRecord:
         from replytree.pipeline.jobs.evaluate import Protocol, evaluate, score_models
 
-        workspace, model = self.workspace, self.workspace.shelf.current()
+        workspace, model = self.workspace, self.workspace.registry.current()
         unseen = (
             batch.take(~model.has_seen(Threads.flat(batch))) for batch in Dataset(workspace.dataset).batches()
         )
@@ -131,7 +131,7 @@ class ReconstructStage(FollowingStage[ReconstructSettings]):
         from replytree.pipeline.jobs.reconstruct import Reconstructor, reconstruct_file
         from replytree.pipeline.recipes.updating import update_reconstruction
 
-        workspace, settings, model = self.workspace, self.settings, self.workspace.shelf.current()
+        workspace, settings, model = self.workspace, self.settings, self.workspace.registry.current()
         reconstructor = Reconstructor(model, settings.top_k, settings.min_confidence)
         only_posts_changed = changes == {"dataset"} and is_dataset(workspace.reconstructed)
         rebuild = update_reconstruction if only_posts_changed else reconstruct_file

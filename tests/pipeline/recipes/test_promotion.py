@@ -16,9 +16,9 @@ def model_of(method, seen=()):
     return Model(make_method(method), fingerprints(Threads.flat(batch_of(*seen))))
 
 
-def train_with(kitchen, method):
-    kitchen.write(f'[train]\nmethod = "{method}"\n')
-    return kitchen.run().stages["train"]
+def train_with(project, method):
+    project.write(f'[train]\nmethod = "{method}"\n')
+    return project.run().stages["train"]
 
 
 def test_each_sites_latest_threads_that_no_model_has_seen_are_held_out():
@@ -56,51 +56,51 @@ def test_a_tie_goes_to_the_fresher_model():
     assert try_challenger(model_of("last"), model_of("last"), batch_of(*chains(10)), 0.2, False).is_promotable
 
 
-def test_a_better_model_is_promoted_and_a_worse_one_is_not(kitchen):
-    kitchen.add(chains(10))
-    better = train_with(kitchen, "last").details
+def test_a_better_model_is_promoted_and_a_worse_one_is_not(project):
+    project.add(chains(10))
+    better = train_with(project, "last").details
     assert (better["promoted"], better["challenger"]["accuracy"]) == (True, 1)
-    worse = train_with(kitchen, "first").details
+    worse = train_with(project, "first").details
     assert (worse["promoted"], worse["current"]) == (
         False,
         {"model": better["challenger"]["model"], "accuracy": 1},
     )
-    assert [path.stem for path in kitchen.output.glob("models/*.model")] == [better["challenger"]["model"]]
+    assert [path.stem for path in project.output.glob("models/*.model")] == [better["challenger"]["model"]]
 
 
-def test_too_few_threads_train_nothing_and_use_up_no_turn(kitchen):
-    kitchen.write('[train]\nevery = "month"\nmethod = "last"\n')
-    kitchen.add(chains(2))
-    assert "too few" in kitchen.run().stages["train"].summary
-    kitchen.add(chains(10))
-    assert kitchen.stages_done() == ["train"]
+def test_too_few_threads_train_nothing_and_use_up_no_turn(project):
+    project.write('[train]\nevery = "month"\nmethod = "last"\n')
+    project.add(chains(2))
+    assert "too few" in project.run().stages["train"].summary
+    project.add(chains(10))
+    assert project.stages_done() == ["train"]
 
 
-def test_a_site_that_refuses_training_needs_permission(kitchen):
-    kitchen.add([replace(thread, training_refused=True) for thread in chains(10)])
-    assert train_with(kitchen, "last").status == "skipped"
-    kitchen.write('permitted = "blog.example"\n[train]\nmethod = "last"\n')
-    assert kitchen.stages_done() == ["train"]
+def test_a_site_that_refuses_training_needs_permission(project):
+    project.add([replace(thread, training_refused=True) for thread in chains(10)])
+    assert train_with(project, "last").status == "skipped"
+    project.write('permitted = "blog.example"\n[train]\nmethod = "last"\n')
+    assert project.stages_done() == ["train"]
 
 
-def test_a_model_that_was_rolled_back_does_not_return(kitchen):
-    kitchen.add(chains(10))
-    before = train_with(kitchen, "last").details["current"]["model"]
-    registry = ModelRegistry(kitchen.output / "models")
+def test_a_model_that_was_rolled_back_does_not_return(project):
+    project.add(chains(10))
+    before = train_with(project, "last").details["current"]["model"]
+    registry = ModelRegistry(project.output / "models")
     registry.roll_back()
-    record = kitchen.run(force="train")
+    record = project.run(force="train")
     assert record.model == before
     assert "was rolled back" in record.stages["train"].summary
     with pytest.raises(UsageError, match="nothing to roll back"):
         registry.roll_back()
 
 
-def test_a_pinned_model_stays_until_it_is_unpinned(kitchen):
-    kitchen.add(chains(10))
-    registry = ModelRegistry(kitchen.output / "models")
+def test_a_pinned_model_stays_until_it_is_unpinned(project):
+    project.add(chains(10))
+    registry = ModelRegistry(project.output / "models")
     registry.pin("bundled")
-    assert train_with(kitchen, "last").summary == f"{Model.load().identity} is pinned"
+    assert train_with(project, "last").summary == f"{Model.load().identity} is pinned"
     with pytest.raises(UsageError, match="is pinned"):
         registry.roll_back()
     registry.unpin()
-    assert train_with(kitchen, "last").details["promoted"]
+    assert train_with(project, "last").details["promoted"]
