@@ -1,6 +1,7 @@
 """Crawl Discourse forums through the JSON that stands behind each page."""
 
 import re
+from contextlib import suppress
 from itertools import count
 from urllib.parse import urljoin, urlsplit
 
@@ -8,11 +9,11 @@ from scrapy.http import Response
 
 from replytree.ledger import Lead
 from replytree.parsers.api import discourse
-from replytree.parsers.api.fragments import Json, join
+from replytree.parsers.api.fragments import Json, identifier, join
 from replytree.parsers.dates import parse_time
 from replytree.records import Thread
 from replytree.spiders.base import Listing
-from replytree.spiders.errors import Gone
+from replytree.spiders.errors import THREAD_ERRORS, Gone
 from replytree.spiders.service import ServiceSpider, not_gone, or_not_served
 
 POSTS_PER_REQUEST = 20
@@ -25,6 +26,7 @@ _SECTION = re.compile(r"(/(?:c|tags?)/.+?)(?:/l/\w+|\.json)?/?$")
 
 class DiscourseSpider(ServiceSpider):
     name = "discourse"
+    _has_asked_categories = False
 
     @classmethod
     def claims_page(cls, response: Response) -> bool:
@@ -71,7 +73,19 @@ class DiscourseSpider(ServiceSpider):
                 rest = await self._rest_by_id(lead.key, topic["post_stream"])
             else:
                 rest = await self._rest_by_page(url, topic)
-        return join([fragment for reply in (topic, *rest) for fragment in discourse.read(reply, url)])
+        thread = join([fragment for reply in (topic, *rest) for fragment in discourse.read(reply, url)])
+        thread.section = thread.section and await self._category_name(thread.section)
+        return thread
+
+    async def _category_name(self, number: str) -> str:
+        """Look a category up in the forum's list, which is fetched at most once a run."""
+        names: dict[str, str] = self.cursor.setdefault("categories", {})
+        if number not in names and not self._has_asked_categories:
+            self._has_asked_categories = True
+            with suppress(*THREAD_ERRORS):
+                site = await self.fetch_json(f"{self._forum}/site.json")
+                names |= {str(each["id"]): identifier(each["name"]) for each in site["categories"]}
+        return names.get(number, number)
 
     async def _rest_by_id(self, key: str, first: Json) -> list[Json]:
         shown = {post["id"] for post in first["posts"]}

@@ -59,6 +59,7 @@ def read_entry(entry: Json, site: str) -> ThreadFragment:
     else:
         post.post_id, post.title = fragment.root.post_id, label(_value(entry, "title"))
         fragment.root = post
+        fragment.section = label((entry.get("category") or [{}])[0].get("term"))
         fragment.counted = int(_value(entry, "thr$total")) if "thr$total" in entry else None
     return fragment
 

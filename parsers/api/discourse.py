@@ -3,7 +3,15 @@
 import re
 from urllib.parse import urlsplit
 
-from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, identifier, label
+from replytree.parsers.api.fragments import (
+    Json,
+    ThreadFragment,
+    absent,
+    erased,
+    identifier,
+    label,
+    whole_number,
+)
 from replytree.parsers.api.service import Service, with_keys
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_text
@@ -11,6 +19,7 @@ from replytree.parsers.urls import site_of
 from replytree.records import Post
 
 _LEFT_OUT_TYPES = {"3": "moderation notice", "4": "private"}
+_LIKE = 2
 _UPLOADED_AVATAR = re.compile(r"(?:https?:)?(//)?(.*?)/user_avatar/([^/]+)/")
 
 
@@ -29,6 +38,8 @@ def read(reply: Json, url: str | None) -> list[ThreadFragment]:
         key=topic_key(forum, topic),
         root=absent("1"),
         url=address,
+        # A topic has only its category's number, which the spider replaces with the name.
+        section=label(reply.get("category_id")),
         counted=_counted(reply),
         counts_all=True,
         withheld="private" if reply.get("archetype") == "private_message" else None,
@@ -65,8 +76,16 @@ def _post(fields: Json, topic: str, address: str | None) -> Post:
         text=text,
         quotes=quotes,
         url=address and f"{address}/{number}",
+        score=_likes(fields),
     )
     return erased(post) if any(map(fields.get, ("hidden", "user_deleted", "deleted_at"))) else post
+
+
+def _likes(fields: Json) -> int | None:
+    """Count a post's likes. Its `score` is a rank that readers never see."""
+    if (actions := fields.get("actions_summary")) is None:
+        return None
+    return whole_number(next((action.get("count", 0) for action in actions if action["id"] == _LIKE), 0))
 
 
 def _counted(reply: Json) -> int | None:

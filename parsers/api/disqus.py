@@ -1,7 +1,15 @@
 """Parse threads and posts from Disqus's API 3.0. Its XML export is brought to the same shape."""
 
 from replytree.anonymity import named_or_none
-from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, identifier, label
+from replytree.parsers.api.fragments import (
+    Json,
+    ThreadFragment,
+    absent,
+    erased,
+    identifier,
+    label,
+    whole_number,
+)
 from replytree.parsers.api.service import Service, with_keys
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_text
@@ -58,7 +66,13 @@ def _article(thread: Json, fragment: ThreadFragment) -> Post:
         title=label(thread.get("clean_title") or thread.get("title")),
         text=html_to_text(thread.get("message") or "").text,
         url=fragment.url,
+        score=_net_votes(thread),
     )
+
+
+def _net_votes(item: Json) -> int | None:
+    likes = whole_number(item.get("likes"))
+    return None if likes is None else likes - (whole_number(item.get("dislikes")) or 0)
 
 
 def _comment(item: Json, root_id: str) -> Post:
@@ -76,6 +90,7 @@ def _comment(item: Json, root_id: str) -> Post:
         created_text=label(item.get("createdAt")),
         text=text,
         quotes=quotes,
+        score=_net_votes(item),
     )
     return erased(post) if item.get("isDeleted") else post
 

@@ -25,6 +25,7 @@ class ThreadFragment:
     comments: list[Post] = field(default_factory=list)
     url: str | None = None
     language: str | None = None
+    section: str | None = None
     depth_cap: int | None = None
     fetched_at: datetime | None = None
     utc_assumed: bool = False
@@ -66,6 +67,14 @@ def label(value: Json) -> str | None:
     value = int(value) if isinstance(value, float) and value.is_integer() else value
     line = " ".join(str("" if value is None else value).split())
     return (line if line.isascii() else line.encode(errors="replace").decode()) or None
+
+
+def whole_number(value: Json) -> int | None:
+    """Return a score or count as an integer that a table can hold, or None if it is anything else."""
+    if type(value) is not int:
+        text = label(value) or ""
+        value = int(text) if text.removeprefix("-").isdecimal() and len(text) < 20 else None
+    return value if value is None or abs(value) < 2**31 else None
 
 
 def identifier(value: Json) -> str:
@@ -110,6 +119,7 @@ def join(fragments: Sequence[ThreadFragment]) -> Thread:
         platform=newest.platform,
         url=next((fragment.url for fragment in latest_first if fragment.url), None),
         language=next((fragment.language for fragment in latest_first if fragment.language), None),
+        section=next((fragment.section for fragment in latest_first if fragment.section), None),
         depth_cap=newest.depth_cap,
         fetched_at=newest.fetched_at,
         utc_assumed=any(fragment.utc_assumed for fragment in fragments),

@@ -2,8 +2,17 @@
 
 import re
 from dataclasses import replace
+from urllib.parse import urlsplit
 
-from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, identifier, label
+from replytree.parsers.api.fragments import (
+    Json,
+    ThreadFragment,
+    absent,
+    erased,
+    identifier,
+    label,
+    whole_number,
+)
 from replytree.parsers.api.service import Service, with_keys
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_text
@@ -49,7 +58,10 @@ def read_article(html: bytes, page: Thread) -> ThreadFragment | None:
 
 def _fragment(key: str, url: str | None) -> ThreadFragment:
     root = absent(f"post-{key.removeprefix('p/')}")
-    return ThreadFragment(platform="guardian", site=SITE, key=key, root=root, url=url, counts_all=True)
+    section = urlsplit(url or "").path.lstrip("/").partition("/")[0] or None
+    return ThreadFragment(
+        platform="guardian", site=SITE, key=key, root=root, url=url, section=section, counts_all=True
+    )
 
 
 def _post(comment: Json, shown_under: str | None) -> Post:
@@ -67,6 +79,7 @@ def _post(comment: Json, shown_under: str | None) -> Post:
         text=text,
         quotes=quotes,
         url=resolve_url(None, comment.get("webUrl")),
+        score=whole_number(comment.get("numRecommends")),
     )
     return post if comment.get("status", "visible") == "visible" else erased(post)
 

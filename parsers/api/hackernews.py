@@ -2,7 +2,15 @@
 
 from collections.abc import Iterator
 
-from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, identifier, label
+from replytree.parsers.api.fragments import (
+    Json,
+    ThreadFragment,
+    absent,
+    erased,
+    identifier,
+    label,
+    whole_number,
+)
 from replytree.parsers.api.service import Service, with_keys
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_text
@@ -83,6 +91,7 @@ def _post(item: Json) -> Post:
         text=text,
         quotes=quotes,
         url=item_url(identifier(item["id"])),
+        score=whole_number(item.get("score", item.get("points"))),
     )
     is_gone = item.get("deleted") or item.get("dead") or text in _GONE or not (author or text or post.title)
     return erased(post) if is_gone else post

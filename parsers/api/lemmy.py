@@ -1,6 +1,14 @@
 """Parse Lemmy's `/api/v3/post`, `/api/v3/post/list` and `/api/v3/comment/list`."""
 
-from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, identifier, label
+from replytree.parsers.api.fragments import (
+    Json,
+    ThreadFragment,
+    absent,
+    erased,
+    identifier,
+    label,
+    whole_number,
+)
 from replytree.parsers.api.markdown import markdown_to_text
 from replytree.parsers.api.service import Service, with_keys
 from replytree.parsers.dates import parse_time
@@ -28,14 +36,15 @@ def read_view(view: Json, instance: str | None) -> ThreadFragment:
         key=key,
         root=absent(f"post-{key}"),
         url=resolve_url(instance, f"/post/{key}"),
+        section=label(view["community"].get("name")),
     )
     if "comment" in view:
         fields = view["comment"]
         parent = fields["path"].split(".")[-2:][0]
         parent_id = fragment.root.post_id if parent == "0" else parent
-        fragment.comments = [_post(identifier(fields["id"]), parent_id, fields, view["creator"])]
+        fragment.comments = [_post(identifier(fields["id"]), parent_id, fields, view)]
     else:
-        fragment.root = _post(fragment.root.post_id, None, view["post"], view["creator"])
+        fragment.root = _post(fragment.root.post_id, None, view["post"], view)
         fragment.counted = view.get("counts", {}).get("comments")
     return fragment
 
@@ -50,7 +59,8 @@ def _instance_in(views: list[Json]) -> str | None:
     return next((thing.get("ap_id") or thing.get("actor_id") for thing in things if thing.get("local")), None)
 
 
-def _post(post_id: str, parent_id: str | None, fields: Json, creator: Json) -> Post:
+def _post(post_id: str, parent_id: str | None, fields: Json, view: Json) -> Post:
+    creator = view["creator"]
     text, quotes = markdown_to_text(fields.get("content") or fields.get("body") or "")
     home = "" if creator.get("local") else f"@{site_of(creator.get('actor_id'))}"
     post = Post(
@@ -65,6 +75,7 @@ def _post(post_id: str, parent_id: str | None, fields: Json, creator: Json) -> P
         text=text,
         quotes=quotes,
         url=resolve_url(None, fields.get("ap_id")),
+        score=whole_number(view.get("counts", fields).get("score")),
     )
     # Older servers still send the text of what was deleted.
     return erased(post) if fields.get("deleted") or fields.get("removed") else post

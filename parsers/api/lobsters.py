@@ -1,6 +1,6 @@
 """Parse Lobsters' `/s/ID.json`, in its present shape and in the older one that gave only depths."""
 
-from replytree.parsers.api.fragments import Json, ThreadFragment, erased, label
+from replytree.parsers.api.fragments import Json, ThreadFragment, erased, label, whole_number
 from replytree.parsers.api.service import Service, with_keys
 from replytree.parsers.dates import parse_time
 from replytree.parsers.text import html_to_text
@@ -51,6 +51,7 @@ def _post(fields: Json, html: str | None, user: Json) -> Post:
         text=text,
         quotes=quotes,
         url=resolve_url(None, fields.get("short_id_url")),
+        score=whole_number(fields.get("score")),
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, label
+from replytree.parsers.api.fragments import Json, ThreadFragment, absent, erased, label, whole_number
 from replytree.parsers.api.markdown import markdown_to_text
 from replytree.parsers.api.service import Service, with_keys
 from replytree.parsers.dates import parse_time
@@ -59,13 +59,21 @@ def _things(reply: Json) -> Iterator[Json]:
             waiting += filter(None, map(thing.get, ("replies", "children", "data", "json", "things")))
 
 
-def _fragment(key: str) -> ThreadFragment:
+def _fragment(key: str, thing: Json) -> ThreadFragment:
     url = f"https://www.{SITE}/comments/{key}"
-    return ThreadFragment(platform="reddit", site=SITE, key=key, root=absent(key), url=url, counts_all=True)
+    return ThreadFragment(
+        platform="reddit",
+        site=SITE,
+        key=key,
+        root=absent(key),
+        url=url,
+        section=label(thing.get("subreddit")),
+        counts_all=True,
+    )
 
 
 def _comment(thing: Json) -> ThreadFragment:
-    fragment = _fragment(_bare_id(thing["link_id"]))
+    fragment = _fragment(_bare_id(thing["link_id"]), thing)
     post = _post(thing, thing["body"] or "")
     # Some dumps have null for the submission, and a number in base 10 for a comment.
     parent = thing["parent_id"] or fragment.key
@@ -75,7 +83,7 @@ def _comment(thing: Json) -> ThreadFragment:
 
 
 def _submission(thing: Json) -> ThreadFragment:
-    fragment = _fragment(_bare_id(thing["id"]))
+    fragment = _fragment(_bare_id(thing["id"]), thing)
     source = thing.get("selftext") or ""
     fragment.root = _post(thing, "" if source in GONE else source)
     fragment.root.title = label(_unescaped(thing["title"] or ""))
@@ -96,6 +104,7 @@ def _post(thing: Json, source: str) -> Post:
         text=text,
         quotes=quotes,
         url=f"https://www.{SITE}{permalink}" if permalink and permalink[0] == "/" else None,
+        score=None if thing.get("score_hidden") else whole_number(thing.get("score")),
     )
 
 

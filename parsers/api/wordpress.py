@@ -1,6 +1,7 @@
 """Parse WordPress's `wp/v2/posts` and `wp/v2/comments`, which WordPress.com serves in the same shape."""
 
 import re
+from itertools import chain
 from urllib.parse import unquote
 
 from replytree.parsers.api.fragments import Json, ThreadFragment, absent, label
@@ -10,7 +11,7 @@ from replytree.parsers.text import html_to_line, html_to_text
 from replytree.parsers.urls import resolve_url, site_of
 from replytree.records import Post
 
-POST_FIELDS = "id,link,date_gmt,date,title,content,author,_links.author,_embedded"
+POST_FIELDS = "id,link,date_gmt,date,title,content,author,_links.author,_links.wp:term,_embedded"
 # Not `link`, which costs the server a query for each comment, nor the avatars, which hash e-mail addresses.
 COMMENT_FIELDS = "id,post,parent,author,author_name,date_gmt,date,content"
 _HOSTED = re.compile(r"/wp/v2/sites/([^/?]+)")
@@ -32,7 +33,14 @@ def read(reply: Json, url: str | None) -> list[ThreadFragment]:
 def read_record(record: Json, site: str) -> ThreadFragment:
     if "title" in record:
         root = read_post(record)
-        return ThreadFragment(platform="wordpress", site=site, key=str(record["id"]), root=root, url=root.url)
+        return ThreadFragment(
+            platform="wordpress",
+            site=site,
+            key=str(record["id"]),
+            root=root,
+            url=root.url,
+            section=section_of(record),
+        )
     fragment = ThreadFragment(
         platform="wordpress", site=site, key=str(record["post"]), root=absent(f"post-{record['post']}")
     )
@@ -63,6 +71,13 @@ def read_post(fields: Json) -> Post:
     authors = (fields.get("_embedded") or {}).get("author") or [{}]
     post.author = label(html_to_line(authors[0].get("name") or ""))
     return post
+
+
+def section_of(fields: Json) -> str | None:
+    """Return a post's first category, if the reply embeds its terms."""
+    terms = chain.from_iterable((fields.get("_embedded") or {}).get("wp:term") or ())
+    names = (term["name"] for term in terms if isinstance(term, dict) and term.get("taxonomy") == "category")
+    return label(html_to_line(next(names, "")))
 
 
 def read_comment(fields: Json) -> Post:

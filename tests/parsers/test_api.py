@@ -149,3 +149,20 @@ def test_lemmys_real_replies_as_a_saved_page_holds_them():
     assert (thread.site, len(thread.comments)) == ("lemmy.ml", len(comments["comments"]))
     assert thread.outcome == Outcome.OK
     assert all(post.author and post.created_at for post in thread.posts if not post.deleted)
+
+
+def test_scores_and_sections_are_those_that_readers_see():
+    topic = services.discourse_topic(TALK) | {"category_id": 4}
+    topic["post_stream"]["posts"][1] |= {"score": 99.5, "actions_summary": [{"id": 2, "count": 3}]}
+    submission, comment, *_ = services.reddit_things(TALK)
+    view = services.lemmy_view(TALK, TALK.comments[0])
+    post = services.disqus_item(TALK, TALK.comments[0])
+    threads = [
+        thread_of(topic),
+        thread_of(submission | {"subreddit": "tea"}, comment | {"score": "-2"}),
+        thread_of(comment | {"score": 1, "score_hidden": True}),
+        thread_of({"comments": [view | {"counts": {"score": 7}}]}),
+        thread_of({"code": 0, "response": [post | {"likes": 5, "dislikes": 1}]}),
+    ]
+    found = [(thread.section, thread.posts[1].score) for thread in threads]
+    assert found == [("4", 3), ("tea", -2), (None, None), ("tea", 7), (None, 4)]
