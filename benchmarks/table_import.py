@@ -1,6 +1,6 @@
 """Import a million-row table, beside pandas reading the same file and writing Parquet.
 
-    python benchmarks/table_import.py CORPORA_FOLDER [--rows N] [--shuffle] [--unquoted] [--formats csv ...]
+    python benchmarks/table_import.py DATA [--rows N] [--shuffle] [--unquoted] [--formats csv ...]
 
 The table repeats the corpora's threads under new ids. Each figure is for a whole process.
 A quarter of the posts quote another; --unquoted takes the marks out, to show what finding quotes costs.
@@ -35,14 +35,14 @@ def compare(table, name, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path)
+    parser.add_argument("data", type=Path)
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--shuffle", action="store_true")
     parser.add_argument("--unquoted", action="store_true")
     parser.add_argument("--formats", nargs="+", default=list(PANDAS_READERS), choices=PANDAS_READERS)
     args = parser.parse_args()
-    names = sorted(file.stem for file in args.corpora.glob("*.parquet"))
-    table = real_posts(args.corpora, names, args.rows).drop(columns="site")
+    names = sorted(file.stem for file in (args.data / "corpora").glob("*.parquet"))
+    table = real_posts(args.data / "corpora", names, args.rows).drop(columns="site")
     if args.unquoted:
         table["text"] = table["text"].str.replace(">", "|")
     table = table.sample(frac=1, random_state=0) if args.shuffle else table

@@ -1,4 +1,4 @@
-"""`replytree import`."""
+"""Define `replytree import`."""
 
 from pathlib import Path
 from typing import Annotated, Any

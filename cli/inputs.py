@@ -1,4 +1,4 @@
-"""The options of every command that takes IN, and others that several commands share."""
+"""Define the options of every command that takes IN, and others that several commands share."""
 
 import inspect
 from collections.abc import Callable

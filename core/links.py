@@ -22,7 +22,7 @@ _FEWEST_MISSING = 15
 
 @dataclass(frozen=True, kw_only=True)
 class LinkRules:
-    """What a site could not record."""
+    """These rules say which links a site could not record."""
 
     # No threading at any time.
     flat: bool = False
@@ -32,7 +32,7 @@ class LinkRules:
     depth_cap: int | None = None
 
     def apply(self, thread: Thread) -> None:
-        """A cap that the thread already has, from its page or its platform, is kept."""
+        """Unlabel or mark the thread's links. A cap that the thread already has is kept."""
         if self.flat or self.flat_until is not None:
             unlabel(thread, before=None if self.flat else self.flat_until)
         if cap := thread.depth_cap or self.depth_cap:
@@ -41,7 +41,7 @@ class LinkRules:
 
 @dataclass
 class LinkEvidence:
-    """What one site's threads show of its threading. Add them as parsed, before any rule is applied."""
+    """Collect what one site's threads show of its threading. Add them before any rule is applied."""
 
     # How many comments there are at each depth.
     depths: Counter[int] = field(default_factory=Counter)
@@ -70,7 +70,7 @@ class LinkEvidence:
         return LinkRules(flat_until=threading_began, depth_cap=_piled_depth(self.depths))
 
     def _threading_began(self) -> float | None:
-        """The reply that ends the flattest run of first comments; None if that run could be chance."""
+        """Return the time of the reply that ends the first flat run, or None if it could be chance."""
         import numpy as np  # Late, so that parsing one threaded page does without it.
 
         replies, others = np.sort(self.reply_times), np.sort(self.top_level_times)
@@ -89,7 +89,7 @@ class LinkEvidence:
 
 
 def infer_rules(threads: Iterable[Thread]) -> LinkRules:
-    """The rules that the threads of one site show."""
+    """Return the rules that the threads of one site show."""
     evidence = LinkEvidence()
     for thread in threads:
         evidence.add(thread)
@@ -124,7 +124,7 @@ def mark_capped(thread: Thread, cap: int) -> None:
 
 
 def comment_depths(thread: Thread) -> dict[str, int]:
-    """Each post's depth: 0 for the root, and 1 for a comment on the root or with no parent."""
+    """Return each post's depth: 0 for the root, and 1 for a comment on it or with no parent."""
     parent_of = {post.post_id: post.parent_id or thread.root.post_id for post in thread.comments}
     depth_of = {thread.root.post_id: 0}
     for post_id in parent_of:

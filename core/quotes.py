@@ -1,4 +1,4 @@
-"""Quotes in plain text: lines that start with `>`, perhaps headed `> NAME wrote:`."""
+"""Find quotes in plain text: lines that start with `>`, perhaps headed `> NAME wrote:`."""
 
 import re
 from bisect import bisect_right
@@ -26,14 +26,14 @@ _POSTS_SEARCHED = 500
 
 
 def split_quotes(text: str) -> tuple[str, list[Quote]]:
-    """The writer's own words, and the outermost quotes without the quotes nested in them."""
+    """Return the writer's own words, and the outermost quotes without those nested in them."""
     if ">" not in text:
         return text, []
     return QUOTE_BLOCK.sub("", text).strip(), find_quotes(text)
 
 
 def find_quotes(text: str) -> list[Quote]:
-    """The quotes of `split_quotes` alone."""
+    """Return the outermost quotes of a text."""
     quotes = []
     for block in QUOTE_BLOCK.findall(text):
         lines = _MARK.sub("\n", f"\n{block}")
@@ -58,7 +58,7 @@ def link_quotes(posts: Sequence[Post]) -> None:
 
 
 class QuoteSources:
-    """The own words of a thread's posts, as bare letters, so that case and punctuation do not count."""
+    """Search a thread's posts for the source of a quote, ignoring case and punctuation."""
 
     def __init__(self, post_ids: Sequence[str], authors: Sequence[str | None], texts: Sequence[str]) -> None:
         self._post_ids, self._authors = post_ids, authors
@@ -67,7 +67,7 @@ class QuoteSources:
         self._joined = b"\n".join(own_words)
 
     def find(self, quote: Quote, index: int) -> str | None:
-        """The id of the one post before post `index` that has the quote's words."""
+        """Return the id of the one post before post `index` that has the quote's words."""
         is_elided = "..." in quote.text or "…" in quote.text
         wanted = (
             max(map(_letters, _ELISION.split(quote.text)), key=len) if is_elided else _letters(quote.text)
@@ -85,6 +85,6 @@ class QuoteSources:
 
 
 def _letters(text: str) -> bytes:
-    """Lower-case letters and digits. Bytes go quickest, so only other scripts are treated as text."""
+    """Return the letters and digits in lower case. Bytes are quicker, so ASCII is treated as bytes."""
     letters = text.encode(errors="ignore").translate(_ASCII_LOWER, _NOT_LETTER_BYTES)
     return letters if letters.isascii() else _NOT_LETTERS.sub("", text.lower().replace(" ", "")).encode()

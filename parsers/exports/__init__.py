@@ -1,1 +1,1 @@
-"""The files that platforms let their owners export."""
+"""Parse the files that platforms and other tools export."""

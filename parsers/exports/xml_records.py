@@ -25,7 +25,7 @@ _STRAY_AMPERSAND = re.compile(
 def records(
     content: IO[str], names: Collection[str], last_tag: str, report: Callable[[str], None]
 ) -> Iterator[Element]:
-    """The outermost elements with these names. Prefixes stay as written, as in `wp:post_id`.
+    """Yield the outermost elements with these names. Prefixes stay as written, as in `wp:post_id`.
 
     `content` is decoded with `surrogateescape`. Damage goes to `report`, as does a lack of `last_tag`.
     """
@@ -43,7 +43,7 @@ def records(
 
 
 def whole_record(source: str, name: str) -> Element:
-    """The root of a small document."""
+    """Parse a small document and return its root."""
     try:
         return _parsed(source[source.find(f"<{name}>") :].encode(errors="replace"))
     except expat.ExpatError as error:
@@ -51,14 +51,14 @@ def whole_record(source: str, name: str) -> Element:
 
 
 def fields_of(element: Element) -> dict[str, str]:
-    """The text of each child, by its name."""
+    """Return the text of each child, by its name."""
     return {child.tag: (child.text or "").strip() for child in element}
 
 
 def _sources(
     content: IO[str], names: Collection[str], last_tag: str, report: Callable[[str], None]
 ) -> Iterator[tuple[int, str]]:
-    """Each record's text, with the number of its first line."""
+    """Yield each record's text, with the number of its first line."""
     opening = re.compile(rf"<({'|'.join(names)})(?:\s[^<>]*?)?(/?)>")
     buffer, start, line = "", 0, 1
     while True:
@@ -80,7 +80,7 @@ def _sources(
 
 
 def _end_of(name: str, buffer: str, start: int) -> int | None:
-    """Just past the first end tag that is not inside a CDATA section."""
+    """Return the index just past the first end tag that is not inside a CDATA section."""
     closing = f"</{name}>"
     while (end := buffer.find(closing, start)) >= 0:
         if buffer.rfind("<![CDATA[", start, end) <= buffer.rfind("]]>", start, end):

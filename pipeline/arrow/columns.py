@@ -1,4 +1,4 @@
-"""Operations on Arrow columns that reading, merging and writing tables share."""
+"""Provide the operations on Arrow columns that reading, merging and writing tables share."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -18,7 +18,7 @@ _MOST_FIELDS = 100
 
 
 def column_of(values: Sequence[Any]) -> pa.Array:
-    """Python values as a column of their one type, or else of text."""
+    """Convert Python values to a column of their one type, or else of text."""
     kinds = set(map(type, values))
     # Arrow would cut the times off a mixture with dates, and give every record a field for each key.
     is_mixed = {date, datetime} <= kinds or (str in kinds and kinds - {str, type(None)})
@@ -32,7 +32,7 @@ def column_of(values: Sequence[Any]) -> pa.Array:
 
 
 def as_text(column: Column) -> Column:
-    """Any column as text; lists and records become JSON."""
+    """Convert any column to text; lists and records become JSON."""
     if pa.types.is_nested(column.type):
         return pa.array([_text_of(value) for value in column.to_pylist()], pa.string())
     return column.cast(pa.string())
@@ -43,7 +43,7 @@ def is_text(kind: pa.DataType) -> bool:
 
 
 def as_mask(column: Column) -> Mask:
-    """A boolean column, with null as false."""
+    """Convert a boolean column to a NumPy mask, with null as false."""
     return np.array(column.fill_null(False), dtype=np.bool_)
 
 
@@ -60,18 +60,18 @@ def null_where(column: Column, mask: Mask) -> Column:
 
 
 def take_rows(column: Any, rows: Rows) -> Any:
-    """Rows of a column or table, with nulls for -1."""
+    """Take rows of a column or table, with nulls for -1."""
     return column.take(pa.array(rows, mask=rows < 0))
 
 
 def joined(*columns: Column | Rows) -> Column:
-    """One key from several columns; null where any is."""
+    """Join several columns into one key, which is null where any of them is."""
     texts = (as_text(pa.array(column) if isinstance(column, np.ndarray) else column) for column in columns)
     return pc.binary_join_element_wise(*texts, "\0")
 
 
 def find(wanted: Column, keys: Column) -> Rows:
-    """The first row of `keys` that equals each wanted value, or -1."""
+    """Return the first row of `keys` that equals each wanted value, or -1."""
     return np.array(pc.index_in(wanted, keys, skip_nulls=True).fill_null(-1), dtype=np.int64)
 
 
@@ -80,7 +80,7 @@ def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
 
 
 def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
-    """Every column, with a type that holds all its values: text, if no other does."""
+    """Return a schema of every column, with a type that holds all its values, or else text."""
     kinds: dict[str, pa.DataType] = {}
     for schema in schemas:
         for column in schema:
@@ -89,7 +89,7 @@ def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
 
 
 def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    """The table with the columns and types of a schema from `common_schema`."""
+    """Give the table the columns and types of a schema from `common_schema`."""
     present = dict(zip(table.column_names, table.columns, strict=True))
     columns = [_converted(present.get(each.name, pa.nulls(len(table))), each.type) for each in schema]
     return pa.table(columns, schema=schema)

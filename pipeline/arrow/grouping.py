@@ -19,7 +19,7 @@ _IN_ORDER = "SELECT key, record FROM keys CROSS JOIN records USING (key) ORDER B
 
 
 def grouped(records: Iterable[tuple[str, Record]]) -> Iterator[tuple[str, list[Record]]]:
-    """Each key with its records, both in order of arrival. Memory holds one group at a time."""
+    """Yield each key with its records, both in order of arrival. Memory holds one group at a time."""
     # An empty name makes a private database, which spills to a temporary file that nothing outlives.
     with closing(sqlite3.connect("", check_same_thread=False)) as spool:
         spool.executescript("PRAGMA journal_mode = OFF; CREATE TABLE records (key TEXT, record BLOB)")

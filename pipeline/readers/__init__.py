@@ -12,10 +12,10 @@ from replytree.assembly import assemble
 from replytree.batch import Batch
 from replytree.errors import InputError
 from replytree.pipeline.arrow.columns import common_schema, conformed
-from replytree.pipeline.readers.detect import Finder, Source, as_list
+from replytree.pipeline.arrow.quotes import with_quotes
+from replytree.pipeline.readers.detect import Source, SourceDetector, as_list
 from replytree.pipeline.readers.link_rules import with_given_rules
 from replytree.pipeline.readers.options import ReadOptions
-from replytree.pipeline.readers.quotes import with_quotes
 from replytree.pipeline.readers.releases import read_facts, with_facts
 from replytree.pipeline.readers.report import ImportReport, InputFault
 from replytree.pipeline.readers.tables import read_tables
@@ -34,7 +34,10 @@ _BYTES_PER_POST = 1000
 
 
 def load(source: Source | Sequence[Source], **options: Any) -> pd.DataFrame:
-    """The posts of datasets, exports, saved pages or tables. `options` are the fields of `ReadOptions`."""
+    """Read datasets, exports, saved pages or tables as a DataFrame of posts.
+
+    `options` are the fields of `ReadOptions`.
+    """
     options.setdefault("find_quotes", True)
     return as_frame(read_batches(source, ReadOptions(**options)))
 
@@ -50,49 +53,49 @@ def as_frame(batches: Iterable[Batch]) -> pd.DataFrame:
 def read_batches(
     sources: Source | Sequence[Source],
     options: ReadOptions | None = None,
-    tally: ImportReport | None = None,
+    report: ImportReport | None = None,
     output: Path | None = None,
 ) -> Iterator[Batch]:
-    """Datasets first, then exports, then tables. What was left out or repaired goes to `tally`, or the log.
+    """Read datasets, then exports, then tables. Omissions and repairs go to `report`, or the log.
 
     `output` is passed over if it lies in a folder that is read.
     """
     options = options or ReadOptions()
-    finder = Finder(options, tally or ImportReport(), output)
+    detector = SourceDetector(options, report or ImportReport(), output)
     for source in as_list(sources):
-        finder.add(source)
+        detector.add(source)
     is_empty = True
-    may_overlap = len(finder.datasets) + len(finder.exports) + bool(finder.parts) > 1
-    for batch in each_thread_once(_read(finder)) if may_overlap else _read(finder):
+    may_overlap = len(detector.datasets) + len(detector.exports) + bool(detector.parts) > 1
+    for batch in each_thread_once(_read(detector)) if may_overlap else _read(detector):
         is_empty = False
         batch = with_given_rules(batch, options)
         yield with_quotes(batch) if options.find_quotes else batch
-    if is_empty and finder.tally.unreadable:
-        raise InputError(finder.tally.unreadable[0])
-    if tally is None:
-        for level, line in finder.tally.lines():
+    if is_empty and detector.report.unreadable:
+        raise InputError(detector.report.unreadable[0])
+    if report is None:
+        for level, line in detector.report.lines():
             logger.log(level, "%s", line)
 
 
-def _read(finder: Finder) -> Iterator[Batch]:
-    options, tally = finder.options, finder.tally
-    for dataset in finder.datasets:
+def _read(detector: SourceDetector) -> Iterator[Batch]:
+    options, report = detector.options, detector.report
+    for dataset in detector.datasets:
         yield from dataset.batches()
-    for export, files in finder.exports.items():
+    for export, files in detector.exports.items():
         label = str(files[0]) if len(files) == 1 else export.name
-        yield from _batched(export.read(files, options, tally), label, tally)
-    facts = read_facts(finder.thread_tables) if finder.thread_tables else None
-    for batch in read_tables(finder.parts, options, tally):
+        yield from _batched(export.read(files, options, report), label, report)
+    facts = read_facts(detector.thread_tables) if detector.thread_tables else None
+    for batch in read_tables(detector.parts, options, report):
         yield batch if facts is None else with_facts(batch, facts)
 
 
-def _batched(threads: Iterable[Thread], label: str, tally: ImportReport) -> Iterator[Batch]:
+def _batched(threads: Iterable[Thread], label: str, report: ImportReport) -> Iterator[Batch]:
     held, size = [], 0
     for thread in threads:
         for fault in assemble(thread):
-            tally.add_fault(InputFault(fault.kind, label, thread.thread_id, fault.post_id))
-            tally.leave_out(fault.kind, int(fault.kind == "duplicate id"))
-        tally.outcomes[thread.outcome] += 1
+            report.add_fault(InputFault(fault.kind, label, thread.thread_id, fault.post_id))
+            report.leave_out(fault.kind, int(fault.kind == "duplicate id"))
+        report.outcomes[thread.outcome] += 1
         held.append(thread)
         size += sum(len(post.text) + _BYTES_PER_POST for post in thread.posts)
         if size >= BATCH_BYTES:

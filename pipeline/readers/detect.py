@@ -1,4 +1,4 @@
-"""What each source is: a dataset, an export or a table. The content decides, not the name."""
+"""Detect from its content whether each source is a dataset, an export or a table."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,9 +31,9 @@ _SPLIT_NAME = re.compile(r"(train|validation|test)(?:-\d[\w-]*)?")
 
 
 @dataclass
-class Finder:
+class SourceDetector:
     options: ReadOptions
-    tally: ImportReport
+    report: ImportReport
     # Not read when it turns up inside a folder.
     output: Path | None = None
     datasets: list[Dataset] = field(default_factory=list)
@@ -66,7 +66,7 @@ class Finder:
             raise InputError(_why_unread(Input(path)))
 
     def _add_path(self, path: Path, top: Path | None) -> bool:
-        """Whether anything was found. `top` is the folder that the user named, for what lies in one."""
+        """Add a path, and return whether it held anything. `top` is the folder that the user named."""
         self._seen.add(path.resolve())
         file = Input(path)
         if path.is_dir() and is_dataset(path):
@@ -86,9 +86,9 @@ class Finder:
         elif name := self._text_table_format(file, top) or "":
             self._add_table(file, name, top)
         else:
-            self.tally.leave_out(UNKNOWN_FILE)
+            self.report.leave_out(UNKNOWN_FILE)
             return False
-        self.tally.formats[name] += 1
+        self.report.formats[name] += 1
         return True
 
     def _add_entry(self, path: Path, top: Path) -> bool:
@@ -98,7 +98,7 @@ class Finder:
         try:
             return self._add_path(path, top)
         except (InputError, OSError) as error:
-            self.tally.unreadable.append(str(error))
+            self.report.unreadable.append(str(error))
             return False
 
     def _text_table_format(self, file: Input, top: Path | None) -> str | None:
@@ -115,7 +115,7 @@ class Finder:
             if constants or _PIECE_NAME.fullmatch(file.name):
                 owner = next(each for each in file.path.parents if "=" not in each.name or each == top)
         site = self._site(Input(owner).name, owner.resolve())
-        chunks = tables.read_chunks(file, table_format, self.options, self.tally)
+        chunks = tables.read_chunks(file, table_format, self.options, self.report)
         self.parts.append(RawTable(str(file), site, chunks, table_format, constants, is_named=top is None))
 
     def _site(self, name: str, owner: object) -> str:

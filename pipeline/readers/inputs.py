@@ -1,4 +1,4 @@
-"""A file or folder to be read, with its compression out of sight."""
+"""Open a file or folder for reading, and decompress it if need be."""
 
 import bz2
 import codecs
@@ -42,7 +42,7 @@ class Input:
 
     @property
     def name(self) -> str:
-        """The name without its endings: `blog` for `blog.xml.gz`."""
+        """Return the name without its endings: `blog` for `blog.xml.gz`."""
         path = self.path.absolute()
         if path.is_dir():
             return path.resolve().name
@@ -50,12 +50,12 @@ class Input:
 
     @property
     def head(self) -> bytes:
-        """The first bytes of the content, from which formats are recognised. Empty for a folder."""
+        """Return the first bytes of the content, from which formats are recognised. A folder has none."""
         return b"" if self.path.is_dir() else _head(self)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """The content, decompressed as it is read."""
+        """Open the content, which is decompressed as it is read."""
         with self.path.open("rb") as file:
             start = file.peek()
             decompress = next((use for magic, use in _DECOMPRESSORS.items() if start.startswith(magic)), None)
@@ -69,17 +69,17 @@ class Input:
                 raise InputError(f"{self} cannot be decompressed; is it cut short? ({error})") from error
 
     def head_text(self, encoding: str | None) -> str:
-        return self.head.decode(self.encoding(encoding), errors="replace")
+        return _decode(self.head, self.encoding(encoding))
 
     def encoding(self, given: str | None) -> str:
-        """The encoding that a byte-order mark names, else the one given, else UTF-8."""
+        """Return the encoding that a byte-order mark names, else the one given, else UTF-8."""
         if self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             return "utf-16"
         return given if given and not self.head.startswith(codecs.BOM_UTF8) else "utf-8-sig"
 
     @contextmanager
     def open_as_utf8(self, encoding: str | None) -> Iterator[IO[bytes]]:
-        """The content of a text file, without a byte-order mark."""
+        """Open a text file as UTF-8 bytes without a byte-order mark."""
         encoding = self.encoding(encoding)
         try:
             with self.open() as content:
@@ -104,3 +104,8 @@ class Input:
 def _head(file: Input) -> bytes:
     with file.open() as content:
         return content.read(HEAD_BYTES)
+
+
+@lru_cache(1)
+def _decode(head: bytes, encoding: str) -> str:
+    return head.decode(encoding, "replace")

@@ -29,7 +29,7 @@ def with_inferred_rules(batches: Iterable[Batch], spool: Spool, options: ReadOpt
     evidence: dict[str, LinkEvidence] = defaultdict(LinkEvidence)
 
     def observed(batch: Batch) -> Batch:
-        for thread in _outlines(batch):
+        for thread in _link_only_threads(batch):
             evidence[thread.site].add(thread)
         return batch
 
@@ -42,7 +42,7 @@ def with_inferred_rules(batches: Iterable[Batch], spool: Spool, options: ReadOpt
 
 
 def _applied(batch: Batch, rules: dict[str, LinkRules]) -> Batch:
-    threads = list(_outlines(batch))
+    threads = list(_link_only_threads(batch))
     for thread in threads:
         rules[thread.site].apply(thread)
     links = {
@@ -53,8 +53,8 @@ def _applied(batch: Batch, rules: dict[str, LinkRules]) -> Batch:
     return Batch(with_columns(batch.posts, **links), with_columns(batch.threads, depth_cap=caps))
 
 
-def _outlines(batch: Batch) -> Iterator[Thread]:
-    """Threads with only what the rules look at."""
+def _link_only_threads(batch: Batch) -> Iterator[Thread]:
+    """Yield threads with only the fields that the rules look at."""
     columns = [
         batch.posts[name].to_pylist() for name in ("post_id", "position", "parent_id", "parent_source")
     ]

@@ -1,4 +1,4 @@
-"""The user's answers to what an input leaves open."""
+"""Hold the options that say how an input is read."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,11 +9,12 @@ from replytree.parsers.dates import resolve_zone
 from replytree.schema import POSTS
 
 DATE_ORDERS = ("dmy", "mdy")
+ROLES = (*POSTS.names, "split", "section")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """docs/importing.md describes each option."""
+    """These options settle what an input leaves open."""
 
     # Our column name to the table's.
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -37,8 +38,8 @@ class ReadOptions:
     find_quotes: bool = False
 
     def __post_init__(self) -> None:
-        if unknown := [name for name in self.columns if name not in (*POSTS.names, "split")]:
-            raise UsageError(f"--column: {unknown[0]!r} is not one of {', '.join(POSTS.names)}, split")
+        if unknown := [name for name in self.columns if name not in ROLES]:
+            raise UsageError(f"--column: {unknown[0]!r} is not one of {', '.join(ROLES)}")
         if self.date_order not in (None, *DATE_ORDERS):
             raise UsageError(f"--date-order is one of {', '.join(DATE_ORDERS)}, not {self.date_order!r}")
         if self.depth_cap is not None and self.depth_cap < 1:

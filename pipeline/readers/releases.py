@@ -1,4 +1,4 @@
-"""A folder in the Hugging Face layout, such as `publish` writes."""
+"""Read a folder in the Hugging Face layout, such as `publish` writes."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +15,7 @@ from replytree.schema import THREADS
 
 
 def release_files(folder: Path, table: str = "data") -> list[Path]:
-    """One form of a table, since a release may hold the same posts in several. Empty for another folder."""
+    """List a table's files in one of the forms that a release holds. Other folders have none."""
     if not (folder / "README.md").is_file():
         return []
     endings = ("parquet", "jsonl", "csv") if (folder / "release.json").is_file() else ("parquet",)
@@ -23,7 +23,7 @@ def release_files(folder: Path, table: str = "data") -> list[Path]:
 
 
 def read_facts(paths: Sequence[Path]) -> pa.Table:
-    """The `threads` tables of releases."""
+    """Read the `threads` tables of releases."""
     facts = []
     for path in paths:
         cells = read_cells(path)

@@ -1,4 +1,4 @@
-"""What became of everything in the input, so that no row vanishes uncounted."""
+"""Record what became of everything in the input, so that no row vanishes uncounted."""
 
 import logging
 from collections import Counter, defaultdict
@@ -62,11 +62,11 @@ class ImportReport:
 
     @property
     def is_partial(self) -> bool:
-        """Whether something that the input holds could not be read."""
+        """Say whether something that the input holds could not be read."""
         return bool(self.unreadable) or any(self.outcomes[outcome] for outcome in _FAILURES)
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """A summary for people, each line with its logging level."""
+        """Yield a summary for people, each line with its logging level."""
         if self.left_out:
             counts = ", ".join(f"{reason} ({count:,})" for reason, count in self.left_out.most_common())
             yield logging.INFO, f"Left out: {counts}."

@@ -1,4 +1,4 @@
-"""Invented discussions, written as each platform exports them."""
+"""Write invented discussions as each platform exports them."""
 
 import json
 from html import escape
@@ -10,14 +10,14 @@ from support.services import iso
 
 
 def imported(*paths, **options):
-    """The threads in these files, and the tally."""
-    tally = ImportReport()
-    batches = read_batches(list(paths), ReadOptions(**options), tally)
-    return [thread for batch in batches for thread in batch.to_threads()], tally
+    """Return the threads in these files, with the report."""
+    report = ImportReport()
+    batches = read_batches(list(paths), ReadOptions(**options), report)
+    return [thread for batch in batches for thread in batch.to_threads()], report
 
 
 def saved(path, content):
-    """Text as it is, a tuple as JSON Lines, and anything else as JSON."""
+    """Save text as it is, a tuple as JSON Lines, and anything else as JSON."""
     if not isinstance(content, str):
         content = "\n".join(map(json.dumps, content if isinstance(content, tuple) else [content]))
     path.parent.mkdir(parents=True, exist_ok=True)

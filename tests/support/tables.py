@@ -1,4 +1,4 @@
-"""An invented table of posts, and ways to read tables back."""
+"""Provide an invented table of posts, and ways to read tables back."""
 
 import csv
 import io
@@ -30,9 +30,9 @@ def save(folder, content, name="posts.csv"):
 
 
 def read(source, **options):
-    """The whole input as one batch, and the tally."""
-    tally = ImportReport()
-    return Batch.concat(read_batches(source, ReadOptions(**options), tally)), tally
+    """Return the whole input as one batch, with the report."""
+    report = ImportReport()
+    return Batch.concat(read_batches(source, ReadOptions(**options), report)), report
 
 
 def column(source, name, **options):
@@ -43,5 +43,5 @@ def links(batch):
     return list(zip(batch.posts["post_id"].to_pylist(), batch.posts["parent_id"].to_pylist(), strict=True))
 
 
-def faults(tally):
-    return {kind: [(each.thread_id, each.row) for each in listed] for kind, listed in tally.faults.items()}
+def faults(report):
+    return {kind: [(each.thread_id, each.row) for each in listed] for kind, listed in report.faults.items()}

@@ -1,4 +1,4 @@
-"""From the parts and pages of many files to whole threads."""
+"""Join the fragments and pages of many files into whole threads."""
 
 import pickle
 import tempfile
@@ -9,8 +9,8 @@ from typing import IO, Any, NamedTuple, TypeVar
 from replytree.assembly import assemble
 from replytree.errors import InputError
 from replytree.links import LinkEvidence
-from replytree.parsers.api import hackernews
 from replytree.parsers.api.fragments import ThreadFragment, absent, join, left_out_of
+from replytree.parsers.api.registry import SERVICES
 from replytree.parsers.joining import join_pages
 from replytree.pipeline.arrow.grouping import grouped
 from replytree.pipeline.readers.inputs import Input
@@ -19,42 +19,50 @@ from replytree.pipeline.readers.report import ImportReport, InputFault
 from replytree.records import Thread
 
 Item = TypeVar("Item")
-# These have always let a reader answer any comment, so a thread without replies is just that.
-_ALWAYS_THREADED = ("discourse", "guardian", "hackernews", "lemmy", "livejournal", "lobsters", "reddit")
-# Their dumps and lists hold every page of a site, whether or not anyone commented on it.
-_LISTS_EVERY_PAGE = ("blogger", "disqus", "guardian", "livejournal", "wordpress")
+_ALWAYS_THREADED = {name for name, service in SERVICES.items() if service.always_threaded}
+_THREAD_URLS = {name: service.thread_url for name, service in SERVICES.items() if service.thread_url}
 
 
-class Page(NamedTuple):
+class NumberedPage(NamedTuple):
     thread: Thread
     number: int | None
 
 
-def from_each(
-    inputs: Iterable[Input], read: Callable[[Input], Iterable[Item]], tally: ImportReport
+def read_each(
+    inputs: Iterable[Input], read: Callable[[Input], Iterable[Item]], report: ImportReport
 ) -> Iterator[Item]:
-    """A file that cannot be read is reported and the others go on."""
+    """Read each file in turn. One that cannot be read is reported, and the others go on."""
     for source in inputs:
         try:
             yield from read(source)
         except (InputError, OSError, UnicodeError) as error:
-            tally.unreadable.append(str(error) if str(source) in str(error) else f"{source}: {error}")
+            report.unreadable.append(str(error) if str(source) in str(error) else f"{source}: {error}")
 
 
-def gathered(
-    items: Iterable[ThreadFragment | Page], options: ReadOptions, tally: ImportReport
+def assemble_threads(
+    items: Iterable[ThreadFragment | NumberedPage],
+    options: ReadOptions,
+    report: ImportReport,
+    *,
+    always_threaded: bool = False,
+    lists_every_page: bool = False,
 ) -> Iterator[Thread]:
-    """Join the parts or pages of each thread, and null the links that its site could not have recorded."""
-    keyed = (_keyed(item, options.site) for item in _under_their_stories(items))
-    threads = (_joined(group, tally) for _, group in grouped(keyed))
-    return _judged(filter(None, threads), tally)
+    """Join the fragments or pages of each thread, and null links that its site could not have recorded.
+
+    The keywords give these facts of a `Service` for a format that has none.
+    """
+    keyed = (_keyed(item, options.site) for item in _with_thread_keys(items))
+    threads = filter(None, (_joined(group, report, lists_every_page) for _, group in grouped(keyed)))
+    return threads if always_threaded else _with_link_rules(threads, report)
 
 
 def move_to_site(thread: Thread, site: str) -> None:
     thread.site, thread.thread_id = site, f"{site}/{thread.thread_id.removeprefix(f'{thread.site}/')}"
 
 
-def _keyed(item: ThreadFragment | Page, site: str | None) -> tuple[str, ThreadFragment | Page]:
+def _keyed(
+    item: ThreadFragment | NumberedPage, site: str | None
+) -> tuple[str, ThreadFragment | NumberedPage]:
     if isinstance(item, ThreadFragment):
         item.site = site or item.site
         return item.thread_id, item
@@ -63,35 +71,39 @@ def _keyed(item: ThreadFragment | Page, site: str | None) -> tuple[str, ThreadFr
     return item.thread.thread_id, item
 
 
-def _joined(group: Sequence[ThreadFragment | Page], tally: ImportReport) -> Thread | None:
-    """An API states what a page only shows, so pages count where it gave no comments."""
+def _joined(
+    group: Sequence[ThreadFragment | NumberedPage], report: ImportReport, lists_every_page: bool
+) -> Thread | None:
+    """Join one thread's items. An API states what a page only shows, so its comments come first."""
     parts = [item for item in group if isinstance(item, ThreadFragment)]
-    numbered = sorted((item for item in group if isinstance(item, Page)), key=lambda page: page.number or 0)
+    numbered = sorted(
+        (item for item in group if isinstance(item, NumberedPage)), key=lambda page: page.number or 0
+    )
     pages = [page.thread for page in numbered]
     if pages and not any(part.comments or part.withheld for part in parts):
         return pages[0] if len(pages) == 1 else join_pages(pages)
     thread = join(parts)
-    tally.left_out += Counter(left_out_of(parts).values())
+    service = SERVICES.get(thread.platform or "")
+    report.left_out += Counter(left_out_of(parts).values())
     withheld = next((part.withheld for part in parts if part.withheld), None)
     if withheld:
-        tally.leave_out(withheld, len(thread.posts))
-    elif thread.platform in _LISTS_EVERY_PAGE and not thread.comments:
-        tally.leave_out("post without comments")
+        report.leave_out(withheld, len(thread.posts))
+    elif (service.lists_every_page if service else lists_every_page) and not thread.comments:
+        report.leave_out("post without comments")
     else:
         thread.training_refused = any(page.training_refused for page in pages)
         if pages and thread.root.deleted:
             pages[0].root.post_id = thread.root.post_id
             thread.posts[0] = pages[0].root
-        if thread.platform == "wordpress" and thread.root.url:
-            # Its API is asked for comments apart from their post, and without their addresses.
+        if service and service.comment_url and thread.root.url:
             for comment in (each for each in thread.comments if not (each.url or each.deleted)):
-                comment.url = f"{thread.root.url}#comment-{comment.post_id}"
+                comment.url = service.comment_url(thread.root.url, comment.post_id)
         return thread
     return None
 
 
-def _judged(threads: Iterable[Thread], tally: ImportReport) -> Iterator[Thread]:
-    """Whether a site is flat or capped shows only once all of its threads have been seen."""
+def _with_link_rules(threads: Iterable[Thread], report: ImportReport) -> Iterator[Thread]:
+    """Apply each site's link rules, which are known only once all its threads have been seen."""
     evidence: dict[str, LinkEvidence] = defaultdict(LinkEvidence)
     with tempfile.TemporaryFile() as spool:
         for thread in threads:
@@ -99,35 +111,42 @@ def _judged(threads: Iterable[Thread], tally: ImportReport) -> Iterator[Thread]:
                 yield thread
                 continue
             for kind, post_id in assemble(thread):
-                tally.add_fault(InputFault(kind, thread.site, thread.thread_id, post_id))
-                tally.leave_out(kind, kind == "duplicate id")
+                report.add_fault(InputFault(kind, thread.site, thread.thread_id, post_id))
+                report.leave_out(kind, kind == "duplicate id")
             evidence[thread.site].add(thread)
             pickle.dump(thread, spool)
         rules = {site: evidence.pop(site).rules() for site in list(evidence)}
-        for thread in _replayed(spool):
+        for thread in _unpickle_all(spool):
             rules[thread.site].apply(thread)
             yield thread
 
 
-def _under_their_stories(items: Iterable[ThreadFragment | Page]) -> Iterator[ThreadFragment | Page]:
-    """A Hacker News comment names its parent but not its story, which is found by climbing."""
+def _with_thread_keys(
+    items: Iterable[ThreadFragment | NumberedPage],
+) -> Iterator[ThreadFragment | NumberedPage]:
+    """Find the thread of each comment that names only its parent, by following the parents."""
     parent_of: dict[str, str] = {}
     with tempfile.TemporaryFile() as spool:
         for item in items:
-            if isinstance(item, ThreadFragment) and item.platform == "hackernews":
+            if isinstance(item, ThreadFragment) and item.platform in _THREAD_URLS:
                 parent_of |= {post.post_id: post.parent_id for post in item.comments if post.parent_id}
                 pickle.dump(item, spool)
             else:
                 yield item
-        for part in _replayed(spool):
+        for part in _unpickle_all(spool):
             if (top := _top(part.key, parent_of)) != part.key:
                 part.comments += [part.root] if part.root.created_at else []
-                part.key, part.root, part.url, part.counted = top, absent(top), hackernews.item_url(top), None
+                part.key, part.root, part.url, part.counted = (
+                    top,
+                    absent(top),
+                    _THREAD_URLS[part.platform](top),
+                    None,
+                )
             yield part
 
 
 def _top(item_id: str, parent_of: dict[str, str]) -> str:
-    """Shortens the path for the next climb. Taking each link out on the way also ends a cycle."""
+    """Find an item's topmost ancestor, with path compression. Removing links on the way ends cycles."""
     climbed = []
     while item_id in parent_of:
         climbed.append(item_id)
@@ -136,8 +155,11 @@ def _top(item_id: str, parent_of: dict[str, str]) -> str:
     return item_id
 
 
-def _replayed(spool: IO[bytes]) -> Iterator[Any]:
+def _unpickle_all(spool: IO[bytes]) -> Iterator[Any]:
     size = spool.tell()
     spool.seek(0)
     while spool.tell() < size:
         yield pickle.load(spool)
+
+
+Page, gathered, from_each = NumberedPage, assemble_threads, read_each

@@ -1,4 +1,4 @@
-"""Saved API replies and dumps: one JSON document, or one to a line."""
+"""Read saved API replies and dumps, which hold one JSON document or one to a line."""
 
 import json
 from collections import defaultdict
@@ -7,9 +7,11 @@ from pathlib import Path
 
 from replytree.errors import InputError
 from replytree.parsers.api.fragments import WRONG_SHAPE, Json, ThreadFragment
-from replytree.parsers.api.replies import read_reply
-from replytree.pipeline.readers.exports.assembly import from_each, gathered
-from replytree.pipeline.readers.exports.decoding import opened_as_text
+from replytree.parsers.api.registry import SERVICES, read_reply
+from replytree.parsers.api.service import Service
+from replytree.pipeline.readers.exports.assembly import assemble_threads, read_each
+from replytree.pipeline.readers.exports.text_files import open_as_text
+from replytree.pipeline.readers.formats import Format
 from replytree.pipeline.readers.inputs import Input
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport
@@ -19,29 +21,29 @@ LARGEST_DOCUMENT = 2**28
 _decode = json.JSONDecoder(strict=False).decode
 
 
-def read(inputs: Sequence[Input], options: ReadOptions, tally: ImportReport) -> Iterator[Thread]:
-    return gathered(_parts(inputs, options, tally), options, tally)
+def read(inputs: Sequence[Input], options: ReadOptions, report: ImportReport) -> Iterator[Thread]:
+    return assemble_threads(_parts(inputs, options, report), options, report)
 
 
-def documents(source: Input, options: ReadOptions, tally: ImportReport) -> Iterator[tuple[str, Json]]:
-    """Each document, with its place for use in a message. The items of a list count as documents."""
+def documents(source: Input, options: ReadOptions, report: ImportReport) -> Iterator[tuple[str, Json]]:
+    """Yield each document with its place, for use in a message. A list's items count as documents."""
     for place, text in _texts(source, options):
         try:
             if not text.isascii():
                 text.encode()
             document = _decode(text)
         except UnicodeEncodeError:
-            tally.unreadable.append(f"{place}: some letters are not valid UTF-8; see --encoding")
+            report.unreadable.append(f"{place}: some letters are not valid UTF-8; see --encoding")
         except RecursionError:
-            tally.unreadable.append(f"{place}: the JSON is nested too deeply")
+            report.unreadable.append(f"{place}: the JSON is nested too deeply")
         except ValueError as error:
-            tally.unreadable.append(f"{place}: not valid JSON, or cut short ({error})")
+            report.unreadable.append(f"{place}: not valid JSON, or cut short ({error})")
         else:
             yield from ((place, item) for item in (document if isinstance(document, list) else [document]))
 
 
 def _texts(source: Input, options: ReadOptions) -> Iterator[tuple[str, str]]:
-    with opened_as_text(source, options.encoding) as content:
+    with open_as_text(source, options.encoding) as content:
         is_first = True
         for number, line in enumerate(iter(lambda: content.readline(LARGEST_DOCUMENT + 1), ""), 1):
             place = f"{source}, line {number:,}"
@@ -57,21 +59,21 @@ def _texts(source: Input, options: ReadOptions) -> Iterator[tuple[str, str]]:
                 yield place, line
 
 
-def _parts(inputs: Sequence[Input], options: ReadOptions, tally: ImportReport) -> Iterator[ThreadFragment]:
-    """A reply that does not name its site takes the one that the rest of its folder names."""
+def _parts(inputs: Sequence[Input], options: ReadOptions, report: ImportReport) -> Iterator[ThreadFragment]:
+    """Yield the fragments. A reply that names no site takes the one that its folder's others name."""
     sites_in: dict[Path, set[str]] = defaultdict(set)
     nameless: dict[Input, None] = {}
 
     def read_file(source: Input) -> Iterator[ThreadFragment]:
         folder = source.path.parent
-        for part in _read_file(source, options, tally):
+        for part in _read_file(source, options, report):
             if part.site:
                 sites_in[folder].add(part.site)
                 yield part
             else:
                 nameless[source] = None
 
-    yield from from_each(inputs, read_file, tally)
+    yield from read_each(inputs, read_file, report)
     for source in nameless:
         sites = sites_in[source.path.parent]
         site = min(sites) if len(sites) == 1 else source.path.resolve().parent.name
@@ -81,13 +83,20 @@ def _parts(inputs: Sequence[Input], options: ReadOptions, tally: ImportReport) -
                 yield part
 
 
-def _read_file(source: Input, options: ReadOptions, tally: ImportReport) -> Iterator[ThreadFragment]:
-    for place, document in documents(source, options, tally):
+def _read_file(source: Input, options: ReadOptions, report: ImportReport) -> Iterator[ThreadFragment]:
+    for place, document in documents(source, options, report):
         try:
             parts = read_reply(document, None)
         except WRONG_SHAPE as error:
-            tally.unreadable.append(f"{place}: not of the shape that the service gives ({error!r})")
+            report.unreadable.append(f"{place}: not of the shape that the service gives ({error!r})")
             continue
         if parts is None and document:
-            tally.unreadable.append(f"{place}: holds neither a post nor a comment of a known service")
+            report.unreadable.append(f"{place}: holds neither a post nor a comment of a known service")
         yield from parts or ()
+
+
+def _format(service: Service) -> Format:
+    return Format(f"{service.title} JSON", lambda source: service.matches(source.head_text(None)), read)
+
+
+FORMATS = [_format(service) for service in SERVICES.values()]

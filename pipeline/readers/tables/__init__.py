@@ -1,4 +1,4 @@
-"""Tables of posts as people have them: CSV, TSV, Excel, JSON, Parquet and DataFrames."""
+"""Read tables of posts from CSV, TSV, Excel, JSON, Parquet and DataFrames."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -14,26 +14,26 @@ from replytree.pipeline.arrow.spool import open_spool
 from replytree.pipeline.readers.inputs import Input
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import UNKNOWN_FILE, ImportReport
-from replytree.pipeline.readers.tables.cleaning import Cleaner
+from replytree.pipeline.readers.tables.cleaning import ChunkNormalizer
 from replytree.pipeline.readers.tables.columnar import is_parquet, read_parquet
 from replytree.pipeline.readers.tables.csv import find_header, read_delimited
 from replytree.pipeline.readers.tables.json_records import is_json, read_json
 from replytree.pipeline.readers.tables.names import header_score
 from replytree.pipeline.readers.tables.raw_table import ROW, RawTable
-from replytree.pipeline.readers.tables.table import Table
+from replytree.pipeline.readers.tables.table import TableReader
 from replytree.pipeline.readers.tables.workbooks import is_workbook, read_workbook
 from replytree.pipeline.writers.tables import unescape_formulas
 
 
 def certain_format(file: Input) -> str | None:
-    """For a table that cannot be an export, whatever columns it carries."""
+    """Return the format of a table that cannot be an export, whatever columns it carries."""
     if file.head.startswith(b'{"site":') and b',"parent_source":' in file.head:
         return "JSON"
     return "Parquet" if is_parquet(file) else "Excel" if is_workbook(file) else None
 
 
 def text_format(file: Input, options: ReadOptions) -> str | None:
-    """For a file that is no known export."""
+    """Return the table format of a text file that is no known export."""
     if is_json(file, options):
         return "JSON"
     head = file.head_text(options.encoding)
@@ -44,7 +44,7 @@ def text_format(file: Input, options: ReadOptions) -> str | None:
 
 
 def read_chunks(
-    file: Input, table_format: str, options: ReadOptions, tally: ImportReport
+    file: Input, table_format: str, options: ReadOptions, report: ImportReport
 ) -> Iterator[pa.Table]:
     match table_format:
         case "Parquet":
@@ -52,55 +52,55 @@ def read_chunks(
         case "Excel":
             return read_workbook(file, options)
         case "JSON":
-            return read_json(file, options, tally)
-    return prefetch(read_delimited(file, options, tally))
+            return read_json(file, options, report)
+    return prefetch(read_delimited(file, options, report))
 
 
 def read_cells(path: str | Path, options: ReadOptions | None = None) -> pa.Table:
-    """Any table as text under its own column names, such as a sheet of ours that somebody has filled in."""
-    file, options, tally = Input(Path(path)), options or ReadOptions(), ImportReport()
+    """Read any table as text under its own column names."""
+    file, options, report = Input(Path(path)), options or ReadOptions(), ImportReport()
     table_format = certain_format(file) or text_format(file, options)
     if table_format is None:
         raise InputError(f"{path} is not a table")
-    chunks = [chunk.drop_columns(ROW) for chunk in read_chunks(file, table_format, options, tally)]
-    if tally.unreadable:
-        raise InputError(tally.unreadable[0])
+    chunks = [chunk.drop_columns(ROW) for chunk in read_chunks(file, table_format, options, report)]
+    if report.unreadable:
+        raise InputError(report.unreadable[0])
     schema = pa.schema(dict.fromkeys((name for chunk in chunks for name in chunk.column_names), pa.string()))
     cells = pa.concat_tables(conformed(chunk, schema) for chunk in chunks)
     return pa.table([unescape_formulas(column) for column in cells.columns], schema=schema)
 
 
-def read_tables(parts: Sequence[RawTable], options: ReadOptions, tally: ImportReport) -> Iterator[Batch]:
-    """Parts that may share a site are one table, since a thread can then span them."""
+def read_tables(parts: Sequence[RawTable], options: ReadOptions, report: ImportReport) -> Iterator[Batch]:
+    """Read tables as batches. Those that may share a site are read as one, as threads can span them."""
     with open_spool() as spool:
-        tables: dict[str | None, Table] = {}
+        tables: dict[str | None, TableReader] = {}
         rows_read = 0
         for part in parts:
             try:
                 first = next(part.chunks)
-                cleaner = Cleaner(part, first, options, tally)
+                normalizer = ChunkNormalizer(part, first, options, report)
             except InputError as error:
                 if part.is_named:
                     raise
-                _pass_over(part, error, tally)
+                _skip_table(part, error, report)
                 continue
-            site = None if "site" in cleaner.columns or options.site else part.site
-            table = tables.setdefault(site, Table(spool, options, tally))
+            site = None if "site" in normalizer.columns or options.site else part.site
+            table = tables.setdefault(site, TableReader(spool, options, report))
             try:
-                rows_read = table.add(part, cleaner, chain([first], part.chunks), rows_read)
+                rows_read = table.add(part, normalizer, chain([first], part.chunks), rows_read)
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
                 raise InputError(
                     f"{part.label} has a column whose values cannot be read ({error})"
                 ) from error
-        if options.keep_everything and parts and tally.unreadable:
-            raise InputError(tally.unreadable[0])
+        if options.keep_everything and parts and report.unreadable:
+            raise InputError(report.unreadable[0])
         yield from chain.from_iterable([table.batches() for table in tables.values()])
 
 
-def _pass_over(part: RawTable, error: InputError, tally: ImportReport) -> None:
-    """JSON in a folder is as likely to be a page's settings as a table."""
-    tally.formats[part.format] -= 1
+def _skip_table(part: RawTable, error: InputError, report: ImportReport) -> None:
+    """Report a table that cannot be read. JSON in a folder may well be settings, and is only counted."""
+    report.formats[part.format] -= 1
     if part.label.lower().endswith(".json"):
-        tally.leave_out(UNKNOWN_FILE)
+        report.leave_out(UNKNOWN_FILE)
     else:
-        tally.unreadable.append(str(error))
+        report.unreadable.append(str(error))

@@ -1,4 +1,4 @@
-"""From a file's own columns and values to ours, a chunk at a time."""
+"""Convert a file's own columns and values to ours, a chunk at a time."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -13,39 +13,45 @@ from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport, InputFault
 from replytree.pipeline.readers.tables import values, wordpress
 from replytree.pipeline.readers.tables.names import (
-    OUR_NAMES,
     choose_columns,
     holds_addresses,
     is_private,
     recognise,
     simplified,
 )
-from replytree.pipeline.readers.tables.raw_table import ROW, RawTable, is_our_own
+from replytree.pipeline.readers.tables.raw_table import ROW, RawTable, is_replytree_table
 from replytree.pipeline.readers.tables.times import TimeReader, is_blank
 from replytree.schema import POSTS, PREDICTIONS
 
 # Holds `created_at` as it would be if the month comes first, until the whole table has been seen.
 MONTH_FIRST = "_month_first"
+# Holds the section of each row's thread.
+SECTION = "_section"
 _TOTALS = ("Total", "TOTAL", "Totals", "Grand Total", "Sum")
 _CLOCK = r"^\s*\d\d?:\d\d"
 
 
-class Cleaner:
-    """Gives each chunk of one part the columns of `POSTS`, though `position` is still the table's own."""
+class ChunkNormalizer:
+    """Give each chunk of one table the columns of `POSTS`. `position` stays the table's own."""
 
-    def __init__(self, part: RawTable, sample: pa.Table, options: ReadOptions, tally: ImportReport) -> None:
-        self._part, self._options, self._tally = part, options, tally
-        sample = self._opened(sample)
+    def __init__(self, part: RawTable, sample: pa.Table, options: ReadOptions, report: ImportReport) -> None:
+        self._part, self._options, self._import_report = part, options, report
+        sample = self._flattened(sample)
         self.columns = choose_columns(sample, options.columns, part.label)
+        scores = self._column("score", sample)
+        self._refused = (
+            {"score"} if values.read_scores(scores).null_count > _is_empty(scores).sum() else set()
+        )
+        self.columns = {ours: name for ours, name in self.columns.items() if ours not in self._refused}
         self.is_wordpress = wordpress.is_wordpress(self.columns)
         self.dropped: dict[str, None] = {}
-        self._is_ours = is_our_own(sample.column_names)
+        self._is_ours = is_replytree_table(sample.column_names)
         self._has_exact_ids = self._is_ours or values.has_dotted_ids(sample[self.columns["post_id"]])
         people = () if options.keep_everything else ("author", "author_id")
         self._addresses = [ours for ours in people if holds_addresses(self._column(ours, sample))]
 
     def notes(self) -> Iterator[str]:
-        """What the user should know of how the columns were read."""
+        """Yield what the user should know of how the columns were read."""
         if renamed := [f"{name} as {ours}" for ours, name in self.columns.items() if name != ours]:
             yield f"read {', '.join(renamed)}"
         if "thread_id" not in self.columns:
@@ -56,9 +62,10 @@ class Cleaner:
             yield f"replaced the e-mail or IP addresses in {', '.join(self._addresses)} by digests"
 
     def clean(self, chunk: pa.Table, times: TimeReader) -> pa.Table:
-        given, chunk = chunk, self._opened(chunk)
+        given, chunk = chunk, self._flattened(chunk)
         # A key of JSON may first appear far down the file.
-        self.columns = recognise(chunk.column_names, self.columns) | self.columns
+        found = recognise(chunk.column_names, self.columns)
+        self.columns = {ours: found[ours] for ours in found if ours not in self._refused} | self.columns
         is_kept = self._posts_among(chunk)
         if not is_kept.all():
             given, chunk = given.filter(is_kept), chunk.filter(is_kept)
@@ -69,11 +76,13 @@ class Cleaner:
         ours |= self._read_times(ours, chunk, times)
         if "split" in self.columns:
             ours["split"] = pc.utf8_lower(values.trimmed(self._column("split", chunk)))
-        others = self._others(given if self._options.keep_everything else chunk)
+        if "section" in self.columns:
+            ours[SECTION] = values.tidied(self._column("section", chunk))
+        others = self._extra_columns(given if self._options.keep_everything else chunk)
         return pa.table(dict.fromkeys(POSTS.names) | others | ours)
 
-    def _opened(self, chunk: pa.Table) -> pa.Table:
-        """With a column for each field of a record, such as `author.name`, and for each part of the path."""
+    def _flattened(self, chunk: pa.Table) -> pa.Table:
+        """Add a column for each field of a record, such as `author.name`, and for each part of the path."""
         while any(pa.types.is_struct(kind) for kind in chunk.schema.types):
             chunk = chunk.flatten()
         columns = {name: pa.repeat(value, len(chunk)) for name, value in self._part.constants.items()}
@@ -101,7 +110,7 @@ class Cleaner:
             reasons |= wordpress.unpublished(chunk)
         is_kept = np.ones(len(chunk), bool)
         for reason, is_out in reasons.items():
-            self._tally.leave_out(reason, int((is_out & is_kept).sum()))
+            self._import_report.leave_out(reason, int((is_out & is_kept).sum()))
             is_kept &= ~is_out
         return is_kept
 
@@ -127,6 +136,7 @@ class Cleaner:
             "text": lambda texts: as_text(_without_nan(texts)).fill_null(""),
             "quotes": _read_quotes,
             "deleted": values.read_flags,
+            "score": values.read_scores,
         }
         return readers.get(ours, as_text if is_exact else values.tidied)
 
@@ -156,8 +166,8 @@ class Cleaner:
             read["created_text"] = pc.coalesce(ours["created_text"], pc.if_else(is_unread, shown, None))
         return read
 
-    def _others(self, chunk: pa.Table) -> dict[str, Column]:
-        """The columns that are carried along."""
+    def _extra_columns(self, chunk: pa.Table) -> dict[str, Column]:
+        """Return the columns that have no role and are carried along."""
         others = {}
         is_keeping, has_predictions = (
             self._options.keep_everything,
@@ -165,12 +175,17 @@ class Cleaner:
         )
         for name, column in zip(chunk.column_names, chunk.columns, strict=True):
             is_used = self.columns.get(name) == name if is_keeping else name in self.columns.values()
+            # Rounding loses some of a score, and a table that is written has no column for the section.
+            if name == self.columns.get("section") or (
+                name == self.columns.get("score") and not _is_score(name, column)
+            ):
+                is_used = False
             if is_used or (name.startswith("Unnamed: ") and column.null_count == len(column)):
                 continue
             if not is_keeping and (name in self.dropped or is_private(name, column)):
                 self.dropped[name] = None
             else:
-                others[f"original_{name}" if name in OUR_NAMES else name] = _carried(
+                others[f"original_{name}" if name in (*POSTS.names, "split") else name] = _extra_column(
                     name, column, has_predictions
                 )
         return others
@@ -178,7 +193,7 @@ class Cleaner:
     def _report(self, kind: str, is_faulty: Mask, ours: dict[str, Column], chunk: pa.Table) -> None:
         places = pa.table([ours["thread_id"], ours["post_id"], chunk[ROW]], ["thread_id", "post_id", "row"])
         for place in places.filter(is_faulty).to_pylist():
-            self._tally.add_fault(InputFault(kind, self._part.label, **place))
+            self._import_report.add_fault(InputFault(kind, self._part.label, **place))
 
 
 def _is_empty(column: Column) -> Mask:
@@ -186,6 +201,11 @@ def _is_empty(column: Column) -> Mask:
         column = as_text(column).fill_null("")
         return as_mask(pc.or_(pc.equal(column, ""), pc.utf8_is_space(column)))
     return as_mask(column.is_null(nan_is_null=True))
+
+
+def _is_score(name: str, column: Column) -> bool:
+    """Say whether the column `score` holds all that this one does, under the same name."""
+    return name == "score" and values.read_scores(column).null_count == _is_empty(column).sum()
 
 
 def _without_nan(column: Column) -> Column:
@@ -206,8 +226,8 @@ def _with_clock(days: Column, chunk: pa.Table) -> Column:
     return pc.if_else(is_clock & ~matches(texts, ":"), pc.binary_join_element_wise(texts, clocks, " "), texts)
 
 
-def _carried(name: str, column: Column, has_predictions: bool) -> Column:
-    """One type for all text, and their own for the columns that `reconstruct` adds."""
+def _extra_column(name: str, column: Column, has_predictions: bool) -> Column:
+    """Give all text one type, and the columns that `reconstruct` adds their own types."""
     if has_predictions and name in PREDICTIONS.names:
         return values.read_as(column, PREDICTIONS.field(name).type) or column
     return as_text(column) if is_text(column.type) or pa.types.is_dictionary(column.type) else column

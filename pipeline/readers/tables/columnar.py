@@ -1,4 +1,4 @@
-"""Parquet files and DataFrames."""
+"""Read Parquet files and DataFrames in chunks."""
 
 from collections.abc import Iterator
 
@@ -35,7 +35,7 @@ def read_parquet(file: Input) -> Iterator[pa.Table]:
 
 
 def read_frame(frame: pd.DataFrame) -> Iterator[pa.Table]:
-    """Rows are numbered from 0, as `iloc` has them."""
+    """Yield a DataFrame in chunks, with rows numbered from 0 as `iloc` has them."""
     levels = [name for name in frame.index.names if name in (*OUR_NAMES, "id") and name not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
     names = unique_names(frame.columns)

@@ -1,4 +1,4 @@
-"""CSV and TSV. Arrow reads them while they are well formed, and the csv module from the first flaw on."""
+"""Read CSV and TSV: with Arrow while they are well formed, and with the csv module from the first flaw."""
 
 import csv
 import io
@@ -23,7 +23,7 @@ from replytree.pipeline.readers.tables.raw_table import (
     HEADER_ROWS,
     LONGEST_ROW_BYTES,
     chunk_of,
-    is_our_own,
+    is_replytree_table,
     numbered,
 )
 from replytree.pipeline.writers.tables import unescape_formulas
@@ -46,7 +46,7 @@ class Header:
 
 
 def find_header(file: Input, options: ReadOptions) -> Header:
-    """The line and separator that give the most columns with names that we know."""
+    """Find the line and separator that give the most columns with names that we know."""
     head = file.head_text(options.encoding)
     lines = [line[0] for line in islice(_LINE.finditer(head), HEADER_ROWS)] or [""]
     candidates = (
@@ -65,13 +65,13 @@ def find_header(file: Input, options: ReadOptions) -> Header:
     return Header(names, separator, lines[: number + 1], is_spaced, max(needed, default=0) + 1)
 
 
-def read_delimited(file: Input, options: ReadOptions, tally: ImportReport) -> Iterator[pa.Table]:
+def read_delimited(file: Input, options: ReadOptions, report: ImportReport) -> Iterator[pa.Table]:
     header = find_header(file, options)
-    chunks = _chunks(file, header, options, tally)
-    return map(_unescaped, chunks) if is_our_own(header.names) else chunks
+    chunks = _chunks(file, header, options, report)
+    return map(_unescaped, chunks) if is_replytree_table(header.names) else chunks
 
 
-def _chunks(file: Input, header: Header, options: ReadOptions, tally: ImportReport) -> Iterator[pa.Table]:
+def _chunks(file: Input, header: Header, options: ReadOptions, report: ImportReport) -> Iterator[pa.Table]:
     row = len(header.lines) + 1
     with file.open_as_utf8(options.encoding) as content:
         content.read(len("".join(header.lines).encode())).decode()
@@ -84,11 +84,11 @@ def _chunks(file: Input, header: Header, options: ReadOptions, tally: ImportRepo
             chunk, used = parsed
             yield numbered(chunk, row)
             row, block = row + len(chunk), block[used:]
-        yield from _Mender(file, header, _lines(block, content), tally).chunks(row)
+        yield from LenientCsvReader(file, header, _lines(block, content), report).chunks(row)
 
 
 def _parse_whole_rows(block: bytes, header: Header, is_last: bool) -> tuple[pa.Table, int] | None:
-    """The rows that end in this block and their length in bytes, or None if they are not well formed."""
+    """Return the rows that end in this block and their length in bytes, or None if malformed."""
     data = np.frombuffer(b"\n" + block + b"\n", np.uint8)
     quotes = np.flatnonzero(data == _QUOTE)
     # Arrow would take in a stray quote, and silently join every row up to the next one.
@@ -109,7 +109,7 @@ def _parse_whole_rows(block: bytes, header: Header, is_last: bool) -> tuple[pa.T
                 column_types=dict.fromkeys(header.names, pa.string()),
                 null_values=[""],
                 strings_can_be_null=True,
-                quoted_strings_can_be_null=not is_our_own(header.names),
+                quoted_strings_can_be_null=not is_replytree_table(header.names),
             ),
         )
     except pa.ArrowInvalid:
@@ -123,16 +123,16 @@ def _lines(block: bytes, content: IO[bytes]) -> Iterator[str]:
     return iter(lambda: text.readline(LONGEST_ROW_BYTES + 1), "")
 
 
-class _Mender:
-    """Reads rows with cells missing, quotes that are only text, or a space after each separator."""
+class LenientCsvReader:
+    """Read rows with cells missing, quotes that are only text, or a space after each separator."""
 
-    def __init__(self, file: Input, header: Header, lines: Iterator[str], tally: ImportReport) -> None:
-        self._file, self._header, self._lines, self._tally = file, header, lines, tally
+    def __init__(self, file: Input, header: Header, lines: Iterator[str], report: ImportReport) -> None:
+        self._file, self._header, self._lines, self._import_report = file, header, lines, report
         self._row_lines: list[str] = []
         self._put_back: deque[str] = deque()
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW_BYTES))
 
-    def __iter__(self) -> "_Mender":
+    def __iter__(self) -> "LenientCsvReader":
         return self
 
     def __next__(self) -> str:
@@ -149,7 +149,7 @@ class _Mender:
             surplus = cells if len(cells) < self._header.fewest_cells else cells[len(names) :]
             if any(map(str.strip, surplus)):
                 cause = f"the header has {len(names)} cells and this row {len(cells)}; is a quote missing?"
-                self._tally.unreadable.append(f"{self._file}, row {number}: {cause}")
+                self._import_report.unreadable.append(f"{self._file}, row {number}: {cause}")
                 continue
             rows.append([cell or None for cell in cells[: len(names)]] + [None] * (len(names) - len(cells)))
             numbers.append(number)
@@ -174,7 +174,7 @@ class _Mender:
             yield cells
 
     def _loose_cells(self, line: str) -> list[str]:
-        """Quotes count only where they enclose a whole cell."""
+        """Split a line in which quotes count only where they enclose a whole cell."""
         separator = re.escape(self._header.separator)
         cells = re.findall(rf'(?:"((?:[^"]|"")*+)" *|([^{separator}]*)){separator}', line + separator[-1])
         return [quoted.replace('""', '"') or bare for quoted, bare in cells]

@@ -14,8 +14,8 @@ BATCH_BYTES = 16 * 2**20
 THREAD = "_thread_number"
 
 
-class Gatherer:
-    """Takes every chunk, then deals their rows out into groups of whole threads."""
+class ThreadGrouper:
+    """Take every chunk, then hand their rows out in groups of whole threads."""
 
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
@@ -41,7 +41,7 @@ class Gatherer:
         self._chunks.append((self._spool.put(chunk), threads, sizes))
 
     def groups(self) -> Iterator[list[pa.Table]]:
-        """Pieces of chunks, in the input's order, that together hold some whole threads."""
+        """Yield pieces of chunks, in the input's order, that together hold some whole threads."""
         sizes = np.zeros(len(self._numbers), np.int64)
         for _, threads, sizes_here in self._chunks:
             sizes[threads] += sizes_here

@@ -1,4 +1,4 @@
-"""JSON Lines, and JSON that is a list of records."""
+"""Read JSON Lines, and JSON that is a list of records."""
 
 import json
 import re
@@ -36,25 +36,25 @@ def is_json(file: Input, options: ReadOptions) -> bool:
     return _OPENING.match(file.head_text(options.encoding)) is not None
 
 
-def read_json(file: Input, options: ReadOptions, tally: ImportReport) -> Iterator[pa.Table]:
+def read_json(file: Input, options: ReadOptions, report: ImportReport) -> Iterator[pa.Table]:
     opening = _OPENING.match(file.head_text(options.encoding))
-    problems, is_empty = len(tally.unreadable), True
+    problems, is_empty = len(report.unreadable), True
     with file.open_as_utf8(options.encoding) as content:
         if opening and opening["line"]:
-            chunks = _line_chunks(file, content, options.columns, tally)
+            chunks = _line_chunks(file, content, options.columns, report)
         else:
             chunks = (_chunk(records, options.columns)[0] for records in _document(file, content))
         for chunk in chunks:
             is_empty = False
             yield chunk
     if is_empty:
-        raise InputError(next(iter(tally.unreadable[problems:]), f"{file} is empty"))
+        raise InputError(next(iter(report.unreadable[problems:]), f"{file} is empty"))
 
 
 def _line_chunks(
-    file: Input, content: IO[bytes], given: Mapping[str, str], tally: ImportReport
+    file: Input, content: IO[bytes], given: Mapping[str, str], report: ImportReport
 ) -> Iterator[pa.Table]:
-    """Python finds the columns and their types; Arrow reads the blocks that keep to them."""
+    """Read JSON Lines. Python finds the columns and their types; Arrow reads blocks that keep to them."""
     line, schema = 1, None
     while block := content.read(CHUNK_BYTES):
         rest = content.readline(LONGEST_ROW_BYTES)
@@ -68,7 +68,7 @@ def _line_chunks(
             line += len(chunk)
             continue
         lines = block.splitlines()
-        if records := list(_records(file, lines, line, tally)):
+        if records := list(_records(file, lines, line, report)):
             chunk, is_flat = _chunk(records, given)
             yield chunk
             seen = [chunk.drop_columns(ROW).schema, *([schema] if schema else [])]
@@ -90,7 +90,7 @@ def _parse_block(block: bytes, schema: pa.Schema) -> pa.Table | None:
     return chunk if len(chunk) == block.count(b"\n") + (not block.endswith(b"\n")) else None
 
 
-def _records(file: Input, lines: list[bytes], first_line: int, tally: ImportReport) -> Iterator[Record]:
+def _records(file: Input, lines: list[bytes], first_line: int, report: ImportReport) -> Iterator[Record]:
     decode = json.JSONDecoder(strict=False).raw_decode
     for number, line in enumerate((line.decode().strip() for line in lines), first_line):
         if not line or line.startswith(_REMARKS):
@@ -100,14 +100,16 @@ def _records(file: Input, lines: list[bytes], first_line: int, tally: ImportRepo
             if not isinstance(record, dict) or line[end:] not in ("", ","):
                 raise json.JSONDecodeError("Expecting one object", line, 0)
         except (ValueError, RecursionError) as error:
-            tally.unreadable.append(f"{file}, line {number}: not valid JSON ({getattr(error, 'msg', error)})")
+            report.unreadable.append(
+                f"{file}, line {number}: not valid JSON ({getattr(error, 'msg', error)})"
+            )
             continue
         record[ROW] = number
         yield record
 
 
 def _chunk(records: list[Record], given: Mapping[str, str]) -> tuple[pa.Table, bool]:
-    """The posts, and whether each was a record of its own."""
+    """Return the posts as a table, and whether each was a record of its own."""
     columns = _columns(records)
     has_replies = any(_is_records(value) for name in _REPLIES for value in columns.get(name, ()))
     is_flat = not has_replies and len(records) > 1 and is_whole_header(columns, given)
@@ -161,7 +163,7 @@ def _unnested(records: list[Record], given: Mapping[str, str], has_replies: bool
 
 
 def _transposed(columns: Record) -> list[Record]:
-    """The rows of a table that was saved column by column, as pandas does unless told otherwise."""
+    """Return the rows of a table that was saved column by column, as pandas does by default."""
     rows: dict[Any, Record] = defaultdict(lambda: {ROW: len(rows) + 1})
     for name, values in columns.items():
         if isinstance(values, dict | list):

@@ -1,4 +1,4 @@
-"""Which of a table's columns is which of ours."""
+"""Match a table's columns to ours by name."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -31,8 +31,10 @@ USUAL_NAMES = {
         text_original text_display full_text selftext""",
     "url": "permalink comment_url",
     "deleted": "is_deleted",
+    "score": "likes like_count votes vote_count upvotes ups points recommendations comment_score",
+    "section": "subreddit forum subforum category board channel",
 }
-OUR_NAMES = (*POSTS.names, "split")
+OUR_NAMES = (*POSTS.names, "split", "section")
 REQUIRED = ("post_id", "text")
 
 _PRIVATE_NAME = re.compile(r"e_?mail|(?:^|_)(?:mail|ip|ipv[46]|ipaddr(?:ess)?|remote_addr)(?:_|$)|avatar")
@@ -50,7 +52,7 @@ _SPELLINGS = {ours: [simplified(n) for n in (ours, *USUAL_NAMES.get(ours, "").sp
 
 
 def recognise(names: Sequence[str], given: Mapping[str, str]) -> dict[str, str]:
-    """Our name to the table's, for each column that is `given` or has a usual name."""
+    """Map our name to the table's, for each column that is `given` or has a usual name."""
     by_spelling = {simplified(name): name for name in reversed(names)}
     found = {}
     for ours, theirs in given.items():
@@ -64,7 +66,7 @@ def recognise(names: Sequence[str], given: Mapping[str, str]) -> dict[str, str]:
 
 
 def header_score(cells: Iterable[object], given: Mapping[str, str]) -> int:
-    """How much a row looks like the header of a table of posts."""
+    """Score how much a row looks like the header of a table of posts."""
     found = recognise([str(cell) for cell in cells if cell is not None], given)
     return len(found) + 2 * sum(name in found for name in REQUIRED)
 
@@ -74,7 +76,7 @@ def is_whole_header(cells: Iterable[object], given: Mapping[str, str]) -> bool:
 
 
 def unique_names(cells: Iterable[object]) -> list[str]:
-    """A header's names, with a number on any that is repeated, and `Unnamed` for an empty one."""
+    """Return a header's names, with a number on any that is repeated and `Unnamed` for an empty one."""
     names: dict[str, None] = {}
     for number, cell in enumerate(cells):
         name = ("" if cell is None else str(cell).strip()) or f"Unnamed: {number}"
@@ -83,7 +85,7 @@ def unique_names(cells: Iterable[object]) -> list[str]:
 
 
 def choose_columns(sample: pa.Table, given: Mapping[str, str], label: str) -> dict[str, str]:
-    """Like `recognise`, but from the first rows as well, and refusing a table that lacks a column."""
+    """Match columns by their names and first rows, and refuse a table that lacks one."""
     names = [name for name in sample.column_names if name != ROW]
     found = recognise(names, given)
     if "post_id" not in given and (own := _comment_id_column(sample, names, found)):
@@ -98,7 +100,7 @@ def choose_columns(sample: pa.Table, given: Mapping[str, str], label: str) -> di
 
 
 def is_private(name: str, column: Column) -> bool:
-    """Whether a column holds e-mail addresses, IP addresses or avatar hashes."""
+    """Say whether a column holds e-mail addresses, IP addresses or avatar hashes."""
     # The type of a list of records spells out their fields' names.
     words = re.sub(r"\W|(?<=[a-z])(?=[A-Z])", "_", f"{name} {column.type}").lower()
     return _PRIVATE_NAME.search(words) is not None or holds_addresses(column)
@@ -116,7 +118,7 @@ def is_address(column: Column) -> Mask:
 
 
 def _comment_id_column(sample: pa.Table, names: list[str], found: Mapping[str, str]) -> str | None:
-    """Beside `comment_id`, or an `id` that repeats much less, `post_id` names the article."""
+    """Find the comments' own id in a table where `post_id` names the article."""
     if simplified(found.get("post_id", "")) != "postid":
         return None
     own = recognise([name for name in names if name not in found.values()], {}).get("post_id")

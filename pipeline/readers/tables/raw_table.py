@@ -1,4 +1,4 @@
-"""A table as its file has it, before anything is made of its columns."""
+"""Represent a table as its file has it, before its columns have roles."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ ROW = "_row_number"
 
 @dataclass(frozen=True)
 class RawTable:
-    """One file or DataFrame."""
+    """A raw table is the content of one file or DataFrame."""
 
     # What messages call it.
     label: str
@@ -46,6 +46,6 @@ def numbered(chunk: pa.Table, first: int) -> pa.Table:
     return chunk.append_column(ROW, pa.array(np.arange(first, first + len(chunk))))
 
 
-def is_our_own(names: Sequence[str]) -> bool:
-    """Whether replytree wrote a table with these columns, so that its values need no tidying."""
+def is_replytree_table(names: Sequence[str]) -> bool:
+    """Say whether replytree wrote a table with these columns, so that it needs no tidying."""
     return {"thread_id", "post_id", "position", "parent_source"} <= set(names)

@@ -1,4 +1,4 @@
-"""One table of posts, which may lie in several files."""
+"""Read one table of posts, which may lie in several files, as batches of threads."""
 
 import logging
 from collections.abc import Iterator
@@ -15,21 +15,23 @@ from replytree.pipeline.arrow.columns import (
     as_mask,
     common_schema,
     conformed,
+    find,
     is_among,
     joined,
+    take_rows,
     with_columns,
 )
 from replytree.pipeline.arrow.spool import Spool
+from replytree.pipeline.arrow.thread_order import NULLS, ZEROS, Arrangement
 from replytree.pipeline.readers.link_rules import with_inferred_rules
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport, InputFault
-from replytree.pipeline.readers.tables.cleaning import MONTH_FIRST, Cleaner
-from replytree.pipeline.readers.tables.grouping import THREAD, Gatherer
+from replytree.pipeline.readers.tables.cleaning import MONTH_FIRST, SECTION, ChunkNormalizer
+from replytree.pipeline.readers.tables.grouping import THREAD, ThreadGrouper
 from replytree.pipeline.readers.tables.names import OUR_NAMES, simplified
 from replytree.pipeline.readers.tables.raw_table import ROW, RawTable
 from replytree.pipeline.readers.tables.times import TimeReader
 from replytree.pipeline.readers.tables.values import exact_types, read_flags
-from replytree.pipeline.readers.thread_order import NULLS, ZEROS, Arrangement
 from replytree.pipeline.writers.thread_flags import THREAD_FLAGS
 from replytree.schema import INPUT_ROW, PREDICTIONS
 from replytree.trees import depths
@@ -37,17 +39,17 @@ from replytree.trees import depths
 logger = logging.getLogger("replytree")
 
 _PART = "_part_number"
-_WORKING_COLUMNS = (ROW, THREAD, _PART, MONTH_FIRST)
+_WORKING_COLUMNS = (ROW, THREAD, _PART, MONTH_FIRST, SECTION)
 # A shorter thread can be in display order by chance.
-_SHORTEST_TELLING_THREAD = 12
+_MIN_POSTS_FOR_DISPLAY_ORDER = 12
 
 
-class Table:
-    """Reads every part first, since some questions are settled only by the last row."""
+class TableReader:
+    """Read every file of a table first, since some questions are settled only by the last row."""
 
-    def __init__(self, spool: Spool, options: ReadOptions, tally: ImportReport) -> None:
-        self._spool, self._options, self._tally = spool, options, tally
-        self._gatherer, self._times = Gatherer(spool), TimeReader(options)
+    def __init__(self, spool: Spool, options: ReadOptions, report: ImportReport) -> None:
+        self._spool, self._options, self._import_report = spool, options, report
+        self._grouper, self._times = ThreadGrouper(spool), TimeReader(options)
         self._parents = _ParentEvidence()
         self._labels: list[str] = []
         self._schema = pa.schema([])
@@ -58,24 +60,26 @@ class Table:
         self._is_wordpress = self._has_parents = False
         self._doubtful_roots = 0
 
-    def add(self, part: RawTable, cleaner: Cleaner, chunks: Iterator[pa.Table], first_row: int) -> int:
+    def add(
+        self, part: RawTable, normalizer: ChunkNormalizer, chunks: Iterator[pa.Table], first_row: int
+    ) -> int:
         """Take in a part whose rows are counted from `first_row`; give the count after it."""
         for chunk in chunks:
             indices = np.arange(first_row, first_row := first_row + len(chunk))
-            chunk = cleaner.clean(with_columns(chunk, **{INPUT_ROW: indices}), self._times)
+            chunk = normalizer.clean(with_columns(chunk, **{INPUT_ROW: indices}), self._times)
             chunk = with_columns(chunk, **{_PART: np.full(len(chunk), len(self._labels), np.int32)})
             self._note_types(chunk, part)
             self._parents.add(chunk)
-            self._gatherer.add(chunk)
+            self._grouper.add(chunk)
         self._labels.append(part.label)
-        self._dropped |= cleaner.dropped
-        self._notes |= dict.fromkeys(cleaner.notes())
-        self._is_wordpress |= cleaner.is_wordpress
-        self._has_parents |= "parent_id" in cleaner.columns
+        self._dropped |= normalizer.dropped
+        self._notes |= dict.fromkeys(normalizer.notes())
+        self._is_wordpress |= normalizer.is_wordpress
+        self._has_parents |= "parent_id" in normalizer.columns
         return first_row
 
     def batches(self) -> Iterator[Batch]:
-        """Refuses an ambiguous table at once, and does the rest as it is asked for."""
+        """Return the batches. An ambiguous table is refused at once, and the rest is done lazily."""
         is_day_first = self._times.is_day_first(self._label)
         for note in self._notes:
             logger.info("%s: %s", self._label, note)
@@ -92,7 +96,7 @@ class Table:
 
     def _note_types(self, chunk: pa.Table, part: RawTable) -> None:
         for name, column in zip(chunk.column_names, chunk.columns, strict=True):
-            if name not in (*OUR_NAMES, *PREDICTIONS.names) and column.null_count < len(column):
+            if name not in (*OUR_NAMES, SECTION, *PREDICTIONS.names) and column.null_count < len(column):
                 is_open = (
                     part.format == "CSV" and column.type == pa.string() and simplified(name)[-2:] != "id"
                 )
@@ -116,7 +120,7 @@ class Table:
             for column in self._schema
             if column.name not in self._dropped and column.name != MONTH_FIRST
         ).append(pa.field(THREAD, pa.int64()))
-        for pieces in self._gatherer.groups():
+        for pieces in self._grouper.groups():
             pieces = [conformed(piece if is_day_first else _month_first(piece), schema) for piece in pieces]
             yield self._batch(pa.concat_tables(pieces), comments_only)
         if self._doubtful_roots and self._options.comments_only is None:
@@ -139,6 +143,10 @@ class Table:
         )
         batch = Batch.from_posts(posts.select([n for n in posts.column_names if n not in _WORKING_COLUMNS]))
         facts = {"utc_assumed": np.full(len(batch), self._times.utc_assumed)}
+        if SECTION in posts.column_names:
+            known = np.flatnonzero(as_mask(posts[SECTION].is_valid()))
+            firsts = find(pa.array(np.arange(len(batch))), pa.array(batch.thread_of_row[known]))
+            facts["section"] = take_rows(posts[SECTION].take(known), firsts)
         if self._is_wordpress:
             facts["platform"] = pa.repeat("wordpress", len(batch))
         if rows["position"].null_count and 2 * rows["created_at"].null_count > len(rows):
@@ -150,14 +158,14 @@ class Table:
 
     def _report(self, rows: pa.Table, kind: str, faulty: Rows) -> None:
         if kind == "duplicate id" and not self._options.keep_everything:
-            self._tally.leave_out("duplicate id", len(faulty))
+            self._import_report.leave_out("duplicate id", len(faulty))
         for row in faulty.tolist():
             part, *place = (rows[name][row].as_py() for name in (_PART, "thread_id", "post_id", ROW))
-            self._tally.add_fault(InputFault(kind, self._labels[part], *place))
+            self._import_report.add_fault(InputFault(kind, self._labels[part], *place))
 
 
 class _ParentEvidence:
-    """What the parent column says of whether a table holds comments alone."""
+    """Collect what the parent column says of whether a table holds comments alone."""
 
     def __init__(self) -> None:
         self.has_links = False
@@ -186,7 +194,7 @@ def _month_first(piece: pa.Table) -> pa.Table:
 
 
 def _is_display_ordered(batch: Batch) -> Mask:
-    """Whether each thread's rows walk its tree as a nested page does, with ids that do not count up."""
+    """Mark the threads whose rows walk the tree as a nested page does, with ids out of order."""
     parents, thread_of = batch.rows_of("parent_id"), batch.thread_of_row
     depth = depths(parents)
     is_comment = batch.posts["position"].to_numpy() > 0
@@ -197,6 +205,6 @@ def _is_display_ordered(batch: Batch) -> Mask:
     ids = pc.utf8_lpad(batch.posts["post_id"], 40, "0")
     falls = np.append(False, as_mask(pc.less(ids[1:], ids[:-1]))) & (batch.posts["position"].to_numpy() > 1)
     stray_count, fall_count, replies = (np.bincount(thread_of, each) for each in (strays, falls, depth > 1))
-    is_long = np.diff(batch.starts) >= _SHORTEST_TELLING_THREAD
+    is_long = np.diff(batch.starts) >= _MIN_POSTS_FOR_DISPLAY_ORDER
     is_walk: Mask = (stray_count == 0) & (fall_count > 0) & (replies > 0) & is_long
     return is_walk

@@ -1,4 +1,4 @@
-"""A table's times, however they are spelt."""
+"""Convert a table's times to UTC, however they are spelt."""
 
 from datetime import UTC, timedelta
 from functools import lru_cache
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from replytree.errors import InputError
-from replytree.parsers.dates import machine_time, resolve_dates, resolve_zone
+from replytree.parsers.dates import DayOrderVote, machine_time, resolve_dates, resolve_zone
 from replytree.parsers.dates.written import WrittenDate, find_date
 from replytree.pipeline.arrow.columns import Column, Mask, as_mask, as_text, matches, null_where
 from replytree.pipeline.readers.options import ReadOptions
@@ -20,11 +20,12 @@ from replytree.schema import TIMESTAMP
 _NAIVE = pa.timestamp("us")
 _NUMBER = r"^-?\d+(?:\.\d+)?(?:[eE]\+?\d+)?$"
 _NO_TIME = r"(?i)^(?:|0000-00-00.*|n/?a|nat|nan|null|none|\\N|-)$"
-_DAY_AND_CLOCK = (
-    r"(?i)^(?P<day>[^:]*?\d)(?:T|,? +|,? at )(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
-    r"(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
-    r" ?(?P<zone>(?:Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<hours>[01]\d):?(?P<minutes>[0-5]\d)?)?)$"
+# Only splits a value into parts that repeat from row to row, for `parsers.dates` to read once each.
+_PARTS = (
+    r"(?i)^(?P<day>[^:]*?\d)(?:T|,? +|,? at )(?P<clock>\d\d?:\d\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
+    r"(?P<suffix>\D*(?:[+-][\d:]+)?)$"
 )
+_ANY_DAY = "2000-01-01"
 _SECOND = 10**6
 # Spreadsheets count days from 1899. As Unix times, these numbers would all fall on 1 January 1970.
 _SERIAL_DAYS, _SERIAL_OF_1970 = (30_000, 60_000), 25_569
@@ -33,29 +34,29 @@ _EARLIEST, _LATEST = np.datetime64("0002-01-01", "us"), np.datetime64("9998-01-0
 Times = NDArray[np.datetime64]
 
 
-class Readings(NamedTuple):
-    """UTC times under each order of day and month; one and the same column where that makes no odds."""
+class DateReadings(NamedTuple):
+    """These are the times under each order of day and month; one column serves where both agree."""
 
     day_first: Column
     month_first: Column
 
 
 class TimeReader:
-    """Reads one table's times chunk by chunk, and gathers what shows whether the day comes first."""
+    """Read one table's times chunk by chunk, and collect what shows whether the day comes first."""
 
     def __init__(self, options: ReadOptions) -> None:
         self._zone = self._given_zone = resolve_zone(options.timezone)
         self._given_order = options.date_order
-        self._proven_day_first: set[bool] = set()
+        self._vote = DayOrderVote()
         self._ambiguous: str | None = None
         self.utc_assumed = False
 
-    def read(self, column: Column, name: str) -> Readings:
-        """A column whose name says that it is in UTC is so, whatever zone was given."""
+    def read(self, column: Column, name: str) -> DateReadings:
+        """Read a column of times. One whose name says that it is in UTC is so, whatever zone was given."""
         self._zone = UTC if name.lower().endswith(("utc", "gmt")) else self._given_zone
         return self._read(column)
 
-    def _read(self, column: Column) -> Readings:
+    def _read(self, column: Column) -> DateReadings:
         if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
             times = self._from_numbers(np.array(column.cast(pa.float64(), safe=False)))
         elif pa.types.is_timestamp(column.type) and column.type.tz:
@@ -64,20 +65,20 @@ class TimeReader:
             times = _column(self._to_utc(np.array(column.cast(_NAIVE, safe=False))))
         else:
             return self._from_text(pc.utf8_trim_whitespace(as_text(column)))
-        return Readings(times, times)
+        return DateReadings(times, times)
 
     def is_day_first(self, label: str) -> bool:
-        """Once every chunk has been read."""
+        """Say whether dates start with the day. Call this after the last chunk."""
         if self._given_order or self._ambiguous is None:
             return self._given_order != "mdy"
-        if len(self._proven_day_first) == 1:
-            return True in self._proven_day_first
+        if self._vote.is_day_first is not None:
+            return self._vote.is_day_first
         raise InputError(
             f"{label}: the date {self._ambiguous!r} is ambiguous, as it may start with the day or the month; "
             "say which with --date-order dmy or --date-order mdy"
         )
 
-    def _from_text(self, texts: Column) -> Readings:
+    def _from_text(self, texts: Column) -> DateReadings:
         for kind in (TIMESTAMP, _NAIVE):
             try:
                 # A cast fails slowly, so try it on a few first.
@@ -90,7 +91,7 @@ class TimeReader:
         day_first, month_first = self._from_written(null_where(texts, is_number | is_blank(texts)))
         times = pc.coalesce(_column(day_first), from_numbers)
         is_same = np.array_equal(day_first, month_first, equal_nan=True)
-        return Readings(times, times if is_same else pc.coalesce(_column(month_first), from_numbers))
+        return DateReadings(times, times if is_same else pc.coalesce(_column(month_first), from_numbers))
 
     def _from_numbers(self, numbers: NDArray[np.float64]) -> Column:
         known = numbers[~np.isnan(numbers)]
@@ -107,26 +108,29 @@ class TimeReader:
         return _column(_times(np.round(numbers * scale)))
 
     def _from_written(self, texts: Column) -> tuple[Times, Times]:
-        """Clocks are read in columns. Days are few, so each goes to the reader of written dates."""
-        parts = pc.extract_regex(texts, _DAY_AND_CLOCK)
-        days = pc.coalesce(pc.struct_field(parts, "day"), texts)
-        spellings = pc.unique(days).drop_null()
-        rows = np.array(pc.index_in(days, spellings).fill_null(len(spellings)))
-        found = [*map(self._read_spelling, spellings.to_pylist()), _read_day("")]
-        has_zone = np.array([day.has_zone for day in found])[rows] | matches(
-            pc.struct_field(parts, "zone"), "."
+        """Read each distinct day and each distinct clock once, and add them up for each row."""
+        parts = pc.extract_regex(texts, _PARTS)
+        day, clock, second, suffix = (pc.struct_field(parts, number) for number in range(4))
+        days = self._read_distinct(pc.coalesce(day, texts))
+        clocks = self._read_distinct(pc.binary_join_element_wise(f"{_ANY_DAY} ", clock, suffix, ""))
+        seconds = np.array(pc.utf8_lpad(second.fill_null(""), 1, "0").cast(pa.float64()))
+        of_day = np.where(np.isnat(clocks[0]), np.timedelta64(0), clocks[0] - np.datetime64(_ANY_DAY))
+        of_day += np.round(seconds * _SECOND).astype("timedelta64[us]")
+        has_zone = days[2] | (clocks[2] & ~np.isnat(clocks[0]))
+        return self._to_utc(days[0] + of_day, has_zone), self._to_utc(days[1] + of_day, has_zone)
+
+    def _read_distinct(self, texts: Column) -> tuple[Times, Times, Mask]:
+        """Return each row's time if the day comes first, if the month does, and whether it has a zone."""
+        spellings = pc.unique(texts).drop_null()
+        rows = np.array(pc.index_in(texts, spellings).fill_null(len(spellings)))
+        day_first, month_first, has_zone, _ = zip(
+            *map(self._read_spelling, [*spellings.to_pylist(), ""]), strict=True
         )
-        clock = _microseconds(parts).astype("timedelta64[us]")
-        day_first, month_first = (
-            self._to_utc(np.array([day[order] for day in found], "datetime64[us]")[rows] + clock, has_zone)
-            for order in (0, 1)
-        )
-        return day_first, month_first
+        return np.array(day_first)[rows], np.array(month_first)[rows], np.array(has_zone)[rows]
 
     def _read_spelling(self, text: str) -> "_Day":
         day = _read_day(text)
-        if day.proven_day_first is not None:
-            self._proven_day_first.add(day.proven_day_first)
+        self._vote.add(day.written)
         if not np.isnat(day.day_first) and day.day_first != day.month_first:
             self._ambiguous = self._ambiguous or text
         return day
@@ -145,11 +149,11 @@ class _Day(NamedTuple):
     day_first: np.datetime64
     month_first: np.datetime64
     has_zone: bool
-    proven_day_first: bool | None = None
+    written: WrittenDate | None
 
 
 def is_blank(texts: Column) -> Mask:
-    """Whether each value says that there is no time."""
+    """Mark the values that say that there is no time."""
     return matches(texts, _NO_TIME) | as_mask(texts.is_null())
 
 
@@ -161,22 +165,7 @@ def _read_day(text: str) -> _Day:
         np.datetime64(time.replace(tzinfo=None) if time else "NaT", "us")
         for time in first.times + second.times
     ]
-    proven = found.day_first if isinstance(found, WrittenDate) else None
-    return _Day(times[0], times[1], not first.utc_assumed, proven)
-
-
-def _microseconds(parts: Column) -> NDArray[np.int64]:
-    """Each clock's time of day, less its offset from UTC."""
-
-    def number(name: str) -> NDArray[np.float64]:
-        digits = pc.utf8_lpad(pc.struct_field(parts, name).fill_null(""), 1, "0")
-        return np.array(digits.cast(pa.float64()))
-
-    half = pc.struct_field(parts, "half")
-    hour = np.where(matches(half, "."), number("hour") % 12 + 12 * matches(half, "[pP]"), number("hour"))
-    sign = np.where(matches(pc.struct_field(parts, "sign"), "-"), -1, 1)
-    minutes = 60 * hour + number("minute") - sign * (60 * number("hours") + number("minutes"))
-    return np.array(np.round((60 * minutes + number("second")) * _SECOND), np.int64)
+    return _Day(times[0], times[1], not first.utc_assumed, found if isinstance(found, WrittenDate) else None)
 
 
 def _times(microseconds: NDArray[np.float64]) -> Times:

@@ -1,4 +1,4 @@
-"""Cells as people save them, to the types of our columns."""
+"""Convert cells, as people save them, to the types of our columns."""
 
 import hashlib
 import json
@@ -30,7 +30,7 @@ _EXACT_SPELLINGS = {
 
 
 class CellError(Exception):
-    """The first of some bad cells, for the caller to place in its file."""
+    """This error gives the first of some bad cells, for the caller to place in its file."""
 
     def __init__(self, is_bad: Mask, problem: str) -> None:
         self.index, self.problem = int(is_bad.argmax()), problem
@@ -42,7 +42,7 @@ def refuse(is_bad: Mask, problem: str) -> None:
 
 
 def trimmed(column: Column) -> Column:
-    """Text without spaces round it, and null for none."""
+    """Strip the spaces round text, and make empty text null."""
     return empty_as_null(pc.utf8_trim_whitespace(as_text(column)))
 
 
@@ -51,12 +51,12 @@ def empty_as_null(column: Column) -> Column:
 
 
 def tidied(column: Column) -> Column:
-    """Names that look alike become alike, however their accents were stored."""
+    """Trim names and normalise their accents, so that names that look alike are equal."""
     return pc.utf8_normalize(trimmed(column), "NFC")
 
 
 def read_ids(column: Column, is_exact: bool) -> Column:
-    """Ids are text: `007` stays, and `12.0` is `12` unless `is_exact`."""
+    """Read ids as text: `007` stays, and `12.0` is `12` unless `is_exact`."""
     problem = "is an id that was stored as a decimal number and has lost digits; export the column as text"
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_finite(column), column.cast(pa.float64()), None)
@@ -73,7 +73,7 @@ def read_ids(column: Column, is_exact: bool) -> Column:
 
 
 def has_dotted_ids(column: Column) -> bool:
-    """Whether ids are like 1.0, 1.1 and 1.2, so that the `.0` is part of them."""
+    """Say whether ids are like 1.0, 1.1 and 1.2, so that the `.0` is part of them."""
     return is_text(column.type) and bool(matches(column, r"^\d+\.\d*[1-9]\d*$").any())
 
 
@@ -89,6 +89,12 @@ def read_positions(column: Column) -> Column:
     return texts.cast(pa.float64())
 
 
+def read_scores(column: Column) -> Column:
+    """Read whole numbers of votes, and null anything else."""
+    texts = trimmed(column)
+    return null_where(texts, ~matches(texts, r"^-?\d{1,9}(?:\.0+)?$")).cast(pa.float64()).cast(pa.int32())
+
+
 def read_flags(column: Column) -> Column:
     if column.type == pa.bool_() or column.null_count == len(column):
         return column.cast(pa.bool_()).fill_null(False)
@@ -102,7 +108,7 @@ def read_sources(column: Column) -> Column:
 
 
 def read_as(column: Column, kind: pa.DataType) -> Column | None:
-    """A column that we wrote with this type, lists perhaps as JSON; None if it holds something else."""
+    """Read a column that we wrote with this type, lists perhaps as JSON; return None for another."""
     if column.type == kind:
         return column
     try:
@@ -115,7 +121,7 @@ def read_as(column: Column, kind: pa.DataType) -> Column | None:
 
 
 def without_addresses(names: Column) -> Column:
-    """A short digest in place of each e-mail or IP address, so that authors can still be told apart."""
+    """Replace each e-mail or IP address by a digest, so that authors can still be told apart."""
     values = zip(names.to_pylist(), is_address(names), strict=True)
     return pa.array([f"user-{digest(name)[:8]}" if hide else name for name, hide in values], pa.string())
 
@@ -125,7 +131,7 @@ def digest(*values: object) -> str:
 
 
 def exact_types(texts: Column, among: list[pa.DataType] | None) -> list[pa.DataType]:
-    """The types that could hold this text with nothing lost; `among` is the answer for the earlier chunks."""
+    """List the types that hold this text with nothing lost, `among` those that held earlier chunks."""
     values = as_text(texts.drop_null())
     kinds = _EXACT_SPELLINGS if among is None else among
     return [kind for kind in kinds if matches(values, _EXACT_SPELLINGS[kind]).all()]

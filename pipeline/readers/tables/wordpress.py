@@ -1,4 +1,4 @@
-"""What is particular to a dump of WordPress's `wp_comments` table."""
+"""Handle what is particular to a dump of WordPress's `wp_comments` table."""
 
 from collections.abc import Mapping
 
@@ -26,7 +26,7 @@ def is_wordpress(columns: Mapping[str, str]) -> bool:
 
 
 def unpublished(chunk: pa.Table) -> dict[str, Mask]:
-    """The rows that the site does not show as comments, by reason."""
+    """Mark the rows that the site does not show as comments, by reason."""
     return {
         reason: is_among(pc.utf8_lower(read_ids(chunk[name], is_exact=False)), values)
         for name in chunk.column_names
@@ -35,7 +35,7 @@ def unpublished(chunk: pa.Table) -> dict[str, Mask]:
 
 
 def read_markup(columns: Mapping[str, Column]) -> dict[str, Column]:
-    """Texts and names are stored as HTML, and a guest's user id is 0."""
+    """Convert texts and names from HTML, and null a guest's user id, which is 0."""
     texts = [html_to_text(html, keep_newlines=True).text for html in columns["text"].to_pylist()]
     authors = [name and (html_to_line(name) or None) for name in as_text(columns["author"]).to_pylist()]
     return {

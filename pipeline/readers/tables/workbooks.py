@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks."""
+"""Read Excel and OpenDocument workbooks."""
 
 import zipfile
 from collections.abc import Iterator
@@ -49,7 +49,7 @@ def read_workbook(file: Input, options: ReadOptions) -> Iterator[pa.Table]:
 
 
 def _choose_sheet(file: Input, workbook: CalamineWorkbook, options: ReadOptions) -> CalamineSheet:
-    """The sheet named, or else the only one with a table of posts."""
+    """Return the sheet named, or else the only one with a table of posts."""
     names = [
         name for name in workbook.sheet_names if (options.worksheet or name).casefold() == name.casefold()
     ]

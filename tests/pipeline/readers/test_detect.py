@@ -12,9 +12,9 @@ FRAME = pd.DataFrame({"thread_id": "t", "post_id": ["a", "b"], "parent_id": [Non
 
 def test_each_file_without_a_site_is_its_own_site(tmp_path):
     paths = [save(tmp_path, as_csv(), name) for name in ("a/posts.csv", "b/posts.csv", "other.csv")]
-    batch, tally = read([*paths, paths[0]])
+    batch, report = read([*paths, paths[0]])
     assert batch.threads["site"].to_pylist() == ["posts", "posts", "posts-2", "posts-2", "other", "other"]
-    assert not tally.faults
+    assert not report.faults
 
 
 @pytest.mark.parametrize(
@@ -24,11 +24,11 @@ def test_a_thread_may_span_the_files_of_a_folder(tmp_path, names, columns):
     (folder := tmp_path / "blog").mkdir()
     for row, name in enumerate(names):
         FRAME.assign(**columns).iloc[[row]].to_parquet(folder / f"{name}.parquet")
-    batch, tally = read(folder)
+    batch, report = read(folder)
     assert batch.threads.select(["site", "comments_found"]).to_pylist() == [
         {"site": "blog", "comments_found": 1}
     ]
-    assert not tally.faults
+    assert not report.faults
 
 
 def test_folder_names_give_the_columns_of_a_partitioned_table(tmp_path):
@@ -52,11 +52,11 @@ def test_other_files_in_a_folder_are_counted(tmp_path):
     files = {"posts.csv": as_csv(), "app.js": "id,text", "app.json": '{"a": 1}', "prices.csv": "a,b\n1,2\n"}
     for name, content in files.items():
         save(tmp_path, content, name)
-    batch, tally = read(tmp_path)
+    batch, report = read(tmp_path)
     assert len(batch) == 2
-    assert tally.left_out == {"file in no known format": 2}
-    assert len(tally.unreadable) == 1
-    assert "prices.csv has no post_id column" in tally.unreadable[0]
+    assert report.left_out == {"file in no known format": 2}
+    assert len(report.unreadable) == 1
+    assert "prices.csv has no post_id column" in report.unreadable[0]
 
 
 def test_an_output_inside_the_input_folder_is_not_read(tmp_path):
@@ -105,8 +105,8 @@ def test_wrong_options(options):
 def test_our_own_release_reads_back_with_the_facts_of_its_threads(tmp_path, form):
     import_files(save(tmp_path, as_csv()), tmp_path / "dataset", depth_cap=2)
     publish(tmp_path / "dataset", tmp_path / "release", license="cc0-1.0", format=form)
-    batch, tally = read(tmp_path / "release")
+    batch, report = read(tmp_path / "release")
     assert sorted(batch.threads["comments_found"].to_pylist()) == [1, 2]
     assert batch.threads["depth_cap"].to_pylist() == [2, 2]
     assert "=1+1" in batch.posts["text"].to_pylist()
-    assert not tally.faults and not tally.unreadable
+    assert not report.faults and not report.unreadable

@@ -53,14 +53,14 @@ def discussions(draw):
 @given(talk=discussions())
 def test_every_format_gives_the_tree_that_was_written(name, tmp_path_factory, talk):
     path = saved(tmp_path_factory.mktemp("import") / "saved" / "export", WRITERS[name](talk))
-    (thread,), tally = imported(path)
+    (thread,), report = imported(path)
     top = None if "Discourse" in name else thread.root.post_id
     assert thread.thread_id == name.split()[0]
     assert [(post.post_id, post.parent_id, post.text, post.created_at) for post in thread.comments] == [
         (str(comment.id), str(comment.parent) if comment.parent else top, comment.text, comment.time)
         for comment in talk.comments
     ]
-    assert (tally.unreadable, tally.fault_counts) == ([], {})
+    assert (report.unreadable, report.fault_counts) == ([], {})
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -99,9 +99,9 @@ def test_a_dump_joins_its_files_and_reports_its_bad_lines(tmp_path):
     (tmp_path / "RS.bz2").write_bytes(bz2.compress(story.encode()))
     lines = [comments[0], "\0\0" + comments[1], '{"id": ', '{"other": 1}', *comments[2:]]
     (tmp_path / "RC.bz2").write_bytes(bz2.compress("\n".join(lines).encode()))
-    (thread,), tally = imported(tmp_path)
+    (thread,), report = imported(tmp_path)
     assert (thread.title, len(thread.comments)) == ("Kettles", 4)
-    assert [problem.split(":")[0][-6:] for problem in tally.unreadable] == ["line 3", "line 4"]
+    assert [problem.split(":")[0][-6:] for problem in report.unreadable] == ["line 3", "line 4"]
 
 
 def test_a_folder_of_hacker_news_items_is_one_thread(tmp_path):
@@ -129,8 +129,8 @@ def test_a_discourse_page_that_names_no_forum_joins_the_topic_beside_it(tmp_path
 
 def test_a_private_message_stays_out(tmp_path):
     topic = services.discourse_topic(TALK) | {"archetype": "private_message"}
-    threads, tally = imported(saved(tmp_path / "7.json", topic))
-    assert (threads, tally.left_out) == ([], {"private": 5})
+    threads, report = imported(saved(tmp_path / "7.json", topic))
+    assert (threads, report.left_out) == ([], {"private": 5})
 
 
 def test_the_site_option_renames_the_site(tmp_path):
@@ -155,7 +155,7 @@ def test_the_real_exports_give_their_known_counts():
         if "comments" not in entry:
             continue
         path = data_path("exports", entry["file"])
-        threads, tally = imported(path.parent if "convokit" in entry["file"] else path)
+        threads, report = imported(path.parent if "convokit" in entry["file"] else path)
         # Placeholders, which the counts omit, are the only posts without a time.
         pairs = [(post, thread) for thread in threads for post in thread.comments if post.created_at]
         prefix = "usable_" if "usable_comments" in entry else ""
@@ -164,7 +164,7 @@ def test_the_real_exports_give_their_known_counts():
         expected = entry[f"{prefix}comments"] - entry.get("small_action_posts", 0)
         assert (len(pairs), len(replies)) == (expected, entry[f"{prefix}replies"]), entry["file"]
         assert len(threads) == (entry.get("submissions") or entry.get("conversations") or len(threads))
-        assert tally.unreadable == []
+        assert report.unreadable == []
 
 
 def test_our_own_convokit_release_keeps_its_ids_and_no_predicted_link(tmp_path):

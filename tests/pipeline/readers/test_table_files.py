@@ -17,8 +17,9 @@ from hypothesis import strategies as st
 from replytree import load
 from replytree.errors import InputError
 from replytree.pipeline.readers.inputs import zstd
-from replytree.pipeline.readers.tables import csv as delimited
+from replytree.pipeline.readers.tables import csv as csv_reader
 from replytree.pipeline.readers.tables import json_records, read_cells
+from replytree.schema import POSTS
 from support.tables import HEADER, ROWS, as_csv, column, faults, links, read, save
 
 RECORDS = [{name: cell or None for name, cell in zip(HEADER, row, strict=True)} for row in ROWS]
@@ -153,9 +154,9 @@ def test_stray_quotes_are_text_and_swallow_no_row(tmp_path):
 
 def test_a_row_with_too_many_cells_is_named_and_a_short_one_is_read(tmp_path):
     path = save(tmp_path, "post_id,text,author\n1,a,Ines\n2,no, not that,Esra\n3,c\n4\n")
-    batch, tally = read(path)
+    batch, report = read(path)
     assert batch.posts["post_id"].to_pylist() == ["1", "3"]
-    assert [problem.split(";")[0] for problem in tally.unreadable] == [
+    assert [problem.split(";")[0] for problem in report.unreadable] == [
         f"{path}, row 3: the header has 3 cells and this row 4",
         f"{path}, row 5: the header has 3 cells and this row 1",
     ]
@@ -168,7 +169,7 @@ def test_csv_is_cut_only_between_rows(tmp_path_factory, texts, block):
     rows = [("post_id", "text"), *enumerate(texts)]
     path = save(tmp_path_factory.getbasetemp(), as_csv(rows, lineterminator="\r\n"), "cut.csv")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "CHUNK_BYTES", block)
+        patch.setattr(csv_reader, "CHUNK_BYTES", block)
         assert column(path, "text") == texts
 
 
@@ -176,21 +177,21 @@ def test_a_damaged_json_line_is_named_and_the_rest_is_read(tmp_path):
     path = save(
         tmp_path, '{"id": 1, "text": "\\ud83d cut"}\n{"id": 2, "te\n{"id": 3, "text": "c"}', "a.jsonl"
     )
-    batch, tally = read(path)
+    batch, report = read(path)
     assert batch.posts["text"].to_pylist() == ["? cut", "c"]
-    assert [problem.split(":")[0] for problem in tally.unreadable] == [f"{path}, line 2"]
+    assert [problem.split(":")[0] for problem in report.unreadable] == [f"{path}, line 2"]
 
 
 def test_nested_json(tmp_path):
     reply = {"id": 3, "body": "c", "replies": []}
     comment = {"id": 2, "body": "b", "user": {"name": "Esra", "email": "e@example.org"}, "replies": [reply]}
     articles = [{"id": 1, "title": "A", "body": "a", "comments": [comment]}, {"id": 4, "title": "D"}]
-    batch, tally = read(save(tmp_path, json.dumps(articles), "a.json"))
+    batch, report = read(save(tmp_path, json.dumps(articles), "a.json"))
     assert links(batch) == [("1", None), ("2", "1"), ("3", "2"), ("4", None)]
     assert batch.threads["thread_id"].to_pylist() == ["1", "4"]
     assert batch.posts["author"][1].as_py() == "Esra"
     assert "example.org" not in str(batch.posts.to_pylist())
-    assert not tally.faults
+    assert not report.faults
 
 
 def test_columns_are_named_by_the_user(tmp_path):
@@ -221,7 +222,7 @@ def test_unknown_columns_are_carried_and_addresses_dropped(tmp_path):
     )
     posts = read(path)[0].posts
     carried = {"likes": [3, None], "share": [0.5, 2.0], "zip": ["01069", "9"], "tip": ["x", "y"]}
-    assert posts.select(range(15, posts.num_columns - 1)).to_pydict() == carried
+    assert posts.select(range(len(POSTS), posts.num_columns - 1)).to_pydict() == carried
     assert len(authors := set(posts["author"].to_pylist())) == 1
     assert "@" not in authors.pop()
     kept = read(path, keep_everything=True)[0].posts
@@ -241,15 +242,26 @@ def test_json_lines_whose_keys_and_types_change_far_down(tmp_path_factory, extra
     whole = read(path)[0]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_records, "CHUNK_BYTES", 70)
-        in_blocks, tally = read(path)
+        in_blocks, report = read(path)
     assert in_blocks.posts.to_pylist() == whole.posts.to_pylist()
-    assert faults(tally) == {"duplicate id": [("changing", len(records) + 1)]}
+    assert faults(report) == {"duplicate id": [("changing", len(records) + 1)]}
 
 
 def test_an_endless_row_is_refused_without_being_read_to_its_end(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "CHUNK_BYTES", 1000)
-    monkeypatch.setattr(delimited, "LONGEST_ROW_BYTES", 2000)
+    monkeypatch.setattr(csv_reader, "CHUNK_BYTES", 1000)
+    monkeypatch.setattr(csv_reader, "LONGEST_ROW_BYTES", 2000)
     # Reading on to the damaged end would give another error.
     (tmp_path / "in.csv.gz").write_bytes(gzip.compress(b'post_id,text\n1,a\n2,"' + b"word " * 500_000)[:-4])
     with pytest.raises(InputError, match="has a row of more than"):
         load(tmp_path / "in.csv.gz")
+
+
+def test_votes_and_sections_are_read(tmp_path):
+    batch, _ = read(save(tmp_path, "thread,id,body,likes,forum\na,1,x,3,\na,2,y,-1,Tea\nb,1,z,,\n"))
+    assert batch.posts["score"].to_pylist() == [3, -1, None]
+    assert batch.threads["section"].to_pylist() == ["Tea", None]
+
+
+def test_a_score_that_is_no_count_of_votes_is_kept_apart(tmp_path):
+    posts = read(save(tmp_path, "id,body,score\n1,x,0.25\n2,y,1.0\n"))[0].posts
+    assert (posts["score"].null_count, posts["original_score"].to_pylist()) == (2, [0.25, 1.0])

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from replytree import import_files
 from replytree.pipeline.arrow import spool
 from replytree.pipeline.readers import read_batches
-from replytree.pipeline.readers.tables import columnar
-from replytree.pipeline.readers.tables import grouping as gathering
+from replytree.pipeline.readers.tables import columnar, grouping
 from replytree.schema import INPUT_ROW, POSTS
 from replytree.trees import depths
 from support.tables import as_csv, column, faults, links, read, save
@@ -62,9 +61,9 @@ def test_position_is_the_order_and_else_time_with_gaps_and_ties_in_row_order():
     ],
 )
 def test_roots_and_faults(given_rows, expected, expected_faults):
-    batch, tally = read(table(given_rows))
+    batch, report = read(table(given_rows))
     assert shape(batch) == expected
-    assert faults(tally) == {kind: [("t", row) for row in rows] for kind, rows in expected_faults.items()}
+    assert faults(report) == {kind: [("t", row) for row in rows] for kind, rows in expected_faults.items()}
 
 
 def test_a_placeholder_is_deleted_and_has_no_input_row():
@@ -79,18 +78,18 @@ def test_a_placeholder_is_deleted_and_has_no_input_row():
 
 def test_the_first_row_with_an_id_is_kept_even_if_dated_later():
     frame = table("a b>a b>a", text=["", "first", "second"], created_at=[1, 3, 2])
-    batch, tally = read(frame)
+    batch, report = read(frame)
     assert batch.posts["text"].to_pylist() == ["", "first"]
-    assert tally.left_out == {"duplicate id": 1}
+    assert report.left_out == {"duplicate id": 1}
     assert column(frame, "text", keep_everything=True) == ["", "first", "second"]
 
 
 def test_rows_without_ids_are_kept_and_reported(tmp_path):
     path = save(tmp_path, 'thread_id,post_id,text\nt,1,"two\nlines"\n\nt,,b\n,3,c\n')
-    batch, tally = read(path)
+    batch, report = read(path)
     assert batch.posts["text"].to_pylist() == ["two\nlines", "b", "c"]
-    assert faults(tally) == {"no id": [("t", 4)], "no thread id": [("posts", 5)]}
-    assert tally.left_out == {"row with no id and no text": 1}
+    assert faults(report) == {"no id": [("t", 4)], "no thread id": [("posts", 5)]}
+    assert report.left_out == {"row with no id and no text": 1}
 
 
 def test_comments_only():
@@ -126,14 +125,14 @@ def wordpress_table(folder, rows):
 
 def test_wordpress_comments_table(tmp_path):
     rows = [(1, "<b>Hi</b>\n\nall", 1, "", 0), (2, "b", 1, "comment", 1), (3, "c", "spam", "", 0)]
-    batch, tally = read(wordpress_table(tmp_path, [*rows, (4, "d", 0, "", 0), (5, "e", 1, "pingback", 0)]))
+    batch, report = read(wordpress_table(tmp_path, [*rows, (4, "d", 0, "", 0), (5, "e", 1, "pingback", 0)]))
     assert shape(batch) == "root 1>root 2>1"
     first = batch.posts.to_pylist()[1]
     assert (first["text"], first["author"], first["author_id"]) == ("Hi\n\nall", "A & B", None)
     assert first["created_at"].hour == 10
     assert not batch.threads["utc_assumed"][0].as_py()
     assert not {"comment_author_email", "comment_author_IP"} & set(first)
-    assert tally.left_out == {"spam": 1, "unapproved": 1, "pingback": 1}
+    assert report.left_out == {"spam": 1, "unapproved": 1, "pingback": 1}
 
 
 def test_wordpress_without_threading_states_no_links(tmp_path):
@@ -160,13 +159,13 @@ MESSY_ROWS = st.lists(
 @given(MESSY_ROWS, st.sampled_from([None, True, False]), st.booleans())
 def test_any_table_gives_valid_trees_and_accounts_for_every_row(rows, comments_only, keep):
     frame = pd.DataFrame(rows, columns=["thread_id", "post_id", "parent_id", "created_at", "deleted"])
-    batch, tally = read(frame.assign(text="a"), comments_only=comments_only, keep_everything=keep)
+    batch, report = read(frame.assign(text="a"), comments_only=comments_only, keep_everything=keep)
     parents, input_rows = batch.rows_of("parent_id"), batch.posts[INPUT_ROW].drop_null().to_pylist()
     assert sorted(batch.threads["thread_id"].to_pylist()) == sorted(set(frame["thread_id"]))
     assert np.array_equal(parents >= 0, batch.posts["parent_id"].is_valid())
     assert (depths(parents) >= 0).all()
     assert (parents[batch.starts[:-1]] < 0).all()
-    assert len(set(input_rows)) == len(input_rows) == len(rows) - tally.left_out.total()
+    assert len(set(input_rows)) == len(input_rows) == len(rows) - report.left_out.total()
     if keep:
         assert len(input_rows) == len(rows)
     else:
@@ -181,7 +180,7 @@ def test_scattered_rows_come_as_whole_threads_in_bounded_batches(monkeypatch):
     )
     whole = read(frame)[0]
     monkeypatch.setattr(columnar, "CHUNK_ROWS", 300)
-    monkeypatch.setattr(gathering, "BATCH_BYTES", 100_000)
+    monkeypatch.setattr(grouping, "BATCH_BYTES", 100_000)
     monkeypatch.setattr(spool, "_MEMORY_BYTES", 200_000)
     assert max(batch.posts.nbytes for batch in read_batches(frame)) < 150_000
     assert read(frame)[0].posts.equals(whole.posts)

@@ -30,12 +30,12 @@ def test_wxr_leaves_out_and_counts_what_is_not_public(tmp_path):
         wxr_item(services.discussion(6, 1), status="inherit", post_parent=1),
         wxr_item(Discussion(8)),
     ]
-    threads, tally = imported(saved(tmp_path / "blog.xml", wxr(*items)))
+    threads, report = imported(saved(tmp_path / "blog.xml", wxr(*items)))
     assert [[post.post_id for post in thread.posts] for thread in threads] == [
         ["post-1", "20"],
         ["post-6", "6002"],
     ]
-    assert tally.left_out == {
+    assert report.left_out == {
         **dict.fromkeys(["spam", "unapproved", "pingback", "not a comment", "post without comments"], 1),
         **{"private": 4, "password-protected": 2, "unpublished": 2},
     }
@@ -70,15 +70,15 @@ def test_wxr_reads_typed_paragraphs_and_local_times(tmp_path):
 def test_common_flaws_of_real_exports_lose_nothing(content, text, tmp_path):
     flawed = wxr_item(Discussion(1), [wxr_comment(Comment(5), content=content)])
     later = wxr_item(TALK, [wxr_comment(Comment(10), content="x &amp;amp; y")])
-    threads, tally = imported(saved(tmp_path / "blog.xml", "\n " + wxr(flawed, later) + "Warning: PHP"))
-    assert (texts(threads), tally.unreadable) == ([text, "x & y"], [])
+    threads, report = imported(saved(tmp_path / "blog.xml", "\n " + wxr(flawed, later) + "Warning: PHP"))
+    assert (texts(threads), report.unreadable) == ([text, "x & y"], [])
 
 
 def test_a_broken_record_costs_only_itself(tmp_path):
     content = wxr(wxr_item(services.discussion(1, 1), post_name="<b>"), wxr_item(TALK))
-    threads, tally = imported(saved(tmp_path / "blog.xml", content))
+    threads, report = imported(saved(tmp_path / "blog.xml", content))
     assert [thread.thread_id for thread in threads] == ["tea.example/7"]
-    assert "a record is not valid XML (mismatched tag)" in tally.unreadable[0]
+    assert "a record is not valid XML (mismatched tag)" in report.unreadable[0]
 
 
 def test_the_declared_encoding_is_used_and_a_wrong_one_is_reported(tmp_path):
@@ -121,8 +121,8 @@ def test_records_are_found_wherever_the_reads_end(contents):
 
 
 def test_disqus_spam_stays_out(tmp_path):
-    (thread,), tally = imported(saved(tmp_path / "tea.xml", exports.disqus_xml(TALK, spam=[11])))
-    assert ([post.post_id for post in thread.posts], tally.left_out) == (["post-7", "10"], {"spam": 1})
+    (thread,), report = imported(saved(tmp_path / "tea.xml", exports.disqus_xml(TALK, spam=[11])))
+    assert ([post.post_id for post in thread.posts], report.left_out) == (["post-7", "10"], {"spam": 1})
 
 
 def save_journal(folder, security):
@@ -137,14 +137,14 @@ def save_journal(folder, security):
 
 
 def test_livejournal_joins_entries_names_and_states(tmp_path):
-    (thread,), tally = imported(save_journal(tmp_path / "teapot", "public"))
+    (thread,), report = imported(save_journal(tmp_path / "teapot", "public"))
     assert (thread.thread_id, thread.title) == ("teapot/7", "Kettles")
-    assert ([post.author for post in thread.comments], tally.left_out) == (["ada"], {"unapproved": 1})
+    assert ([post.author for post in thread.comments], report.left_out) == (["ada"], {"unapproved": 1})
 
 
 def test_comments_on_a_locked_entry_stay_out(tmp_path):
-    threads, tally = imported(save_journal(tmp_path / "teapot", "usemask"))
-    assert (threads, tally.left_out["private"]) == ([], 2)
+    threads, report = imported(save_journal(tmp_path / "teapot", "usemask"))
+    assert (threads, report.left_out["private"]) == ([], 2)
 
 
 def test_comments_without_their_entries_come_with_a_warning(tmp_path, caplog):
@@ -178,8 +178,8 @@ def test_an_ljdump_folder(tmp_path):
 
 def test_a_disqus_post_without_a_thread_is_reported(tmp_path):
     content = exports.disqus_xml(TALK).replace('<thread dsq:id="7" /><parent', "<parent")
-    (thread,), tally = imported(saved(tmp_path / "tea.xml", content))
-    assert (len(thread.comments), len(tally.unreadable)) == (1, 1)
+    (thread,), report = imported(saved(tmp_path / "tea.xml", content))
+    assert (len(thread.comments), len(report.unreadable)) == (1, 1)
 
 
 def test_wxr_comments_without_ids_are_all_kept(tmp_path):

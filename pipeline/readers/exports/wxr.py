@@ -1,18 +1,24 @@
-"""WordPress's export file, WXR."""
+"""Read WordPress's export file, WXR."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from xml.etree.ElementTree import Element
 
 from replytree.parsers.api.fragments import ThreadFragment, absent
 from replytree.parsers.api.wordpress import site_of_home
-from replytree.parsers.dates import parse_time
+from replytree.parsers.dates import parse_time, resolve_zone
 from replytree.parsers.exports.xml_records import fields_of
 from replytree.parsers.text import html_to_line, html_to_text
 from replytree.parsers.urls import resolve_url, site_of
-from replytree.records import Post
+from replytree.pipeline.readers.exports.assembly import assemble_threads, read_each
+from replytree.pipeline.readers.exports.text_files import read_xml_records
+from replytree.pipeline.readers.formats import Format, signature
+from replytree.pipeline.readers.inputs import Input
+from replytree.pipeline.readers.options import ReadOptions
+from replytree.pipeline.readers.report import ImportReport
+from replytree.records import Post, Thread
 
 RECORDS = ("item", "link", "language", "wp:author")
 _HIDDEN_COMMENTS = {
@@ -29,15 +35,15 @@ _SHORTCODE = re.compile(r"\[/?(?:caption|gallery|embed|audio|video|playlist|sour
 
 @dataclass
 class _Channel:
-    """What a file says of its blog, ahead of the items."""
+    """A channel holds what a file says of its blog, ahead of the items."""
 
     file_name: str
     fields: dict[str, str] = field(default_factory=dict)
     authors: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
-class Blogs:
-    """Reads the files of one or more blogs. Call `attachments` after the last."""
+class WxrReader:
+    """Read the files of one or more blogs. Call `attachments` after the last."""
 
     def __init__(self, zone: tzinfo | None) -> None:
         self._zone = zone
@@ -53,7 +59,7 @@ class Blogs:
             elif record.tag != "item":
                 channel.fields.setdefault(record.tag, (record.text or "").strip())
             else:
-                part = self._item(fields, record.findall("wp:comment"), channel)
+                part = self._item(fields, record, channel)
                 owner = (
                     _nonzero(fields.get("wp:post_parent")) if fields.get("wp:status") == "inherit" else None
                 )
@@ -63,12 +69,12 @@ class Blogs:
                     yield part
 
     def attachments(self) -> Iterator[ThreadFragment]:
-        """An attachment is as public as the post that it belongs to, which may come after it."""
+        """Yield the attachments. Each is as public as its post, which may come after it in the file."""
         for owner, part in self._attachments:
             part.withheld = part.withheld or (None if owner in self._public else "private")
             yield part
 
-    def _item(self, fields: dict[str, str], comments: list[Element], channel: _Channel) -> ThreadFragment:
+    def _item(self, fields: dict[str, str], item: Element, channel: _Channel) -> ThreadFragment:
         key, url = fields.get("wp:post_id", ""), resolve_url(None, fields.get("link"))
         part = ThreadFragment(
             platform="wordpress",
@@ -79,9 +85,10 @@ class Blogs:
             language=channel.fields.get("language") or None,
             withheld=_reason_to_withhold(fields),
         )
+        part.section = html_to_line(item.findtext("category[@domain='category']") or "") or None
         if not part.withheld:
             self._public.add(part.thread_id)
-        for number, comment in enumerate(map(fields_of, comments), 1):
+        for number, comment in enumerate(map(fields_of, item.findall("wp:comment")), 1):
             comment["wp:comment_id"] = comment.get("wp:comment_id") or f"comment-{number}"
             if reason := part.withheld or _reason_to_leave_out(comment):
                 part.left_out[comment["wp:comment_id"]] = reason
@@ -124,7 +131,7 @@ class Blogs:
         )
 
     def _time(self, fields: dict[str, str], name: str, part: ThreadFragment) -> datetime | None:
-        """What was itself imported into WordPress may have zeros for its UTC time."""
+        """Read the UTC time, or the local one where an import into WordPress left zeros for that."""
         if exact := parse_time(fields.get(f"{name}_gmt")):
             return exact
         local = parse_time(fields.get(name), self._zone)
@@ -151,3 +158,22 @@ def _reason_to_leave_out(comment: dict[str, str]) -> str | None:
 
 def _nonzero(number: str | None) -> str | None:
     return None if number in ("", "0") else number
+
+
+def read(inputs: Sequence[Input], options: ReadOptions, report: ImportReport) -> Iterator[Thread]:
+    reader = WxrReader(resolve_zone(options.timezone))
+
+    def fragments() -> Iterator[ThreadFragment]:
+        yield from read_each(inputs, read_file, report)
+        yield from reader.attachments()
+
+    def read_file(source: Input) -> Iterator[ThreadFragment]:
+        return reader.read(read_xml_records(source, RECORDS, "rss", options, report), source.name)
+
+    return assemble_threads(fragments(), options, report)
+
+
+# The signature is not anchored, since PHP may have written warnings ahead of the document.
+FORMAT = Format(
+    "WordPress export", signature(r"""<rss\s[^>]*xmlns:wp=["']https?://wordpress\.org/export/"""), read
+)

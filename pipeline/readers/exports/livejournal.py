@@ -1,25 +1,38 @@
-"""What LiveJournal and Dreamwidth export (`export_comments`, `export_do`), and the files of ljdump."""
+"""Read what LiveJournal and Dreamwidth export (`export_comments`, `export_do`), and ljdump's files."""
 
-from collections.abc import Iterable, Iterator
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import tzinfo
+from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from replytree.errors import InputError
 from replytree.parsers.api.fragments import ThreadFragment, absent, erased
-from replytree.parsers.dates import parse_time
-from replytree.parsers.exports.xml_records import fields_of
+from replytree.parsers.dates import parse_time, resolve_zone
+from replytree.parsers.exports.xml_records import LARGEST_RECORD, fields_of, whole_record
 from replytree.parsers.text import html_to_line, html_to_text
 from replytree.parsers.urls import resolve_url
-from replytree.records import Post
+from replytree.pipeline.readers.exports.assembly import assemble_threads, read_each
+from replytree.pipeline.readers.exports.text_files import open_as_text, read_xml_records
+from replytree.pipeline.readers.formats import XML_PROLOG, Format, signature
+from replytree.pipeline.readers.inputs import Input
+from replytree.pipeline.readers.options import ReadOptions
+from replytree.pipeline.readers.report import ImportReport
+from replytree.records import Post, Thread
 
 RECORDS = ("comment", "usermap", "entry")
 _HIDDEN_STATES = {"S": "unapproved", "B": "spam"}
 # An entry's public number is its serial number times this, plus a random remainder.
 _PUBLIC_ID_FACTOR = 256
+_LJDUMP_NAME = re.compile(r"[CL]-(\d+)")
+
+logger = logging.getLogger("replytree")
 
 
 class Journal:
-    """Names, and the present state of each comment, come in other files than the comments' text."""
+    """Read one journal, whose names and comment states come in other files than the comments' text."""
 
     def __init__(self, site: str, zone: tzinfo | None) -> None:
         self._site, self._zone = site, zone
@@ -39,7 +52,7 @@ class Journal:
                 self.is_mixed |= self._entry_of.setdefault(record.get("id", ""), entry) != entry
 
     def read(self, records: Iterable[Element], entry_id: str | None = None) -> Iterator[ThreadFragment]:
-        """ljdump gives the entry's id only in the file's name."""
+        """Yield the fragments in these records. ljdump gives `entry_id` only in the file's name."""
         for record in records:
             fields = fields_of(record) | record.attrib
             if record.tag == "entry":
@@ -94,3 +107,52 @@ class Journal:
 
     def _part(self, key: str) -> ThreadFragment:
         return ThreadFragment(platform="livejournal", site=self._site, key=key, root=absent(f"post-{key}"))
+
+
+def read(inputs: Sequence[Input], options: ReadOptions, report: ImportReport) -> Iterator[Thread]:
+    """Read one journal. The export does not name it, so the folder that holds all its files does."""
+    exported = [source for source in inputs if "<livejournal>" in source.head_text(None)]
+    folders = [source.path.resolve().parent for source in exported]
+    zone = resolve_zone(options.timezone)
+    journal = Journal(Path(os.path.commonpath(folders or [Path()])).name or "livejournal", zone)
+
+    def read_quietly(source: Input) -> Iterator[Element]:
+        return read_xml_records(source, RECORDS, "livejournal", options, ImportReport())
+
+    def read_file(source: Input) -> Iterator[ThreadFragment]:
+        if "<livejournal>" in source.head_text(None):
+            return journal.read(read_xml_records(source, RECORDS, "livejournal", options, report))
+        return _read_ljdump(source, Journal(source.path.resolve().parent.name, zone), options, report)
+
+    journal.learn(read_each(exported, read_quietly, ImportReport()))
+    if journal.is_mixed:
+        raise InputError("these files are from more than one journal; import each journal by itself")
+    without_entry = 0
+    fragments = read_each(inputs, read_file, report)
+    for thread in assemble_threads(fragments, options, report, always_threaded=True, lists_every_page=True):
+        without_entry += thread.root.deleted
+        yield thread
+    if without_entry:
+        logger.warning(
+            "the entry is missing for %s of the journal's threads, so comments on locked entries cannot be "
+            "told apart and were read too; put the entry exports in the same folder, and import afresh",
+            f"{without_entry:,}",
+        )
+
+
+def _read_ljdump(
+    source: Input, journal: Journal, options: ReadOptions, report: ImportReport
+) -> Iterator[ThreadFragment]:
+    named = _LJDUMP_NAME.match(source.path.name)
+    if not named:
+        raise InputError(f"{source} looks like a file of ljdump, but its name is not C-NUMBER or L-NUMBER")
+    if named[0].startswith("C"):
+        yield from journal.read(read_xml_records(source, ["comment"], "comments", options, report), named[1])
+    else:
+        # The entry and its text are both called `event`, so the file is one record.
+        with open_as_text(source, options.encoding) as content:
+            yield journal.entry(fields_of(whole_record(content.read(LARGEST_RECORD), "event")), named[1])
+
+
+_ROOTS = r"(?:<livejournal>|<event>.*<itemid>|<comments>\s*<comment>.*<parentid)"
+FORMAT = Format("LiveJournal export", signature(XML_PROLOG + _ROOTS), read)
