@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
-from replytree.parsers.api.fragments import WRONG_SHAPE, Json, absent, erased, identifier, label
+from replytree.parsers.api.fragments import WRONG_SHAPE, Json, absent, erased, identifier, label, whole_number
 from replytree.parsers.api.reddit import GONE, reddit_text
 from replytree.parsers.dates import machine_time, to_utc
 from replytree.pipeline.arrow.grouping import grouped
@@ -97,7 +97,7 @@ def _post(fields: Json) -> Post:
         created_at=to_utc(moment) if moment else None,
         created_text=written,
         text=reddit_text(text).text if "subreddit" in meta else text,
-        score=score if type(score := meta.get("score")) is int and abs(score) < 2**31 else None,
+        score=whole_number(meta.get("score")),
     )
     return erased(post) if (text in GONE and parent_id) or meta.get("deleted") is True else post
 
