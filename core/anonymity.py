@@ -1,4 +1,4 @@
-"""Names that stand for nobody. Two posts signed with one of them are not by the same person."""
+"""List the names that stand for nobody. Two posts signed with one are not by the same person."""
 
 ANONYMOUS_NAMES = frozenset(
     {

@@ -88,7 +88,7 @@ def _has_serial_ids(comments: Iterable[Post], replies: Iterable[Post]) -> bool:
 
 
 def _times_for_sorting(comments: list[Post], replies: list[Post]) -> dict[str | None, float]:
-    """An undated comment follows the one listed before it, but not its own first reply."""
+    """Give an undated comment the time of the one listed before it, or of its first reply if earlier."""
     first_reply: dict[str | None, float] = {}
     for post in replies:
         if post.created_at:

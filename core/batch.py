@@ -1,4 +1,4 @@
-"""Whole threads in columns: the form in which every stage after parsing passes them on."""
+"""Hold whole threads in Arrow columns, the form in which every stage after parsing passes them on."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,15 +18,18 @@ from replytree.schema import POSTS, THREADS, with_schema
 
 @dataclass(frozen=True)
 class Batch:
-    """`posts` holds whole threads, each contiguous and in position order from 0, with the columns of
-    `POSTS` and perhaps others. `threads` has one row of `THREADS` for each, in the same order."""
+    """Holds whole threads as two tables.
+
+    `posts` has each thread contiguous and in position order from 0, with the columns of `POSTS` and perhaps
+    others. `threads` has one row of `THREADS` for each, in the same order.
+    """
 
     posts: pa.Table
     threads: pa.Table
 
     @classmethod
     def from_threads(cls, threads: Sequence[Thread]) -> Self:
-        """From threads that have been through `assemble`."""
+        """Build a batch from threads that have been through `assemble`."""
         posts = [post for thread in threads for post in thread.posts]
         post_columns = _columns(posts, POSTS)
         post_columns["quotes"] = [[(q.author, q.post_id, q.text) for q in post.quotes] for post in posts]
@@ -37,7 +40,7 @@ class Batch:
 
     @classmethod
     def from_posts(cls, posts: pa.Table) -> Self:
-        """From ordered posts about whose threads nothing more is known."""
+        """Build a batch from ordered posts about whose threads nothing more is known."""
         starts = _starts(posts)
         roots = posts.select(["site", "thread_id", "url", "title"]).take(starts[:-1])
         is_found = ~posts["deleted"].to_numpy() & (posts["position"].to_numpy() > 0)
@@ -55,12 +58,12 @@ class Batch:
         )
 
     def __len__(self) -> int:
-        """The number of threads."""
+        """Return the number of threads."""
         return len(self.threads)
 
     @cached_property
     def starts(self) -> NDArray[np.int64]:
-        """Each thread's first row, then the number of rows."""
+        """Return each thread's first row, then the number of rows."""
         return _starts(self.posts)
 
     @cached_property
@@ -68,21 +71,21 @@ class Batch:
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
     def any_by_thread(self, holds: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """For each thread, whether this holds of any of its rows."""
+        """Return for each thread whether this holds of any of its rows."""
         return np.bincount(self.thread_of_row[holds], minlength=len(self)) > 0
 
     def take(self, threads: ArrayLike) -> Self:
-        """The threads picked by indices or by a mask."""
+        """Return the threads picked by indices or by a mask."""
         picked = np.arange(len(self))[np.asarray(threads)] if np.size(threads) else np.zeros(0, np.int64)
         rows = spans(self.starts[picked], self.starts[picked + 1])
         return type(self)(self.posts.take(rows), self.threads.take(picked))
 
     def slice(self, first: int, stop: int) -> Self:
-        """Threads `first` to `stop`, without copying."""
+        """Return threads `first` to `stop`, without copying."""
         return type(self)(self.posts[self.starts[first] : self.starts[stop]], self.threads[first:stop])
 
     def with_columns(self, **columns: Any) -> Self:
-        """With these columns of `posts` replaced or added."""
+        """Return a copy with these columns of `posts` replaced or added."""
         present = dict(zip(self.posts.column_names, self.posts.columns, strict=True))
         return type(self)(pa.table(present | columns), self.threads)
 
@@ -91,11 +94,11 @@ class Batch:
         return type(self)(self.posts.select(kept), self.threads)
 
     def has_source(self, sources: Sequence[str]) -> NDArray[np.bool_]:
-        """For each row, whether its `parent_source` is one of these."""
+        """Return for each row whether its `parent_source` is one of these."""
         return np.array(pc.is_in(self.posts["parent_source"], pa.array(sources, pa.string())), bool)
 
     def rows_of(self, column: str) -> NDArray[np.int64]:
-        """For a column of post ids, such as `parent_id`: the row that each names in its thread, or -1."""
+        """Return the row that each id in a column such as `parent_id` names in its thread, or -1."""
         ids = pc.unique(self.posts["post_id"])
         own, wanted = (
             pc.index_in(self.posts[name].cast(ids.type), ids).fill_null(-1).to_numpy()
@@ -107,7 +110,7 @@ class Batch:
         return np.where((wanted >= 0) & (own_keys[rows] == wanted_keys), rows, -1)
 
     def ids_of(self, rows: NDArray[np.integer[Any]]) -> pa.ChunkedArray:
-        """The post id of each row, and null for -1."""
+        """Return the post id of each row, and null for -1."""
         return self.posts["post_id"].take(pa.array(rows, mask=rows < 0))
 
     def to_threads(self) -> Iterator[Thread]:
@@ -119,7 +122,7 @@ class Batch:
 
 
 def spans(starts: NDArray[np.int64], stops: NDArray[np.int64]) -> NDArray[np.int64]:
-    """The ranges from each start to its stop, joined."""
+    """Concatenate the ranges from each start to its stop."""
     sizes = stops - starts
     return np.arange(sizes.sum(), dtype=np.int64) + np.repeat(stops - np.cumsum(sizes), sizes)
 

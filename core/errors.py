@@ -1,4 +1,4 @@
-"""Errors that a user can act on. Each message is one line that names the cause."""
+"""Define the errors that a user can act on. Each message is one line that names the cause."""
 
 
 class ReplytreeError(Exception):

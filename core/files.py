@@ -1,4 +1,4 @@
-"""Outputs that appear whole or not at all."""
+"""Write outputs so that they appear whole or not at all."""
 
 import os
 import shutil
@@ -41,7 +41,7 @@ def sync(path: Path) -> None:
 
 
 def is_vacant(path: Path) -> bool:
-    """Whether there is nothing here, or a folder with only hidden files, such as a killed run's draft."""
+    """Return whether a path is free, or a folder with only hidden files such as a killed run's draft."""
     return not path.exists() or (path.is_dir() and all(entry.name[0] == "." for entry in path.iterdir()))
 
 

@@ -1,18 +1,34 @@
-"""A thread drawn as a tree, for a terminal or a notebook."""
+"""Draw a thread as a tree, for a terminal or a notebook."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from html import escape
-
-from replytree.quotes import split_quotes
-from replytree.records import Post, Thread
+from typing import Protocol, TypeVar
 
 # Deeper replies are drawn at this depth, or they would run off the screen.
 _DEEPEST_DRAWN = 24
 
 
-def walk(posts: Sequence[Post]) -> Iterator[tuple[Post, str]]:
-    """Each post after its parent (the root, if unknown), with the branch lines to draw before it."""
+class Drawable(Protocol):
+    """Names the fields of `Post` that are drawn, since `records` imports this module."""
+
+    post_id: str
+    position: int
+    parent_id: str | None
+    author: str | None
+    created_at: datetime | None
+    created_text: str | None
+    title: str | None
+    text: str
+    deleted: bool
+
+
+_P = TypeVar("_P", bound=Drawable)
+
+
+def walk(posts: Sequence[_P]) -> Iterator[tuple[_P, str]]:
+    """Yield each post after its parent (the root, if unknown), with the branch lines to draw before it."""
     root, ids = posts[0], {post.post_id for post in posts}
     replies = defaultdict(list)
     for post in posts[1:]:
@@ -27,23 +43,24 @@ def walk(posts: Sequence[Post]) -> Iterator[tuple[Post, str]]:
             stack.append((reply, trunk + fork, trunk + below))
 
 
-def gist(post: Post) -> str:
-    """The author, and the title or the post's own words, on one line."""
+def gist(post: Drawable) -> str:
+    """Return the author, and the title or the post's own words, on one line."""
     if post.deleted and not post.text:
         return "[missing]"
     text = post.text or ""
-    words = (post.title if post.position == 0 else None) or split_quotes(text)[0] or text
+    own_words = " ".join(line for line in text.split("\n") if not line.startswith(">")).strip()
+    words = (post.title if post.position == 0 else None) or own_words or text
     return " ".join(f"{post.author or 'anonymous'}: {words}".split())
 
 
-def shown_time(post: Post) -> str | None:
+def shown_time(post: Drawable) -> str | None:
     return f"{post.created_at:%Y-%m-%d %H:%M}" if post.created_at else post.created_text
 
 
-def as_html(thread: Thread) -> str:
-    """Nested branches that fold."""
+def as_html(posts: Sequence[Drawable]) -> str:
+    """Draw the posts as nested branches that fold."""
     parts, open_branches = [], 0
-    for post, branch in walk(thread.posts):
+    for post, branch in walk(posts):
         depth = len(branch) // 3
         heading = [
             post.title,

@@ -1,4 +1,4 @@
-"""Progress bars, shown only where somebody is watching: in a terminal or a notebook."""
+"""Show progress bars, only where somebody is watching: in a terminal or a notebook."""
 
 import sys
 import time
@@ -34,7 +34,7 @@ def _in_terminal(description: str, total: float | None) -> Iterator[Advance]:
 
 @contextmanager
 def _in_notebook(description: str, total: float | None) -> Iterator[Advance]:
-    """Plain HTML, which needs no widget library."""
+    """Draw the bar in plain HTML, which needs no widget library."""
     done, shown_at = 0.0, time.monotonic()
 
     def drawn() -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The records that parsers produce and datasets store. docs/dataset.md defines each field.
+"""Define the records that parsers produce and datasets store. docs/dataset.md defines each field.
 
 Their fields are the dataset's columns. To add a column, append a field that has a default.
 """
@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Literal
 
 from replytree.outcomes import Outcome
+from replytree.outline import as_html
 
 ParentSource = Literal["stated", "nested", "capped", "quoted"]
 TRUE_SOURCES: tuple[ParentSource, ...] = ("stated", "nested")
@@ -22,7 +23,7 @@ class Quote:
 
 @dataclass(slots=True, kw_only=True)
 class Post:
-    """An article, opening post or comment. `assemble` fills in `site`, `thread_id` and `position`."""
+    """Holds an article, opening post or comment. `assemble` fills in `site`, `thread_id` and `position`."""
 
     site: str = ""
     thread_id: str = ""
@@ -45,7 +46,7 @@ class Post:
 
 @dataclass(slots=True, kw_only=True)
 class Thread:
-    """A root and its comments, root first."""
+    """Holds a root and its comments, root first."""
 
     site: str
     thread_id: str
@@ -85,6 +86,4 @@ class Thread:
         return sum(not post.deleted for post in self.comments)
 
     def _repr_html_(self) -> str:
-        from replytree.outline import as_html
-
-        return as_html(self)
+        return as_html(self.posts)

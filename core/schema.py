@@ -1,4 +1,4 @@
-"""The Arrow schemas of a dataset's two tables, which follow the fields of `Post` and `Thread`."""
+"""Derive the Arrow schemas of a dataset's two tables from the fields of `Post` and `Thread`."""
 
 from dataclasses import fields
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""Trees as arrays, where `parents[row]` is the parent's row, or -1."""
+"""Work on trees as arrays, where `parents[row]` is the parent's row, or -1."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 
 def depths(parents: NDArray[np.integer[Any]]) -> NDArray[np.int64]:
-    """The number of links above each row, or -1 for a row on or below a cycle."""
+    """Return the number of links above each row, or -1 for a row on or below a cycle."""
     depth, above = (parents >= 0).astype(np.int64), parents.astype(np.int64)
     # Each round doubles the distance climbed.
     for _ in range(len(parents).bit_length() + 1):
@@ -20,7 +20,7 @@ def depths(parents: NDArray[np.integer[Any]]) -> NDArray[np.int64]:
 
 
 def on_cycles(parents: NDArray[np.integer[Any]]) -> NDArray[np.int64]:
-    """The rows that are their own ancestors."""
+    """Return the rows that are their own ancestors."""
     rows: NDArray[Any] = np.flatnonzero(depths(parents) < 0)
     while len(above := np.unique(parents[rows])) < len(rows):
         rows = above

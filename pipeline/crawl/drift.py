@@ -1,4 +1,4 @@
-"""When a fresh reading of a thread may not replace the stored one."""
+"""Decide when a fresh reading of a thread may not replace the stored one."""
 
 from typing import NamedTuple
 
@@ -10,8 +10,8 @@ _FEWEST_FOR_A_FALL = 6
 _UNREADABLE = (Outcome.SCRIPT_LOADED, Outcome.UNKNOWN_MARKUP)
 
 
-class Stored(NamedTuple):
-    """What is known of the stored thread without reading it."""
+class StoredCounts(NamedTuple):
+    """Holds what is known of the stored thread without reading it."""
 
     thread_id: str
     comments: int
@@ -19,7 +19,7 @@ class Stored(NamedTuple):
     digest: str | None = None
 
 
-def looks_like_drift(thread: Thread, stored: Stored) -> bool:
+def looks_like_drift(thread: Thread, stored: StoredCounts) -> bool:
     before, found = stored.comments, thread.comments_found
     is_confirmed = thread.comments_expected is not None and len(thread.comments) >= thread.comments_expected
     if not before or is_confirmed:
@@ -29,8 +29,8 @@ def looks_like_drift(thread: Thread, stored: Stored) -> bool:
     return (has_fallen and not is_partial) or thread.thread_id != stored.thread_id
 
 
-def may_lack_comments(thread: Thread, stored: Stored) -> bool:
-    """Some sites always count more than they show, so only a wider gap than before is a partial read."""
+def may_lack_comments(thread: Thread, stored: StoredCounts) -> bool:
+    """Return whether a read is partial. Some sites always count more, so only a wider gap shows that."""
     if thread.outcome is not Outcome.INCOMPLETE:
         return thread.outcome in _UNREADABLE
     if thread.comments_expected is None or stored.expected is None:
@@ -39,7 +39,7 @@ def may_lack_comments(thread: Thread, stored: Stored) -> bool:
 
 
 def deletions_explain(thread: Thread, stored: Thread) -> bool:
-    """Whether the site's count has fallen by one for each branch that is gone.
+    """Return whether the site's count has fallen by one for each branch that is gone.
 
     WordPress still counts the replies to a comment in the bin, but no longer shows them.
     """

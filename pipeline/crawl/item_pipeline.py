@@ -1,7 +1,6 @@
-"""Scrapy's item pipeline: it holds the dataset's lock, stores threads and commits progress."""
+"""Store threads and commit progress from Scrapy's item pipeline, which holds the dataset's lock."""
 
 import asyncio
-import json
 import logging
 import sqlite3
 import time
@@ -59,7 +58,7 @@ class DatasetPipeline:
             self._stop(error)
             raise CloseSpider("dataset_error", error=True) from None
         self._resources.enter_context(closing(state.database))
-        self._shelf = WriteBuffer(writer, state)
+        self._buffer = WriteBuffer(writer, state)
         spider.sites = unforgotten(spider.sites, writer.forgotten)
         if any(not site.contact and not is_local(urlsplit(site.url).hostname or "") for site in spider.sites):
             logger.warning(
@@ -81,7 +80,7 @@ class DatasetPipeline:
             self._stop(error)
             thread = None
         if self._next_commit is None:
-            wait = self._shelf.seconds_between_commits
+            wait = self._buffer.seconds_between_commits
             self._next_commit = asyncio.get_running_loop().call_later(wait, self._commit)
         if thread is None:
             raise DropItem("not a thread")
@@ -105,25 +104,24 @@ class DatasetPipeline:
         if isinstance(item, SiteOpened):
             report = self.reports[item.options.target]
             report.platform, report.training_refused = item.platform, item.training_refused
-            self._recorders[item.options.target] = Recorder(self._shelf, item, report)
+            self._recorders[item.options.target] = Recorder(self._buffer, item, report)
         else:
             self._close_site(item)
         return None
 
-    def _close_site(self, ending: SiteClosed) -> None:
-        target = ending.options.target
+    def _close_site(self, closed: SiteClosed) -> None:
+        target = closed.options.target
         self._unclosed.discard(target)
         report = self.reports[target]
         client = self._spider.clients.get(target)
-        report.requests, report.finished = client.requests if client else 0, ending.finished
+        report.requests, report.finished = client.requests if client else 0, closed.finished
         report.seconds = round(time.monotonic() - self._began, 1)
         if recorder := self._recorders.pop(target, None):
             recorder.relabel()
         else:
-            recorder = Recorder(self._shelf, SiteOpened(ending.options, "", training_refused=False), report)
-        conclude(report, recorder, ending)
-        row = (target, json.dumps(report.as_json()))
-        self._shelf.state.database.execute("INSERT INTO runs VALUES (?, ?)", row)
+            recorder = Recorder(self._buffer, SiteOpened(closed.options, "", training_refused=False), report)
+        conclude(report, recorder, closed)
+        self._buffer.state.add_run(target, report.as_json())
         level = logging.INFO if report.outcome is Outcome.OK else logging.WARNING
         self._spider.logger.log(level, "%s: %s: %s", report.url, report.outcome, report.message)
         self._crawler.stats.inc_value(f"replytree/outcome/{report.outcome}")
@@ -134,7 +132,7 @@ class DatasetPipeline:
         self._next_commit = None
         try:
             if not self.error:
-                self._shelf.commit()
+                self._buffer.commit()
         except Exception as error:
             self._stop(error)
 

@@ -1,4 +1,4 @@
-"""What each visit does to the dataset. An error, a block or a partial page never deletes anything."""
+"""Apply each visit to the dataset. An error, a block or a partial page never deletes anything."""
 
 import hashlib
 import json
@@ -11,28 +11,28 @@ from replytree.ledger import Priority
 from replytree.outcomes import Outcome
 from replytree.parsers.diagnosis import judge_count
 from replytree.parsers.joining import finish
-from replytree.pipeline.crawl.drift import Stored, deletions_explain, looks_like_drift, may_lack_comments
+from replytree.pipeline.crawl.drift import (
+    StoredCounts,
+    deletions_explain,
+    looks_like_drift,
+    may_lack_comments,
+)
 from replytree.pipeline.crawl.frontier import retry_interval, revisit_interval
-from replytree.pipeline.crawl.link_rules import Labeller
+from replytree.pipeline.crawl.link_rules import LinkLabeller
 from replytree.pipeline.crawl.reports import SiteReport
 from replytree.pipeline.crawl.write_buffer import WriteBuffer
 from replytree.records import Thread
 from replytree.spiders.items import Problem, SiteOpened, ThreadItem
 
-# A fall that three runs have seen is believed if, meanwhile, more threads kept their comments than lost them.
-_IS_ISOLATED = """
-SELECT coalesce(sum(failures = 0 AND visited_at > :since) > sum(outcome IS 'markup_drift'), FALSE)
-FROM leads WHERE target = :target AND platform = :platform AND comments > 0 AND key != :key"""
-
 
 class Recorder:
-    """For one run over one address."""
+    """Applies the results of one run over one address to the dataset and the frontier."""
 
-    def __init__(self, shelf: WriteBuffer, opening: SiteOpened, report: SiteReport) -> None:
-        self._shelf = shelf
+    def __init__(self, buffer: WriteBuffer, opened: SiteOpened, report: SiteReport) -> None:
+        self._buffer = buffer
         self._report = report
-        self.frontier = shelf.state.frontier(opening.options.target, opening.platform)
-        self._labeller = Labeller(shelf.state.database, opening.options, opening.training_refused)
+        self.frontier = buffer.state.frontier(opened.options.target, opened.platform)
+        self._labeller = LinkLabeller(buffer.state, opened.options, opened.training_refused)
         # How many visits of this run met each kind of problem, and the first of each kind.
         self.problems: Counter[Outcome] = Counter()
         self.details: dict[Outcome, str] = {}
@@ -40,7 +40,7 @@ class Recorder:
         self.new_and_blank = 0
 
     def record(self, visit: ThreadItem) -> Thread | None:
-        """Give the thread, if one was stored."""
+        """Apply one visit, and return the thread if one was stored."""
         if (row := self.frontier.row(visit.lead.key)) is None:
             return None
         if visit.is_too_old and visit.lead.started_at:
@@ -48,39 +48,43 @@ class Recorder:
         elif visit.is_gone:
             self._release(row)
             # What a listing has only just named may be missing by accident, so it gets another try soon.
-            self._settle(visit, row, time.time() if visit.problem and row["visited_at"] is None else None)
+            self._record_success(
+                visit, row, time.time() if visit.problem and row["visited_at"] is None else None
+            )
         elif visit.thread is not None:
             return self._store(visit, visit.thread, row)
         elif visit.problem:
-            self._fail(visit, row, visit.problem)
+            self._record_failure(visit, row, visit.problem)
         elif row["thread_id"] and not visit.is_unchanged:
-            self._fail(visit, row, Problem(Outcome.MARKUP_DRIFT, f"{row['url']} no longer reads as a thread"))
+            self._record_failure(
+                visit, row, Problem(Outcome.MARKUP_DRIFT, f"{row['url']} no longer reads as a thread")
+            )
         else:
-            self._settle(visit, row)
+            self._record_success(visit, row)
         return None
 
     def relabel(self) -> None:
-        for thread in self._shelf.read(self._labeller.outdated()):
+        for thread in self._buffer.read(self._labeller.outdated()):
             self._labeller.restore(thread)
             self._labeller.apply(thread)
-            self._shelf.put(thread)
+            self._buffer.put(thread)
 
     def _store(self, visit: ThreadItem, thread: Thread, row: sqlite3.Row) -> Thread | None:
-        if self._shelf.writer.forgotten.has_thread(thread.site, thread.thread_id, thread.url):
+        if self._buffer.writer.forgotten.has_thread(thread.site, thread.thread_id, thread.url):
             self.frontier.drop(row["key"])
             return None
-        thread.thread_id = self._shelf.writer.stored_id(thread.site, thread.thread_id)
+        thread.thread_id = self._buffer.writer.stored_id(thread.site, thread.thread_id)
         stored = self._stored(row["thread_id"] or thread.thread_id)
-        if not visit.is_update and (doubt := self._doubt(thread, stored, row)):
-            self._fail(visit, row, doubt)
+        if not visit.is_update and (rejection := self._rejection(thread, stored, row)):
+            self._record_failure(visit, row, rejection)
             return None
-        shortcoming = _shortcoming(thread)
+        problem = _problem_of(thread)
         if stored and (visit.is_update or visit.problem or may_lack_comments(thread, stored)):
             self._keep_stored_comments(thread, is_whole=not (visit.is_update or visit.problem))
         if visit.is_update:
             finish(thread)
             thread.outcome = judge_count(thread, visit.problem is not None)
-            shortcoming = _shortcoming(thread)
+            problem = _problem_of(thread)
         digest = _digest(thread)
         is_edited = stored is not None and stored.digest not in (None, digest)
         self._count(thread, stored, is_edited)
@@ -93,35 +97,35 @@ class Recorder:
             row["key"], site=thread.site, thread_id=thread.thread_id, active_at=active_at, **facts
         )
         self._labeller.label(thread)
-        self._shelf.put(thread)
+        self._buffer.put(thread)
         if visit.problem:
-            self._fail(visit, row, Problem(Outcome.INCOMPLETE, visit.problem.detail))
+            self._record_failure(visit, row, Problem(Outcome.INCOMPLETE, visit.problem.detail))
         else:
-            self._settle(visit, row, active_at, shortcoming)
+            self._record_success(visit, row, active_at, problem)
         return thread
 
-    def _stored(self, thread_id: str) -> Stored | None:
-        """Another address, another spider or an import may have stored it."""
-        query = "SELECT comments, expected, digest FROM leads WHERE thread_id = :id ORDER BY visited_at DESC"
-        if rows := self.frontier.select(query, id=thread_id):
-            return Stored(thread_id, *rows[0])
-        comments = self._shelf.comments_at_start.get(thread_id)
-        return None if comments is None else Stored(thread_id, comments)
+    def _stored(self, thread_id: str) -> StoredCounts | None:
+        """Return what is stored of a thread, whether by this address, another spider or an import."""
+        if reading := self.frontier.last_reading(thread_id):
+            return StoredCounts(thread_id, *reading)
+        comments = self._buffer.comments_at_start.get(thread_id)
+        return None if comments is None else StoredCounts(thread_id, comments)
 
-    def _doubt(self, thread: Thread, stored: Stored | None, row: sqlite3.Row) -> Problem | None:
+    def _rejection(self, thread: Thread, stored: StoredCounts | None, row: sqlite3.Row) -> Problem | None:
         address, found = thread.url or row["url"] or row["key"], thread.comments_found
         if thread.outcome is Outcome.BLOCKED:
             return Problem(Outcome.BLOCKED, f"{address} shows a challenge or a login form")
         if not stored or not looks_like_drift(thread, stored):
             return None
+        # A fall that three runs have seen is believed, unless other threads have fallen too.
         is_lasting = found and row["failures"] >= 2 and row["outcome"] == Outcome.MARKUP_DRIFT
-        if is_lasting and self.frontier.select(_IS_ISOLATED, since=row["visited_at"], key=row["key"])[0][0]:
+        if is_lasting and self.frontier.is_drift_isolated(row["key"], row["visited_at"]):
             return None
         return Problem(
             Outcome.MARKUP_DRIFT, f"{address} had {stored.comments} comments, and now yields {found}"
         )
 
-    def _count(self, thread: Thread, stored: Stored | None, is_edited: bool) -> None:
+    def _count(self, thread: Thread, stored: StoredCounts | None, is_edited: bool) -> None:
         report = self._report
         report.site = thread.site
         report.threads_read += 1
@@ -131,7 +135,7 @@ class Recorder:
         report.comments_new += max(0, thread.comments_found - (stored.comments if stored else 0))
 
     def _keep_stored_comments(self, thread: Thread, *, is_whole: bool) -> None:
-        for stored in self._shelf.read([thread.thread_id]):
+        for stored in self._buffer.read([thread.thread_id]):
             self._labeller.restore(stored)
             if is_whole and deletions_explain(thread, stored):
                 return
@@ -144,19 +148,11 @@ class Recorder:
 
     def _release(self, row: sqlite3.Row) -> None:
         """Remove a lead's thread, unless it has only moved to another address."""
-        if not (thread_id := row["thread_id"]):
-            return
-        self.frontier.update(row["key"], thread_id=None, comments=0, expected=None, digest=None)
-        others = "SELECT 1 FROM leads WHERE thread_id = :id AND url IS NOT :url AND platform = :platform"
-        if not self.frontier.select(others, id=thread_id, url=row["url"]):
-            self.frontier.select(
-                "UPDATE leads SET thread_id = NULL, comments = 0 WHERE thread_id = :id", id=thread_id
-            )
-            self.frontier.select("DELETE FROM links WHERE thread_id = :id", id=thread_id)
-            self._shelf.remove(thread_id)
+        if row["thread_id"] and self.frontier.release_thread(row):
+            self._buffer.remove(row["thread_id"])
             self._report.threads_removed += 1
 
-    def _settle(
+    def _record_success(
         self,
         visit: ThreadItem,
         row: sqlite3.Row,
@@ -173,7 +169,7 @@ class Recorder:
             self._note(row, problem)
         self.frontier.update(row["key"], urgency=Priority.REVISIT, visited_at=now, due_at=now + interval)
 
-    def _fail(self, visit: ThreadItem, row: sqlite3.Row, problem: Problem) -> None:
+    def _record_failure(self, visit: ThreadItem, row: sqlite3.Row, problem: Problem) -> None:
         failures, now = row["failures"] + 1, time.time()
         self._note(row, problem)
         # Without its validators the next visit cannot be told that nothing has changed.
@@ -195,7 +191,7 @@ class Recorder:
             self.details.setdefault(problem.outcome, problem.detail)
 
 
-def _shortcoming(thread: Thread) -> Problem | None:
+def _problem_of(thread: Thread) -> Problem | None:
     if thread.outcome in (Outcome.OK, Outcome.NO_COMMENTS):
         return None
     if thread.outcome is Outcome.INCOMPLETE and thread.comments_expected:

@@ -1,4 +1,4 @@
-"""The crawler's memory: one SQLite file in the dataset, with addresses, ids and counts but no users' text.
+"""Keep the crawl's state: one SQLite file in the dataset, with addresses, ids and counts but no text.
 
 A run changes it in one open transaction, and commits only after the threads are in the shards. So it never
 claims more than the dataset holds, and a kill costs only the work since the last commit.
@@ -46,7 +46,7 @@ logger = logging.getLogger("replytree")
 
 
 class StoredState:
-    """The `Ledger`. Open it only under the dataset's lock."""
+    """Implements `CrawlState` in SQLite. Open it only under the dataset's lock."""
 
     def __init__(self, dataset: Path, forgotten: Tombstones) -> None:
         self.database = _connect(dataset)
@@ -64,6 +64,33 @@ class StoredState:
     def frontier(self, target: str, platform: str) -> StoredFrontier:
         return StoredFrontier(self.database, target, platform, self._opened_at, self._forgotten)
 
+    def add_run(self, target: str, report: dict[str, Any]) -> None:
+        self.database.execute("INSERT INTO runs VALUES (?, ?)", (target, json.dumps(report)))
+
+    def save_links(self, thread_id: str, site: str, evidence: list[Any], as_read: dict[str, Any]) -> None:
+        """Keep what a thread shows of its site's threading, and its links before any rule was applied."""
+        row = (thread_id, site, json.dumps(evidence), json.dumps(as_read))
+        self.database.execute("REPLACE INTO links VALUES (?, ?, ?, ?, '')", row)
+
+    def save_link_rules(self, thread_id: str, rules: str) -> None:
+        self.database.execute("UPDATE links SET rules = ? WHERE thread_id = ?", (rules, thread_id))
+
+    def links_as_read(self, thread_id: str) -> dict[str, Any]:
+        row = self.database.execute("SELECT as_read FROM links WHERE thread_id = ?", (thread_id,)).fetchone()
+        return json.loads(row[0]) if row else {}
+
+    def link_evidence(self, site: str) -> Iterator[list[Any]]:
+        rows = self.database.execute("SELECT evidence FROM links WHERE site = ?", (site,))
+        return (json.loads(evidence) for (evidence,) in rows)
+
+    def link_rules(self, target: str) -> list[tuple[str, str, str]]:
+        """Return the id, the site and the applied rules of each thread of an address."""
+        query = (
+            "SELECT DISTINCT links.thread_id, links.site, rules FROM leads JOIN links USING (thread_id)"
+            " WHERE target = ?"
+        )
+        return self.database.execute(query, (target,)).fetchall()
+
     def commit(self) -> None:
         cursors = [(target, json.dumps(cursor)) for target, cursor in self._cursors.items()]
         self.database.executemany("REPLACE INTO cursors VALUES (?, ?)", cursors)
@@ -72,13 +99,22 @@ class StoredState:
 
 @contextmanager
 def opened_state(dataset: Path) -> Iterator[sqlite3.Connection]:
-    """The state of a dataset that has one, as a transaction."""
+    """Open a dataset's crawl state as one transaction."""
     with closing(_connect(dataset)) as database, database:
         yield database
 
 
+def stored_runs(dataset: Path) -> list[tuple[str, dict[str, Any]]]:
+    """Return the address and the report of each run, in the order in which they ended."""
+    if not (dataset / STATE).exists():
+        return []
+    with opened_state(dataset) as database:
+        rows = database.execute("SELECT target, report FROM runs ORDER BY rowid").fetchall()
+    return [(target, json.loads(report)) for target, report in rows]
+
+
 def unforgotten(sites: Sequence[SiteOptions], forgotten: Tombstones) -> list[SiteOptions]:
-    """The sites that may be crawled, with a warning for each of the others."""
+    """Return the sites that may be crawled, with a warning for each of the others."""
     left_out = [site for site in sites if forgotten.has_site(site_of(site.url))]
     for site in left_out:
         logger.warning("%s was forgotten, so it is not crawled", site.url)
@@ -103,7 +139,7 @@ _HOST_OF_TARGET = "substr(target, 1, instr(replace(target, '?', '/') || '/', '/'
 
 
 def thread_ids_of(dataset: Path, sites: Sequence[SiteOptions]) -> set[str]:
-    """The threads that the crawls of these addresses have stored."""
+    """Return the ids of the threads that the crawls of these addresses have stored."""
     if not (dataset / STATE).exists():
         return set()
     query = "SELECT thread_id FROM leads WHERE target = ? AND thread_id IS NOT NULL"

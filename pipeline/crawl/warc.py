@@ -1,4 +1,4 @@
-"""Keeps raw responses in `DATASET/warc`, one file a run, so that `import` can parse them again."""
+"""Keep raw responses in `DATASET/warc`, one file a run, so that `import` can parse them again."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from uuid import uuid4
 
 from replytree.pipeline.store.tombstones import Tombstones
+from replytree.pipeline.store.tombstones.responses import holds_forgotten
 
 # `forget` imports this module, and has no use for Scrapy.
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class WarcArchive:
         url = client.redact(response.url)
         if not client.options.warc or response.status != HTTPStatus.OK:
             return
-        if self._forgotten.is_in_response(client.site, url, response.body):
+        if holds_forgotten(self._forgotten, client.site, url, response.body):
             return
         try:
             self._append(_record(response, url, client))
@@ -46,7 +47,7 @@ class WarcArchive:
             self._on_error(error)
 
     def _append(self, record: bytes) -> None:
-        """In one write, and taken back if the disk is full, so that the file ends on a whole record."""
+        """Append a record in one write, and take it back if the disk is full."""
         if self._file is None:
             self._path.parent.mkdir(exist_ok=True)
             self._file = self._path.open("ab", buffering=0)

@@ -1,4 +1,4 @@
-"""Threads on their way into the dataset, and the commit that makes them and the crawl's progress durable."""
+"""Buffer threads for the dataset, and commit them together with the crawl's progress."""
 
 import time
 from collections.abc import Collection, Iterator
@@ -26,7 +26,7 @@ class WriteBuffer:
 
     @cached_property
     def comments_at_start(self) -> dict[str, int]:
-        """For each thread that the dataset held when this was first asked."""
+        """Return the number of comments of each thread that the dataset held when first asked."""
         threads = self.writer.dataset.threads()
         return dict(zip(threads["thread_id"].to_pylist(), threads["comments_found"].to_pylist(), strict=True))
 

@@ -1,5 +1,5 @@
 """Remove an author, a thread or a site from a dataset, for good."""
 
-from replytree.pipeline.forget.job import Forgetting, forget
+from replytree.pipeline.forget.job import ForgetResult, forget
 
-__all__ = ["Forgetting", "forget"]
+__all__ = ["ForgetResult", "forget"]

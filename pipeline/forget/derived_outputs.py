@@ -11,21 +11,21 @@ from replytree.errors import ReplytreeError
 from replytree.pipeline.publish.history import History
 from replytree.pipeline.readers import read_batches
 from replytree.pipeline.store import is_dataset
-from replytree.pipeline.store.erasing import erase
 from replytree.pipeline.store.outputs import Output, recorded_outputs
 from replytree.pipeline.store.tombstones import Tombstones
+from replytree.pipeline.store.tombstones.erasure import erase
 
 _COPYING_COMMANDS = ("import", "flatten", "reconstruct")
 
 
-class Holder(NamedTuple):
+class AffectedOutput(NamedTuple):
     path: Path
     command: str
     advice: str
 
 
-class Outputs:
-    """What was made from a dataset, and from the datasets that were made from it."""
+class DerivedOutputs:
+    """Lists what was made from a dataset, and from the datasets that were made from it."""
 
     def __init__(self, dataset: Path) -> None:
         self._outputs: list[tuple[Output, History]] = []
@@ -38,7 +38,7 @@ class Outputs:
                     sources.append(Path(output.path))
 
     def suspects(self, earliest_posts: "pd.Series[float]") -> set[str]:
-        """When each output was made that may hold these threads, from these times on."""
+        """Return the creation times of the outputs that may hold posts of these threads and times."""
         return {
             output.made_at
             for output, history in self._outputs
@@ -49,11 +49,13 @@ class Outputs:
             )
         }
 
-    def holders(self, suspect_times: Collection[str], forgotten: Tombstones) -> list[Holder]:
-        """The suspects that have not since been made again, cleaned or deleted."""
+    def holders(self, suspect_times: Collection[str], forgotten: Tombstones) -> list[AffectedOutput]:
+        """Return the suspect outputs that have not since been made again, cleaned or deleted."""
         suspects = {output.path: output for output, _ in self._outputs if output.made_at in suspect_times}
         advised = ((output, _advice(output, forgotten)) for output in suspects.values())
-        return [Holder(Path(output.path), output.command, advice) for output, advice in advised if advice]
+        return [
+            AffectedOutput(Path(output.path), output.command, advice) for output, advice in advised if advice
+        ]
 
 
 def _advice(output: Output, forgotten: Tombstones) -> str | None:

@@ -1,4 +1,4 @@
-"""The steps of `forget`."""
+"""Run `forget`: resolve the request, rewrite the shards, and purge responses and the crawl's state."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,27 +14,28 @@ from replytree.errors import UsageError
 from replytree.messages import pluralize
 from replytree.pipeline.arrow.columns import Rows
 from replytree.pipeline.crawl import state
-from replytree.pipeline.forget.derived_outputs import Holder, Outputs
+from replytree.pipeline.forget.derived_outputs import AffectedOutput, DerivedOutputs
 from replytree.pipeline.forget.raw import purge_responses
-from replytree.pipeline.forget.subjects import Subjects, UnknownSubjectError
+from replytree.pipeline.forget.subjects import SubjectResolver, UnknownSubjectError
 from replytree.pipeline.publish.scan import thread_keys
 from replytree.pipeline.store import Dataset, DatasetWriter
-from replytree.pipeline.store.erasing import erase, list_content
-from replytree.pipeline.store.tombstones import Tombstones, same_name
+from replytree.pipeline.store.tombstones import Tombstones
+from replytree.pipeline.store.tombstones.erasure import add_tombstones, erase
+from replytree.pipeline.store.tombstones.text import normalize_name
 
 Names = str | int | Sequence[str | int]
 
 
 @dataclass(repr=False)
-class Forgetting:
-    """What `forget` removed, or would remove."""
+class ForgetResult:
+    """Counts what `forget` removed, or would remove."""
 
     threads: int = 0
     posts: int = 0
     # Other people's posts that lost a quote or a name.
     edited_posts: int = 0
     raw_responses: int = 0
-    holders: list[Holder] = field(default_factory=list)
+    holders: list[AffectedOutput] = field(default_factory=list)
     is_dry_run: bool = False
 
     def __repr__(self) -> str:
@@ -58,7 +59,7 @@ def forget(
     site: Names = (),
     in_advance: bool = False,
     dry_run: bool = False,
-) -> Forgetting:
+) -> ForgetResult:
     """Remove authors, threads or sites, with quotes of them and raw responses, and keep them out from now on.
 
     Beside an author or a thread, `site` says where to look; alone, it is the site to forget.
@@ -68,10 +69,10 @@ def forget(
     source = Dataset(dataset)
     with DatasetWriter(source.folder) as writer:
         forgotten = writer.forgotten
-        search = _Search(source, forgotten, request.put_on_list(source, forgotten, in_advance))
+        search = _Removal(source, forgotten, request.add_subjects(source, forgotten, in_advance))
         # All of their words are listed first, as a quote may be in an earlier shard than its source.
         for batch in source.batches():
-            search.note_suspects(batch, list_content(batch, forgotten))
+            search.note_suspects(batch, add_tombstones(batch, forgotten))
         if dry_run:
             for batch in source.batches():
                 search.cleaned(batch)
@@ -86,11 +87,11 @@ def forget(
     return replace(search.result, is_dry_run=dry_run)
 
 
-class _Search:
+class _Removal:
     def __init__(self, dataset: Dataset, forgotten: Tombstones, requests: list[str]) -> None:
-        self.result = Forgetting()
+        self.result = ForgetResult()
         self._forgotten, self._requests = forgotten, requests
-        self.outputs = Outputs(dataset.folder)
+        self.outputs = DerivedOutputs(dataset.folder)
 
     @property
     def suspect_times(self) -> set[str]:
@@ -105,7 +106,7 @@ class _Search:
         return erasure.kept
 
     def note_suspects(self, batch: Batch, rows: Rows) -> None:
-        """They stay on the list, so that asking again names those that still exist."""
+        """Record the outputs that may hold these rows, so that a repeated request names them too."""
         if len(rows):
             times = self.suspect_times | self.outputs.suspects(_earliest_posts(batch, rows))
             self._forgotten.requests |= dict.fromkeys(self._requests, sorted(times))
@@ -127,9 +128,9 @@ class _Request:
         if len(self.sites) > 1 and len(names) > len(self.sites):
             raise UsageError("give one --site with an author or a thread")
 
-    def put_on_list(self, dataset: Dataset, forgotten: Tombstones, in_advance: bool) -> list[str]:
-        """Give the digest by which the list knows each subject's request."""
-        subjects = Subjects(dataset, forgotten, in_advance)
+    def add_subjects(self, dataset: Dataset, forgotten: Tombstones, in_advance: bool) -> list[str]:
+        """Add a tombstone for each subject, and return the digests of the requests."""
+        subjects = SubjectResolver(dataset, forgotten, in_advance)
         sites = [subjects.site_named(site) for site in self.sites]
         asked = [
             *((subjects.add_author, name) for name in self.authors),
@@ -138,7 +139,7 @@ class _Request:
         ]
         requests = []
         for add, name in asked:
-            requests.append(forgotten.digest("request", same_name(name)))
+            requests.append(forgotten.digest("request", normalize_name(name)))
             # What was forgotten before is no longer there to be found.
             with suppress(*[UnknownSubjectError] if requests[-1] in forgotten.requests else []):
                 add(name, sites[0] if sites else None)
@@ -154,7 +155,7 @@ def _listed(names: Names) -> list[str]:
 
 
 def _earliest_posts(batch: Batch, rows: Rows) -> "pd.Series[float]":
-    """For each thread that has some of these rows, the time of the first; undated ones count as ancient."""
+    """Return the time of each thread's first row among these. Undated rows count as oldest."""
     seconds = batch.posts["created_at"].take(rows).cast(pa.int64()).to_numpy() / 1e6
     threads = np.array(thread_keys(batch))[batch.thread_of_row[rows]]
     return pd.Series(np.nan_to_num(seconds, nan=-np.inf)).groupby(threads).min()

@@ -12,6 +12,7 @@ from replytree.files import replacing
 from replytree.parsers.urls import site_of
 from replytree.pipeline.crawl.warc import FOLDER
 from replytree.pipeline.store.tombstones import Tombstones
+from replytree.pipeline.store.tombstones.responses import holds_forgotten
 
 
 def purge_responses(dataset: Path, forgotten: Tombstones, dry_run: bool) -> int:
@@ -31,14 +32,14 @@ def purge_responses(dataset: Path, forgotten: Tombstones, dry_run: bool) -> int:
 
 
 def _records(path: Path, forgotten: Tombstones) -> Iterator[tuple[int, int, bool]]:
-    """Each record's offset and size, and whether it must go."""
+    """Yield each record's offset and size, and whether it must go."""
     with path.open("rb") as file:
         archive = ArchiveIterator(file)
         try:
             for record in archive:
                 url = record.rec_headers.get_header("WARC-Target-URI", "")
                 site = record.rec_headers.get_header("Replytree-Site") or site_of(url)
-                is_forgotten = forgotten.is_in_response(site, url, record.content_stream().read())
+                is_forgotten = holds_forgotten(forgotten, site, url, record.content_stream().read())
                 yield archive.get_record_offset(), archive.get_record_length(), is_forgotten
         except (ArchiveLoadFailed, EOFError, zlib.error) as error:
             raise DatasetError(f"{path} is damaged and cannot be purged; delete it and ask again") from error

@@ -1,4 +1,4 @@
-"""Work out whom or what a request means, and put that on the list."""
+"""Work out whom or what a request means, and add tombstones for it."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,8 @@ from replytree.anonymity import named_or_none
 from replytree.errors import DatasetError, UsageError
 from replytree.pipeline.privacy import Key
 from replytree.pipeline.store import Dataset
-from replytree.pipeline.store.tombstones import Tombstones, own_id, plain_url, same_name
+from replytree.pipeline.store.tombstones import Tombstones
+from replytree.pipeline.store.tombstones.text import normalize_name, normalize_url, own_id
 
 _MOST_SHOWN = 5
 # An id with more names than this is what a site gives to all its guests.
@@ -27,8 +28,8 @@ class Account(NamedTuple):
     author_id: str | None
 
 
-class Subjects:
-    """A subject that the dataset has never held is a typing slip, unless it is forgotten `in_advance`."""
+class SubjectResolver:
+    """Finds the subjects of a request. An unknown one is refused, unless it is forgotten `in_advance`."""
 
     def __init__(self, dataset: Dataset, forgotten: Tombstones, in_advance: bool) -> None:
         self._dataset, self._forgotten, self._in_advance = dataset, forgotten, in_advance
@@ -37,9 +38,9 @@ class Subjects:
         self._key = Key.find(dataset.folder)
 
     def site_named(self, written: str) -> str:
-        """A site may be given by its address."""
-        wanted = plain_url(written).lower()
-        found = [site for site in self._sites if plain_url(site).lower() == wanted]
+        """Return the site that a name or an address means."""
+        wanted = normalize_url(written).lower()
+        found = [site for site in self._sites if normalize_url(site).lower() == wanted]
         if written in found or self._forgotten.has_site(written):
             return written
         if not found and not self._forgotten.has_site(wanted):
@@ -50,7 +51,7 @@ class Subjects:
         threads = [thread for thread in self._threads if site in (None, thread["site"])]
         found = [thread for thread in threads if written in self._names_of(**thread)]
         found = found or [
-            each for each in threads if each["url"] and plain_url(each["url"]) == plain_url(written)
+            each for each in threads if each["url"] and normalize_url(each["url"]) == normalize_url(written)
         ]
         _refuse_several(f"thread {written!r}", {thread["site"] for thread in found})
         for thread in found:
@@ -58,19 +59,19 @@ class Subjects:
         if not found:
             self._refuse_unknown("thread", written, [thread["thread_id"] for thread in threads])
             if "://" in written:
-                self._forgotten.add("url", plain_url(written))
+                self._forgotten.add("url", normalize_url(written))
             else:
                 self._forgotten.add("thread", self._only_site(site), written)
 
     def add_author(self, written: str, site: str | None) -> None:
-        """By name, or by the pseudonym in a release."""
+        """Forget an author, given by name or by the pseudonym in a release."""
         if not named_or_none(written):
             raise UsageError(f"{written!r} stands for everyone who gave no name; forget a thread instead")
         accounts = [each for each in self._accounts(site) if each.name]
         found = [
             each
             for each in accounts
-            if same_name(each.name or "") == same_name(written)
+            if normalize_name(each.name or "") == normalize_name(written)
             or (self._key and self._key.pseudonym(each.site, each.name or "") == written)
         ]
         _refuse_several(f"author {written!r}", {each.site for each in found})
@@ -82,7 +83,7 @@ class Subjects:
         if not found:
             self._refuse_unknown("author", written, sorted({each.name or "" for each in accounts}))
         for account in found or [Account(self._only_site(site), written, None)]:
-            self._forgotten.add("author", account.site, same_name(account.name or ""))
+            self._forgotten.add("author", account.site, normalize_name(account.name or ""))
             self._forgotten.add_name(account.site, account.name or "")
             if account.author_id:
                 self._add_account(account.site, account.author_id, accounts)
@@ -95,7 +96,7 @@ class Subjects:
         self._forgotten.add("author id", sites.pop() if sites else self._only_site(site), written)
 
     def _add_account(self, site: str, author_id: str, accounts: list[Account]) -> None:
-        """An account is forgotten under its other names too."""
+        """Forget an account under its other names too."""
         names = {each.name or "" for each in accounts if (each.site, each.author_id) == (site, author_id)}
         if len(names) <= _MOST_NAMES_OF_ONE_ACCOUNT:
             self._forgotten.add("author id", site, author_id)
@@ -110,7 +111,7 @@ class Subjects:
         )
 
     def _accounts(self, site: str | None) -> set[Account]:
-        """Everyone who wrote a post, or is quoted in one."""
+        """Return everyone who wrote a post or is quoted in one."""
         accounts = (account for batch in self._dataset.batches() for account in _accounts_in(batch.posts))
         return {account for account in accounts if site in (None, account.site)}
 

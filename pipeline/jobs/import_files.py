@@ -33,7 +33,7 @@ _FAULTS = pa.schema(dict.fromkeys(InputFault._fields, pa.string()) | {"row": pa.
 
 @dataclass(repr=False)
 class ImportSummary:
-    """What the input held. `comments` counts neither roots nor placeholders; `replies` answer a comment."""
+    """Counts the input. `comments` counts neither roots nor placeholders; `replies` answer a comment."""
 
     output: Path
     threads: int = 0
@@ -85,7 +85,7 @@ def import_files(
     summary = ImportSummary(output)
     with progress("Importing posts") as advance:
 
-        def tallied() -> Iterator[Batch]:
+        def counted() -> Iterator[Batch]:
             for batch in read_batches(sources, options, summary.tally, output):
                 summary.count(batch)
                 advance(len(batch.posts))
@@ -95,9 +95,9 @@ def import_files(
                 raise InputError(f"the input holds no posts, so nothing was written. {reasons}".rstrip(". "))
 
         if is_table:
-            write_batches(map(with_quotes, tallied()), output)
+            write_batches(map(with_quotes, counted()), output)
         else:
-            _add_to_dataset(tallied(), output, options, summary)
+            _add_to_dataset(counted(), output, options, summary)
     record_output(sources, output, "import")
     if faults is not None:
         listed = [fault._asdict() for fault in chain.from_iterable(summary.tally.faults.values())]

@@ -1,4 +1,4 @@
-"""The dataset folder: `Dataset` reads it, and `DatasetWriter` changes it under a lock."""
+"""Read a dataset folder with `Dataset`, and change it under a lock with `DatasetWriter`."""
 
 from replytree.pipeline.store.dataset import Dataset, is_dataset
 from replytree.pipeline.store.destinations import checked_output

@@ -1,4 +1,4 @@
-"""One schema for all shards, when inputs bring columns of their own."""
+"""Find one schema for all shards, when inputs bring columns of their own."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -12,7 +12,7 @@ from replytree.schema import POSTS
 
 
 def shared_schema(stored: Mapping[Shard, pa.Schema], pending: Sequence[Batch]) -> pa.Schema:
-    """Our columns, then every other with a type that holds all of its values unchanged."""
+    """Return our columns, then every other with a type that holds all of its values unchanged."""
     schemas = [*stored.values(), *(batch.posts.schema for batch in pending)]
     others = common_schema(
         pa.schema({column.name: _plain(column.type) for column in schema if column.name not in POSTS.names})
@@ -37,14 +37,14 @@ def _plain(kind: pa.DataType) -> pa.DataType:
 
 
 def _as_read_back(schema: pa.Schema) -> pa.Schema:
-    """Parquet changes some types, which would otherwise seem new on every write."""
+    """Return the types as Parquet reads them back, or they would seem new on every write."""
     file = pa.BufferOutputStream()
     pq.write_table(schema.empty_table(), file)
     return pq.read_schema(pa.BufferReader(file.getvalue()))
 
 
 def _holds(kind: pa.DataType, columns: Iterator[pa.ChunkedArray]) -> bool:
-    """A float, for one, cannot hold a 19-digit id."""
+    """Return whether the type holds every value. A float, for one, cannot hold a 19-digit id."""
     try:
         for column in columns:
             column.cast(kind)

@@ -1,4 +1,4 @@
-"""Reading a dataset folder."""
+"""Read a dataset folder."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from replytree.batch import Batch
 from replytree.errors import DatasetError
-from replytree.pipeline.store.shards import Shard, list_shards, picked
+from replytree.pipeline.store.shards import Shard, list_shards, take_threads
 from replytree.schema import THREADS
 
 FORMAT_VERSION = 2
@@ -23,7 +23,7 @@ def is_dataset(folder: Path) -> bool:
 
 
 class Dataset:
-    """A dataset on disk. Reading takes no lock, and is safe while a writer works."""
+    """Reads a dataset on disk. It takes no lock, and is safe while a writer works."""
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).expanduser()
@@ -42,14 +42,14 @@ class Dataset:
         return list_shards(self.folder)
 
     def threads(self) -> pa.Table:
-        """The row of every thread."""
+        """Return the row of every thread."""
         shards = self.shards()
         for shard in shards:
             shard.read_schema()  # So that posts that are lost are not counted.
         return pa.concat_tables([THREADS.empty_table(), *(shard.read_threads() for shard in shards)])
 
     def batches(self, thread_ids: Collection[str] | None = None) -> Iterator[Batch]:
-        """Every thread, or those named, a shard at a time."""
+        """Yield every thread, or those named, a shard at a time."""
         wanted = None if thread_ids is None else pa.array(list(thread_ids), pa.string())
         for shard in self.shards():
             if wanted is None:
@@ -57,10 +57,10 @@ class Dataset:
                     yield batch
             elif pc.any(pc.is_in(shard.read_threads()["thread_id"], wanted)).as_py():
                 batch = shard.read()
-                yield picked(batch, np.flatnonzero(pc.is_in(batch.threads["thread_id"], wanted)))
+                yield take_threads(batch, np.flatnonzero(pc.is_in(batch.threads["thread_id"], wanted)))
 
     def revision(self) -> str:
-        """A value that changes whenever any post does."""
+        """Return a value that changes whenever any post does."""
         files = (shard.posts_path.stat() for shard in self.shards())
         stamps = [(file.st_size, file.st_mtime_ns) for file in files]
         return hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]

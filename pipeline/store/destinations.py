@@ -1,4 +1,4 @@
-"""Where an output may go. Every command asks before it starts work."""
+"""Check where an output may go. Every command asks before it starts work."""
 
 import os
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ _OWN_FILES = (
 
 
 def checked_output(output: str | Path, inputs: Iterable[object] = (), *, is_added_to: bool = False) -> Path:
-    """The path, if it can be written without harm to the inputs or to any dataset.
+    """Return the path, if it can be written without harm to the inputs or to any dataset.
 
     An output that `is_added_to` loses nothing, so it may hold an input or lie in one.
     """
@@ -37,7 +37,7 @@ def checked_output(output: str | Path, inputs: Iterable[object] = (), *, is_adde
 
 
 def _is_file_or_folder(path: Path, real: Path) -> bool:
-    """Or a link to where one can be made."""
+    """Return whether this is a file, a folder, or a link to where one can be made."""
     return path.is_file() or path.is_dir() or not (path.exists() or real.is_symlink())
 
 

@@ -29,7 +29,7 @@ from replytree.schema import INPUT_ROW, THREADS
 
 
 def merge_into(fresh: Batch, stored: Batch) -> Batch:
-    """Every thread of `fresh`, merged with its copy if `stored`, which holds no others, has one."""
+    """Merge each thread of `fresh` with its copy in `stored`, which holds no other threads."""
     fresh, stored = (batch.without_columns([INPUT_ROW]) for batch in (fresh, stored))
     places = find(thread_keys(stored.threads), thread_keys(fresh.threads))
     parts = [
@@ -65,7 +65,7 @@ def each_thread_once(batches: Iterable[Batch]) -> Iterator[Batch]:
 
 
 def merge_copies(stored: Batch, fresh: Batch) -> Batch:
-    """Both list the same threads in the same order. Where both have a value, `fresh` wins."""
+    """Merge two batches of the same threads in the same order. Where both have a value, `fresh` wins."""
     stored, fresh = _with_root_of(stored, fresh), _with_root_of(fresh, stored)
     fresh = _flat_where_stored_is(fresh, stored)
     schema = common_schema([stored.posts.schema, fresh.posts.schema])
@@ -87,7 +87,7 @@ def merge_copies(stored: Batch, fresh: Batch) -> Batch:
 
 
 def _ignore(_kind: str, _rows: Rows) -> None:
-    """Each copy's faults were reported when it was read."""
+    """Ignore a fault, since each copy's faults were reported when it was read."""
 
 
 def thread_keys(threads: pa.Table) -> Column:
@@ -99,14 +99,14 @@ def _post_keys(batch: Batch) -> Column:
 
 
 def _has_others(batch: Batch, other: Batch) -> Mask:
-    """For each thread, whether it has a post that the other copy lacks, or has only a placeholder for."""
+    """Mark the threads with a post that the other copy lacks, or has only a placeholder for."""
     copies = find(_post_keys(batch), _post_keys(other))
     is_own = (copies < 0) | (_is_placeholder(other.posts)[copies] & ~_is_placeholder(batch.posts))
     return batch.any_by_thread(is_own)
 
 
 def _ranks(posts: pa.Table, threads: Rows, positions: Column) -> Rows:
-    """A placeholder stays with its first reply, which is the row below it."""
+    """Rank the rows, keeping a placeholder with its first reply, which is the row below it."""
     times = posts["created_at"].take(
         (np.arange(len(posts)) + _is_placeholder(posts)).clip(max=len(posts) - 1)
     )
@@ -114,7 +114,7 @@ def _ranks(posts: pa.Table, threads: Rows, positions: Column) -> Rows:
 
 
 def _is_placeholder(posts: pa.Table) -> Mask:
-    """With a date, a deleted post is the site's word that it is gone, and no mere gap in the copy."""
+    """Mark the gaps in a copy. A deleted post with a date is the site's word that it is gone."""
     is_blank = pc.and_(pc.equal(posts["text"], ""), posts["created_at"].is_null())
     return as_mask(posts["deleted"]) & as_mask(is_blank)
 
@@ -141,7 +141,7 @@ def _with_root_of(batch: Batch, other: Batch) -> Batch:
 
 
 def _flat_where_stored_is(fresh: Batch, stored: Batch) -> Batch:
-    """A small export of a site without threading is too little to show that its links mean nothing."""
+    """Drop the links of a small export, where the stored copy shows a site without threading."""
     is_flat = as_mask(stored.threads["platform"].is_valid()) & (np.diff(stored.starts) > 1)
     is_flat &= np.bincount(stored.thread_of_row, as_mask(stored.posts["parent_id"].is_valid())) == 0
     if not is_flat.any():
@@ -153,7 +153,7 @@ def _flat_where_stored_is(fresh: Batch, stored: Batch) -> Batch:
 
 
 def _root_ids(stored: Batch, fresh: Batch, new_of_old: Rows) -> pa.ChunkedArray:
-    """The stored root stays, unless the fresh copy shows it to be a reply or has a better one."""
+    """Choose the stored root, unless the fresh copy shows it to be a reply or has a better one."""
     old, new = (batch.posts.take(batch.starts[:-1]) for batch in (stored, fresh))
     found_at = new_of_old[stored.starts[:-1]]
     is_root_seen = np.isin(fresh.starts[:-1], new_of_old)
@@ -163,7 +163,7 @@ def _root_ids(stored: Batch, fresh: Batch, new_of_old: Rows) -> pa.ChunkedArray:
 
 
 def _updated(old: pa.Table, new: pa.Table, new_of_old: Rows) -> pa.Table:
-    """The stored rows, with every value that their fresh copies give."""
+    """Return the stored rows, with every value that their fresh copies give."""
     copies = take_rows(new, new_of_old)
     has_copy = (new_of_old >= 0) & (~_is_placeholder(copies) | _is_placeholder(old))
     is_gone = has_copy & as_mask(copies["deleted"])
@@ -188,7 +188,7 @@ def _updated(old: pa.Table, new: pa.Table, new_of_old: Rows) -> pa.Table:
 
 
 def _merged_facts(old: pa.Table, new: pa.Table, counted: pa.Table, has_less: Mask) -> pa.Table:
-    """The rows of `threads`. A table knows nothing of platforms or outcomes, and a part too little."""
+    """Merge the rows of `threads`. A table knows nothing of platforms, and a part too little."""
     is_informed = ~has_less & as_mask(new["platform"].is_valid())
     facts = {name: pc.if_else(is_informed, new[name], old[name]) for name in THREADS.names}
     facts = {name: pc.coalesce(column, old[name], new[name]) for name, column in facts.items()}

@@ -1,4 +1,4 @@
-"""What has been made from a dataset, so that `forget` can say where its content still is."""
+"""Record what has been made from a dataset, so that `forget` can say where its content still is."""
 
 import json
 import logging
@@ -37,7 +37,7 @@ def record_output(sources: Iterable[object], output: str | Path, command: str) -
 
 
 def recorded_outputs(dataset: Path) -> list[Output]:
-    """The latest record of each path, oldest first."""
+    """Return the latest record of each path, oldest first."""
     latest: dict[str, Output] = {}
     with suppress(FileNotFoundError):
         for line in (dataset / OUTPUTS).read_bytes().splitlines():

@@ -1,4 +1,4 @@
-"""A shard: one file of posts and one of their threads, changed together or not at all."""
+"""Read and write a shard: a file of posts and a file of their threads, changed together or not at all."""
 
 import os
 from dataclasses import dataclass
@@ -101,8 +101,8 @@ def list_shards(folder: Path) -> list[Shard]:
     return sorted({Shard(folder, int(number)) for number in numbers if number.isdecimal()})
 
 
-def picked(batch: Batch, threads: ArrayLike) -> Batch:
-    """The threads at these indices. Where they form few runs, nothing is copied."""
+def take_threads(batch: Batch, threads: ArrayLike) -> Batch:
+    """Return the threads at these indices. Where they form few runs, nothing is copied."""
     runs = np.split(np.asarray(threads), np.flatnonzero(np.diff(threads) != 1) + 1)
     if not np.size(threads) or len(runs) > _MOST_RUNS:
         return batch.take(threads)
@@ -133,7 +133,7 @@ def _rename(draft: Path, path: Path) -> None:
 
 
 def _sync_folder(folder: Path) -> None:
-    """Recovery reads the state from file names, so a power cut must not reorder changes to them."""
+    """Flush a folder, since recovery reads file names and a power cut must not reorder them."""
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:

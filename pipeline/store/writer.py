@@ -1,4 +1,4 @@
-"""Changing a dataset folder."""
+"""Change a dataset folder under its lock."""
 
 import json
 import logging
@@ -21,7 +21,7 @@ from replytree.pipeline.arrow.columns import conformed
 from replytree.pipeline.store.columns import shared_schema
 from replytree.pipeline.store.dataset import FORMAT_VERSION, MANIFEST, Dataset, is_dataset
 from replytree.pipeline.store.destinations import checked_output
-from replytree.pipeline.store.shards import Shard, picked
+from replytree.pipeline.store.shards import Shard, take_threads
 from replytree.pipeline.store.tombstones import Tombstones
 from replytree.schema import INPUT_ROW
 
@@ -44,7 +44,7 @@ def _lock_of(folder: Path) -> FileLock:
 
 
 class DatasetWriter:
-    """The one writer of a dataset, which it creates if need be. Use it in a `with` block.
+    """Writes a dataset, and creates it if need be. Use it in a `with` block, which holds the lock.
 
     `put` buffers; threads are on disk after `flush`, or when the block ends without an error.
     Whatever the dataset has forgotten is taken out of them on the way.
@@ -102,7 +102,7 @@ class DatasetWriter:
         self.remove(self._site_of.keys() - kept)
 
     def stored_id(self, site: str, thread_id: str) -> str:
-        """The id that a thread has here: its own, or with its site in front if another site has that."""
+        """Return a thread's id here: its own, or with its site in front if another site has that."""
         if thread_id not in self._site_of and self._site_of.get(f"{site}/{thread_id}") == site:
             return f"{site}/{thread_id}"
         while self._site_of.get(thread_id, site) != site:
@@ -174,7 +174,7 @@ class DatasetWriter:
 
     def _without_forgotten(self, batch: Batch) -> Batch:
         # Imported late, as most datasets have forgotten nothing.
-        from replytree.pipeline.store.erasing import erase
+        from replytree.pipeline.store.tombstones.erasure import erase
 
         listed = len(self.forgotten)
         batch = erase(batch, self.forgotten).kept
@@ -216,8 +216,8 @@ class DatasetWriter:
             (by_shard[self._shard_of[thread_id]] if thread_id in self._shard_of else new).append(index)
         for shard, indices in by_shard.items():
             stored = shard.read()
-            shard.write(_updated(stored, picked(pending, indices)), stored)
-        return picked(pending, new)
+            shard.write(_updated(stored, take_threads(pending, indices)), stored)
+        return take_threads(pending, new)
 
     def _widen_schema(self) -> pa.Schema:
         """Give every shard the columns that any has, in the same order as `_migrate`."""
@@ -229,7 +229,7 @@ class DatasetWriter:
         return widest
 
     def _append(self, batch: Batch, only_full_shards: bool) -> Batch:
-        """Give the threads that were not written."""
+        """Append new threads to shards, and return those that were not written."""
         ends = batch.starts * (batch.posts.nbytes / len(batch.posts))
         first = 0
         for shard, stored in self._shards_to_fill():
@@ -247,7 +247,7 @@ class DatasetWriter:
         return batch.slice(first, len(batch))
 
     def _shards_to_fill(self) -> Iterator[tuple[Shard, list[Batch]]]:
-        """The last, then emptied ones (never deleted, as a reader may have listed them), then new ones."""
+        """Yield the last shard, then emptied ones (kept, as a reader may list them), then new ones."""
         *earlier, last = self.dataset.shards()
         if last not in self._full_shards:
             yield last, [last.read()]
@@ -266,9 +266,9 @@ def _conformed(batch: Batch, schema: pa.Schema) -> Batch:
 
 
 def _updated(stored: Batch, fresh: Batch) -> Batch:
-    """`stored` with the threads of `fresh` in their old places."""
+    """Return `stored` with the threads of `fresh` in their old places."""
     both = Batch.concat([stored, fresh])
-    return picked(
+    return take_threads(
         both, list({thread_id: index for index, thread_id in enumerate(_thread_ids(both))}.values())
     )
 

@@ -27,7 +27,7 @@ _UNWRITTEN = (".tsv", ".xlsx", ".xls", ".ods", ".json", ".ndjson", ".gz", ".zst"
 
 
 def is_table_path(path: Path) -> bool:
-    """Whether an OUT is one table, and not a dataset folder."""
+    """Return whether an output is one table, and not a dataset folder."""
     if path.suffix.lower() in _UNWRITTEN and not path.is_dir():
         raise UsageError(f"cannot write {path.suffix} files; use {', '.join(_WRITERS)} or a folder's name")
     return path.suffix.lower() in _WRITERS
@@ -92,7 +92,7 @@ def _write_parquet(tables: Iterable[pa.Table], schema: pa.Schema, path: Path) ->
 
 
 def _write_csv(tables: Iterable[pa.Table], schema: pa.Schema, path: Path) -> None:
-    """Text is always quoted, so that empty text differs from null."""
+    """Write CSV with all text quoted, so that empty text differs from null."""
     names = _escape_formulas(pa.array(schema.names, pa.string())).to_pylist()
     header = ",".join(name if name.isidentifier() else '"' + name.replace('"', '""') + '"' for name in names)
     with path.open("wb") as file:
@@ -128,7 +128,7 @@ def _as_cells(column: Column) -> Column:
 
 
 def _as_plain(column: Column) -> Column:
-    """Times as ISO 8601, and nothing that CSV or JSON has no spelling for."""
+    """Convert times to ISO 8601, and other values that CSV or JSON cannot spell."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if pa.types.is_timestamp(column.type):

@@ -10,7 +10,8 @@ import stringzilla
 from replytree.pipeline.privacy.contacts import Edit
 from replytree.pipeline.privacy.masking import Masker, apply_edits, written_names
 from replytree.pipeline.privacy.normalize import fold
-from replytree.pipeline.store.tombstones import Tombstones, letters_of, own_id, sentences
+from replytree.pipeline.store.tombstones.digests import Tombstones
+from replytree.pipeline.store.tombstones.text import letters_of, own_id, sentences
 from replytree.quotes import QUOTE_BLOCK
 from replytree.records import Post, Quote, Thread
 
@@ -26,14 +27,14 @@ _BYTES_SEARCHED = 2**19
 
 
 @dataclass
-class _Passage:
-    """The lines of one quote, without those of the quotes nested in it."""
+class _QuoteLines:
+    """Holds the lines of one quote, without those of the quotes nested in it."""
 
     author: str | None
     lines: list[re.Match[str]] = field(default_factory=list)
 
 
-class Traces:
+class Redactor:
     def __init__(
         self, thread: Thread, masker: Masker, forgotten: Tombstones, is_theirs: Sequence[bool]
     ) -> None:
@@ -45,9 +46,9 @@ class Traces:
         )
         self._their_letters, self._other_letters = bytearray(), bytearray()
 
-    def remove(self) -> list[bool]:
+    def redact(self) -> list[bool]:
         """Change the thread in place, and say which of its posts changed."""
-        is_named = self._meet_full_names() or bool(self._their_ids)
+        is_named = self._register_full_names() or bool(self._their_ids)
         changed = []
         for post in self._thread.posts:
             before = _content(post)
@@ -82,7 +83,7 @@ class Traces:
         ]
 
     def _quotes(self, text: str, linked: set[str]) -> Iterator[Edit]:
-        for passage in _passages(text) if ">" in text else ():
+        for passage in _quote_lines(text) if ">" in text else ():
             first, *rest = passage.lines
             words = "\n".join(line[2] for line in (rest if passage.author else passage.lines)).strip()
             if words in linked or self._is_their_quote(passage.author, words):
@@ -94,13 +95,14 @@ class Traces:
             return True
         pieces = map(letters_of, _ELISION.split(words)) if self._their_letters else ()
         return any(
-            _has_lately(self._their_letters, piece) and not _has_lately(self._other_letters, piece)
+            _contains_recently(self._their_letters, piece)
+            and not _contains_recently(self._other_letters, piece)
             for piece in pieces
             if len(piece) >= _SHORTEST_MATCH
         )
 
     def _copies(self, text: str) -> Iterator[Edit]:
-        """Their sentences, where a reply repeats them without marking a quote."""
+        """Find their sentences where a reply repeats them without marking a quote."""
         for letters, match in sentences(text) if self._has_their_post else ():
             if self._forgotten.has("sentence", letters):
                 yield Edit(match.end() - len(match[0].lstrip()), match.end(), REMOVED)
@@ -118,8 +120,8 @@ class Traces:
     def _is_them(self, name: str) -> bool:
         return name not in self._namesakes and self._forgotten.has_name(self._thread.site, name)
 
-    def _meet_full_names(self) -> bool:
-        """Forgotten names of several words count even where no post here bears them."""
+    def _register_full_names(self) -> bool:
+        """Tell the masker of forgotten names of several words, which no post here need bear."""
         text = "\n".join(f"{post.title or ''}\n{post.text or ''}" for post in self._thread.posts)
         names = sorted(filter(self._is_them, _full_names(text, self._forgotten)))
         for name in names:
@@ -127,10 +129,10 @@ class Traces:
         return bool(names)
 
 
-def may_hold_traces(site: str, text: str, quotes: Sequence[Quote], forgotten: Tombstones) -> bool:
-    """False if `Traces` would find nothing in a thread, with no post of theirs, that has these words."""
+def may_need_redaction(site: str, text: str, quotes: Sequence[Quote], forgotten: Tombstones) -> bool:
+    """Return False if `Redactor` would leave this text alone in a thread with no forgotten post."""
     everything = "\n".join([text, *(quote.text or "" for quote in quotes)])
-    passages = list(_passages("\n\n".join(QUOTE_BLOCK.findall(everything))))
+    passages = list(_quote_lines("\n\n".join(QUOTE_BLOCK.findall(everything))))
     names = written_names(everything) | _full_names(text, forgotten)
     names.update(filter(None, [each.author for each in passages] + [each.author for each in quotes]))
     # A set, since a line stands in the text and in `quotes`, and is often quoted again.
@@ -139,12 +141,12 @@ def may_hold_traces(site: str, text: str, quotes: Sequence[Quote], forgotten: To
     return any(forgotten.has_name(site, name) for name in names) or any(map(forgotten.has_sentence_of, lines))
 
 
-def _has_lately(letters: bytearray, piece: str) -> bool:
+def _contains_recently(letters: bytearray, piece: str) -> bool:
     return bool(stringzilla.contains(letters, piece, max(len(letters) - _BYTES_SEARCHED, 0)))
 
 
 def _full_names(text: str, forgotten: Tombstones) -> set[str]:
-    """The runs of words that start as a forgotten name does."""
+    """Return the runs of words that start as a forgotten name does."""
     words = fold(text).split() if forgotten.has_any("first name") else []
     first_names = forgotten.first_names_among(words)
     starts = (index for index, word in enumerate(words) if word in first_names) if first_names else ()
@@ -152,19 +154,19 @@ def _full_names(text: str, forgotten: Tombstones) -> set[str]:
     return {" ".join(words[start : start + size]) for start in starts for size in sizes}
 
 
-def _passages(text: str) -> Iterator[_Passage]:
-    open_passages: dict[int, _Passage] = {}
+def _quote_lines(text: str) -> Iterator[_QuoteLines]:
+    open_passages: dict[int, _QuoteLines] = {}
     for line in _LINE.finditer(text):
         depth, header = line[1].count(">"), _HEADER.fullmatch(line[2])
         for ended in [level for level in open_passages if level > depth or (header and level == depth)]:
             yield open_passages.pop(ended)
         if depth:
-            open_passages.setdefault(depth, _Passage(header[1] if header else None)).lines.append(line)
+            open_passages.setdefault(depth, _QuoteLines(header[1] if header else None)).lines.append(line)
     yield from open_passages.values()
 
 
 def _blank(post: Post) -> None:
-    """Its id, parent and time stay, so that replies keep their place."""
+    """Blank a post, keeping its id, parent and time so that replies keep their place."""
     post.author = post.author_id = post.created_text = post.title = post.url = None
     post.text, post.quotes, post.deleted = "", [], True
 

@@ -1,20 +1,16 @@
-"""The list of what a dataset has forgotten. It holds salted digests, never names or text."""
+"""Store what a dataset has forgotten, as salted digests and never as names or text."""
 
-import html
 import json
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal
-
-from w3lib.encoding import html_to_unicode
 
 from replytree.errors import DatasetError
 from replytree.files import replacing
 from replytree.pipeline.privacy.keys import Key, new_secret
-from replytree.pipeline.privacy.normalize import UNSPACED, words_of
+from replytree.pipeline.privacy.normalize import words_of
+from replytree.pipeline.store.tombstones.text import name_key, normalize_url, own_id, sentences
 
 FORGOTTEN = "forgotten.json"
 
@@ -40,18 +36,7 @@ Kind = Literal[
     "thread sentence",
 ]
 
-_SENTENCE = re.compile(r"[^\n.!?\"“”„«»。！？؟]{12,}")
-_NOT_LETTERS = re.compile(r"[\W_]+")
-_ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
-# In UTF-8, so that fewer letters are enough in a script where each says more.
-_SHORTEST_SENTENCE_BYTES = 30
 _WORDS_REMEMBERED = 2**18
-_JSON_STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"')
-_BLOCK_TAG = re.compile(r"</?(?:p|br|div|li|blockquote|td|h\d|title|description)\b[^<>]*>|<!\[CDATA\[|\]\]>")
-_TAG = re.compile(r"<[^<>]*>")
-_FIELD = re.compile(r"[^<>\"\n]+")
-_ID_IN_ADDRESS = re.compile(r"(?:/|[?&](?:thread|topic|post)(?:_id)?=)([^/.?&]+)")
-_BYLINE = re.compile(r"^(?:By:? |by |@)|(?: (?:says|said|wrote))?:$")
 
 
 class Tombstones:
@@ -106,22 +91,22 @@ class Tombstones:
         return (
             self.has_site(site)
             or (thread_id is not None and self.has("thread", site, own_id(site, thread_id)))
-            or (url is not None and self.has("url", plain_url(url)))
+            or (url is not None and self.has("url", normalize_url(url)))
         )
 
     def add_name(self, site: str, name: str) -> None:
-        """So that quote headers and mentions are recognised."""
+        """Add a name in the form in which quote headers and mentions are matched."""
         # Imported late, as most datasets have forgotten nothing.
         from replytree.pipeline.privacy.vocabulary import is_everyday
 
         words = words_of(name)
-        self.add("alias", _host_of(site), alias_of(name))
+        self.add("alias", _host_of(site), name_key(name))
         if len(words) > 1 and not all(map(is_everyday, words)):
             self.add("first name", words[0])
             self._other_words.discard(words[0])
 
     def has_name(self, site: str, name: str) -> bool:
-        return self.has("alias", _host_of(site), alias_of(name))
+        return self.has("alias", _host_of(site), name_key(name))
 
     def first_names_among(self, words: Iterable[str]) -> set[str]:
         if len(self._other_words) > _WORDS_REMEMBERED:
@@ -135,72 +120,7 @@ class Tombstones:
         found = (letters for letters, _ in sentences(text))
         return any(self.has("sentence", each) or self.has("thread sentence", each) for each in found)
 
-    def is_in_response(self, site: str, url: str, body: bytes) -> bool:
-        """Whether a raw page, feed or API reply holds anything that was forgotten."""
-        if not self:
-            return False
-        # A blog in a folder is a site of its own.
-        if any(map(self.has_site, accumulate(plain_url(url).split("/"), "{}/{}".format))):
-            return True
-        # An API's address holds the thread's id, where a page's is the thread's own.
-        if any(self.has_thread(site, part, url) for part in _ID_IN_ADDRESS.findall(url)):
-            return True
-        markup = _JSON_STRING.sub(_unescaped, html_to_unicode(None, body)[1])
-        # Twice, for feeds, which escape their markup.
-        markup = html.unescape(html.unescape(markup))
-        for field in {field.strip() for field in _FIELD.findall(markup)}:
-            if self.has("url", plain_url(field)) or self.has_name(site, _BYLINE.sub("", field)):
-                return True
-        return self.has_sentence_of(_TAG.sub("", _BLOCK_TAG.sub("\n", markup)))
-
-
-def sentences(text: str) -> Iterator[tuple[str, re.Match[str]]]:
-    """The letters of each sentence that is too long to be written twice by chance, and where it stands."""
-    for match in _SENTENCE.finditer(text):
-        letters = letters_of(match[0])
-        if len(letters.encode()) >= _SHORTEST_SENTENCE_BYTES:
-            yield letters, match
-
-
-def letters_of(text: str) -> str:
-    # Bytes are several times faster than the pattern, and leave it little to do.
-    letters = text.casefold().encode().translate(None, _ASCII_MARKS).decode()
-    return letters if letters.isascii() or letters.isalnum() else _NOT_LETTERS.sub("", letters)
-
-
-def opening_of(texts: Iterable[str | None]) -> str | None:
-    """From a thread's first two texts; None if they are too short to tell it from others."""
-    root, *comment = (letters_of(text or "") for text in texts)
-    return root + comment[0] if comment and len(comment[0]) >= _SHORTEST_SENTENCE_BYTES else None
-
-
-def alias_of(name: str) -> str:
-    words = words_of(name)
-    return "".join(words) if words and not UNSPACED.search(name) else same_name(name)
-
-
-def same_name(name: str) -> str:
-    """Sites do not tell names apart by case or spacing."""
-    return " ".join(name.casefold().split())
-
-
-def own_id(site: str, thread_id: str) -> str:
-    """Without the site that the store may have put in front."""
-    return thread_id.removeprefix(f"{site}/")
-
-
-def plain_url(url: str) -> str:
-    return url.partition("#")[0].split("://")[-1].removeprefix("www.").rstrip("/")
-
 
 def _host_of(site: str) -> str:
     """A raw response tells its host, but not which of the host's blogs it belongs to."""
     return site.partition("/")[0]
-
-
-def _unescaped(string: re.Match[str]) -> str:
-    try:
-        # The round trip mends the halves of emoji that a site has cut in two.
-        return f'"{json.loads(string[0])}"'.encode(errors="replace").decode()
-    except ValueError:
-        return string[0]
