@@ -16,10 +16,10 @@ from replytree.batch import Batch
 from replytree.errors import InputError, UsageError
 from replytree.messages import pluralize
 from replytree.pipeline.arrow.columns import as_mask, with_columns
+from replytree.pipeline.arrow.quotes import with_quotes
 from replytree.pipeline.readers import ImportReport, ReadOptions, Source, read_batches
 from replytree.pipeline.readers.detect import as_list
 from replytree.pipeline.readers.link_rules import with_given_rules
-from replytree.pipeline.readers.quotes import with_quotes
 from replytree.pipeline.readers.report import InputFault
 from replytree.pipeline.store import DatasetWriter, checked_output, record_output
 from replytree.pipeline.store.merge import merge_into

@@ -8,7 +8,7 @@ from replytree.errors import ReplytreeError, UsageError
 from replytree.pipeline.store.dataset import MANIFEST, is_dataset
 
 _OWN_FILES = (
-    *(MANIFEST, "posts", "threads", ".crawl", "warc"),
+    *(MANIFEST, "posts", "threads", ".crawl", "warc", "widgets"),
     *("pseudonym.key", "releases.arrow", "forgotten.json", "outputs.jsonl"),
 )
 

@@ -23,7 +23,7 @@ from replytree.pipeline.arrow.columns import (
     with_columns,
 )
 from replytree.pipeline.arrow.spool import open_spool
-from replytree.pipeline.readers.thread_order import ROOT_ID, Arrangement, rank_rows
+from replytree.pipeline.arrow.thread_order import ROOT_ID, Arrangement, rank_rows
 from replytree.records import TRUE_SOURCES
 from replytree.schema import INPUT_ROW, THREADS
 

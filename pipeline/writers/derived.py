@@ -5,7 +5,7 @@ from pathlib import Path
 
 from replytree.batch import Batch
 from replytree.files import refuse_occupied, replacing
-from replytree.pipeline.readers.quotes import with_quotes
+from replytree.pipeline.arrow.quotes import with_quotes
 from replytree.pipeline.store import DatasetWriter, checked_output, is_dataset, record_output
 from replytree.pipeline.writers.tables import is_table_path, write_batches
 
