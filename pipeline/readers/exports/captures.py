@@ -15,7 +15,7 @@ from replytree.parsers.api.registry import read_reply
 from replytree.parsers.page import LARGEST_PAGE, read_page
 from replytree.parsers.profiles import Profile, load_profile
 from replytree.pipeline.distributed.dask import cluster_map
-from replytree.pipeline.readers.exports.assembly import Page, gathered, move_to_site
+from replytree.pipeline.readers.exports.assembly import NumberedPage, assemble_threads, move_to_site
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport
 from replytree.records import Thread
@@ -39,25 +39,25 @@ class Capture:
 
 
 class _Parsed(NamedTuple):
-    items: list[ThreadFragment] | list[Page]
+    items: list[ThreadFragment] | list[NumberedPage]
     left_out: str | None = None
     problem: str | None = None
 
 
-def threads_in(captures: Iterable[Capture], options: ReadOptions, tally: ImportReport) -> Iterator[Thread]:
+def threads_in(captures: Iterable[Capture], options: ReadOptions, report: ImportReport) -> Iterator[Thread]:
     # Loaded here, since a cluster's workers cannot see the user's files.
     profile = load_profile(options.profile) if options.profile else None
 
-    def items() -> Iterator[ThreadFragment | Page]:
+    def items() -> Iterator[ThreadFragment | NumberedPage]:
         parse = partial(_parse, options=options, profile=profile)
         for parsed in cluster_map(parse, captures, options.scheduler, _CAPTURES_PER_TASK):
             if parsed.left_out:
-                tally.leave_out(parsed.left_out)
+                report.leave_out(parsed.left_out)
             if parsed.problem:
-                tally.unreadable.append(parsed.problem)
+                report.unreadable.append(parsed.problem)
             yield from parsed.items
 
-    return gathered(items(), options, tally)
+    return assemble_threads(items(), options, report)
 
 
 def _parse(capture: Capture, options: ReadOptions, profile: Profile | None) -> _Parsed:
@@ -101,4 +101,4 @@ def _parse_page(capture: Capture, options: ReadOptions, profile: Profile | None)
         return _Parsed([], "page without comments" if is_plain else f"page not read ({thread.outcome})")
     if not thread.site:
         move_to_site(thread, capture.folder)
-    return _Parsed([Page(thread, page.page_number)])
+    return _Parsed([NumberedPage(thread, page.page_number)])
