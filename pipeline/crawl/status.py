@@ -1,13 +1,12 @@
 """Report what a dataset holds and how its crawls went. This takes no lock, so it works during a crawl."""
 
-import json
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
 from replytree.outcomes import Outcome
 from replytree.pipeline.crawl.reports import SiteReport
-from replytree.pipeline.crawl.state import STATE, opened_state
+from replytree.pipeline.crawl.state import stored_runs
 from replytree.pipeline.store import Dataset
 
 _COLUMNS = [
@@ -66,9 +65,5 @@ def _site_status(site: str, threads: list[dict[str, Any]], runs: list[SiteReport
 
 
 def _runs(dataset: Path) -> list[tuple[str, SiteReport]]:
-    if not (dataset / STATE).exists():
-        return []
-    with opened_state(dataset) as database:
-        rows = database.execute("SELECT target, report FROM runs ORDER BY rowid").fetchall()
-    runs = [(target, SiteReport.from_json(json.loads(report))) for target, report in rows]
+    runs = [(target, SiteReport.from_json(report)) for target, report in stored_runs(dataset)]
     return sorted(runs, key=lambda run: run[1].started_at)

@@ -74,7 +74,7 @@ class RestApi:
             for number in count(1) if missing else ():
                 try:
                     page = await self.page(
-                        route, number, include=missing, _embed="author", _fields=wordpress.POST_FIELDS
+                        route, number, include=missing, _embed="author,wp:term", _fields=wordpress.POST_FIELDS
                     )
                 except FetchError as error:
                     if route == "posts" or error.status not in CLOSED:

@@ -11,7 +11,7 @@ from replytree.ledger import Lead
 from replytree.links import unlabel
 from replytree.outcomes import Outcome
 from replytree.parsers.api.fragments import Json
-from replytree.parsers.api.wordpress import read_post
+from replytree.parsers.api.wordpress import read_post, section_of
 from replytree.parsers.dates import parse_time
 from replytree.parsers.page import ParsedPage, read_page
 from replytree.records import Post, Thread
@@ -155,6 +155,7 @@ class WordPressSpider(SiteSpider):
             url=root.url,
             platform="wordpress",
             language=self._page.language,
+            section=section_of(fields),
             comments_expected=counted,
             outcome=Outcome.INCOMPLETE if len(comments) < (counted or 0) else Outcome.OK,
         )

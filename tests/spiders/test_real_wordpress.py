@@ -38,6 +38,8 @@ def test_a_crawl_is_right_and_reruns_keep_it_equal_to_a_fresh_one(corpus, tmp_pa
         posts = pd.read_parquet(dataset / "posts")
         comments = posts[posts.position > 0].set_index("post_id")
         assert (first.outcome, first.threads, len(comments)) == ("ok", 12, 168)
+        if not options:
+            assert set(pd.read_parquet(dataset / "threads").section) == {"Uncategorized"}
         for id, loaded in site.loaded["comments"].items():
             got = comments.loc[id]
             assert got.thread_id == f"{first.site}/{loaded['wp_post']}"
