@@ -66,6 +66,12 @@ class Thread:
     training_refused: bool = False
     # The subreddit, forum or category.
     section: str | None = None
+    # The latest time at which this copy is known to be current: `fetched_at`, or its file's latest post.
+    seen_at: datetime | None = None
+    # When a copy was last seen to hold every comment, so that an earlier comment which it lacks was deleted.
+    whole_at: datetime | None = None
+    # Why the site may have withdrawn some of this copy. Such a thread is kept, but not published.
+    held_back: str | None = None
     # Such as "test", where an export says. It becomes a column of the posts.
     split: str | None = None
 

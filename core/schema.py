@@ -34,6 +34,9 @@ THREADS = (
     .insert(8, pa.field("comments_found", pa.int32()))
 )
 
+# These say when and how the stored copy was seen. They differ between equal crawls, and are not published.
+OBSERVATION_COLUMNS = ("fetched_at", "seen_at", "whole_at", "held_back")
+
 # Readers of tables add this to posts: the row's index in the input, null for a placeholder. Never stored.
 INPUT_ROW = "_input_row"
 
