@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from replytree.anonymity import named_or_none
 from replytree.batch import Batch
+from replytree.keys import Key
 from replytree.pipeline.arrow.columns import matches, with_columns
 from replytree.pipeline.privacy import contacts
 from replytree.pipeline.privacy.contacts import Edit
-from replytree.pipeline.privacy.keys import Key
 from replytree.pipeline.privacy.masking import MAY_HOLD_HANDLE, MAY_HOLD_HEADER, Masker, apply_edits
 from replytree.pipeline.privacy.people import People
 from replytree.pipeline.privacy.vocabulary import CommonWords

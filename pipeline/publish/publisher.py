@@ -9,8 +9,8 @@ import pandas as pd
 
 from replytree.errors import DatasetError, UsageError
 from replytree.files import is_vacant, replacing
+from replytree.keys import KEY_FILE, KEY_VARIABLE
 from replytree.pipeline.privacy import Key, mask_contacts, pseudonymise, rekey_posts
-from replytree.pipeline.privacy.keys import KEY_FILE, KEY_VARIABLE
 from replytree.pipeline.publish.conversations import ConversationsFormat
 from replytree.pipeline.publish.convokit import ConvoKitFormat
 from replytree.pipeline.publish.formats import BenchmarkFormat, CsvFormat, JsonLinesFormat, ParquetFormat

@@ -11,8 +11,8 @@ from replytree.batch import Batch
 from replytree.errors import DatasetError, UsageError
 from replytree.pipeline.arrow.columns import is_among, null_where
 from replytree.pipeline.store import Dataset
-from replytree.pipeline.store.erasing import erase
 from replytree.pipeline.store.tombstones import Tombstones
+from replytree.pipeline.store.tombstones.erasure import erase
 from replytree.records import TRUE_SOURCES
 from replytree.schema import POSTS, PREDICTIONS
 

@@ -11,7 +11,6 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from replytree.pipeline.store.json_file import JsonFile
 
-Stored = JsonFile
 _LIBRARIES = ("replytree", "scrapy", "pyarrow", "numpy", "scikit-learn")
 
 

@@ -30,10 +30,6 @@ class Workspace:
     def registry(self) -> ModelRegistry:
         return ModelRegistry(self.models)
 
-    @property
-    def shelf(self) -> ModelRegistry:
-        return self.registry
-
     def count_stored(self) -> tuple[int, int]:
         """Count the dataset's threads and comments."""
         if not is_dataset(self.dataset):

@@ -12,7 +12,7 @@ import pytest
 import replytree
 from replytree import publish
 from replytree.errors import DatasetError, UsageError
-from replytree.pipeline.privacy.keys import KEY_FILE, KEY_VARIABLE
+from replytree.keys import KEY_FILE, KEY_VARIABLE
 from replytree.pipeline.publish.publisher import FORMATS
 from replytree.pipeline.store import DatasetWriter
 from support import data_path, run_command

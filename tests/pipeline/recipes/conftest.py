@@ -6,8 +6,3 @@ from support.recipes import RecipeFolder
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     return RecipeFolder(tmp_path, monkeypatch)
-
-
-@pytest.fixture
-def kitchen(project):
-    return project

@@ -1,1 +1,0 @@
-from replytree.pipeline.store.tombstones.erasure import erase as erase
