@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from urllib.parse import urljoin, urlsplit
 
 from scrapy.http import Response
@@ -10,9 +11,11 @@ from replytree.ledger import Lead
 from replytree.outcomes import Outcome
 from replytree.parsers.api import blogger
 from replytree.parsers.api.fragments import Json, ThreadFragment, join
+from replytree.parsers.page import read_page
 from replytree.records import Thread
 from replytree.spiders.base import Listing
-from replytree.spiders.errors import NotServed
+from replytree.spiders.errors import FetchError, NotServed
+from replytree.spiders.origins import on_origin_of
 from replytree.spiders.service import ServiceSpider, not_gone, or_not_served
 
 POSTS_PER_REQUEST = 25
@@ -74,12 +77,23 @@ class BloggerSpider(ServiceSpider):
 
     async def read(self, lead: Lead) -> Thread:
         post = self._listed.pop(lead.key, None) or (await self._page(f"posts/default/{lead.key}"))[0][0]
+        if post.is_cut and post.url:
+            await self._complete_from_page(post, post.url)
         fragments = [post]
         if post.counted != 0:
             with not_gone():
                 async for comment, post.counted in self._all(f"{lead.key}/comments/default"):
                     fragments.append(comment)
         return join(fragments)
+
+    async def _complete_from_page(self, post: ThreadFragment, url: str) -> None:
+        """Replace the summary that a "Short" feed gives with the article on the post's page."""
+        with suppress(FetchError):
+            page = await self.fetch(on_origin_of(url, self._feeds) or url)
+            root = read_page(page.body, page.url).thread.root
+            # A summary ends with an ellipsis where it is cut.
+            if root.text and len(root.text) >= 0.9 * len(post.root.text):
+                post.root.text, post.root.quotes, post.is_cut = root.text, root.quotes, False
 
     async def _all(self, feed: str) -> AsyncIterator[tuple[ThreadFragment, int]]:
         """Yield a feed's entries by index, since its `next` links lead to another host."""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Mapping
 from http import HTTPStatus
 from importlib.metadata import version
 from typing import Any, TypeVar
-from urllib.parse import quote_plus, urlencode
+from urllib.parse import quote_plus, urlencode, urlsplit
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -29,6 +29,7 @@ from replytree.outcomes import Outcome
 from replytree.parsers.urls import site_of
 from replytree.spiders.errors import FetchError, OutOfTime, StopSite
 from replytree.spiders.options import SiteOptions
+from replytree.spiders.origins import is_local
 
 Result = TypeVar("Result")
 AGENT = "replytree"
@@ -62,9 +63,15 @@ class SiteClient:
         self.expects_failure = False
         self.requests = 0
         self.has_answered = False
+        # Some answer came from a public address; the site's own host answered from a private one.
         self.is_public = False
+        self.is_private = is_local(urlsplit(options.url).hostname or "")
         # The text of robots.txt for each origin visited.
         self.robots: dict[str, str] = {}
+        # The origins that refused their robots.txt, or sent a web page in its place.
+        self.robots_unread: set[str] = set()
+        # Each origin's TDM rules, once asked for: a pattern of paths, and whether those are reserved.
+        self.tdm_rules: dict[str, list[tuple[str, bool]] | None] = {}
         # Unix time until which the site has asked to be left alone, if that is too long to wait.
         self.not_before = 0.0
         # Why the request in hand is being tried again.
@@ -86,21 +93,31 @@ class SiteClient:
         headers: Mapping[str, str] | None = None,
         accept: Collection[int] = (),
         meta: Mapping[str, Any] | None = None,
+        method: str = "GET",
+        body: bytes = b"",
+        any_origin: bool = False,
+        is_optional: bool = False,
     ) -> Result:
-        """Return what `read` makes of the response. `read` raises TransientError for one cut short."""
+        """Return what `read` makes of the response. `read` raises TransientError for one cut short.
+
+        `any_origin` lets the request leave the site, as a widget's does. One that `is_optional` gets
+        fewer tries, and its failure says nothing of the site's health.
+        """
         shown = with_query(url, params or {})
         self._keep_secret(secret or {})
         try:
-            request = Request(with_query(shown, secret or {}), NO_CALLBACK, headers=headers or {})
+            request = Request(with_query(shown, secret or {}), NO_CALLBACK, method, headers or {}, body)
         except ValueError:
             raise FetchError(f"{shown} is not a valid address", Outcome.OFF_SITE) from None
-        request.meta.update(meta or {}, client=self)
+        request.meta.update(meta or {}, client=self, any_origin=any_origin, is_optional=is_optional)
         try:
             result = await self._retrying(request, shown, read, accept)
         except FetchError as error:
-            self._count_failure(error)
+            if not is_optional:
+                self._count_failure(error)
             raise
-        self._failures, self.trouble = 0, None
+        if not is_optional:
+            self._failures, self.trouble = 0, None
         return result
 
     async def wait(self, seconds: float, *, is_routine: bool = False) -> None:
@@ -117,7 +134,7 @@ class SiteClient:
     async def _retrying(
         self, request: Request, shown: str, read: Callable[[Response], Result], accept: Collection[int]
     ) -> Result:
-        for failed in range((2 if self.expects_failure else TRIES) - 1):
+        for failed in range((2 if self.expects_failure or request.meta["is_optional"] else TRIES) - 1):
             try:
                 return read(await self._download(request.copy(), shown, accept))
             except TransientError as error:
@@ -126,7 +143,7 @@ class SiteClient:
                 )
                 if is_absent or (self.expects_failure and error.status == HTTPStatus.INTERNAL_SERVER_ERROR):
                     raise FetchError(str(error), error.outcome, error.status) from None
-                self.trouble = error
+                self.trouble = self.trouble if request.meta["is_optional"] else error
                 await self.wait(max(self.delay, _SHORTEST_BACKOFF) * 2**failed)
         try:
             return read(await self._download(request, shown, accept))

@@ -2,26 +2,33 @@
 
 import re
 from contextlib import suppress
+from datetime import UTC, datetime
+from http import HTTPStatus
 from itertools import count
-from urllib.parse import urljoin, urlsplit
+from typing import Any
+from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from scrapy.http import Response
 
 from replytree.ledger import Lead
+from replytree.outcomes import Outcome
 from replytree.parsers.api import discourse
 from replytree.parsers.api.fragments import Json, identifier, join
 from replytree.parsers.dates import parse_time
 from replytree.records import Thread
 from replytree.spiders.base import Listing
-from replytree.spiders.errors import THREAD_ERRORS, Gone
+from replytree.spiders.client import with_query
+from replytree.spiders.errors import THREAD_ERRORS, FetchError, Gone
 from replytree.spiders.service import ServiceSpider, not_gone, or_not_served
 
 POSTS_PER_REQUEST = 20
 _SIGN = re.compile(rb"""<meta[^>]+content=["']Discourse\b|id=["']data-discourse-setup""")
 _FOLDER = re.compile(rb'(?:data-base-uri=|name="discourse-base-uri" content=)"(/[^"]*|)"')
-_ROUTE = re.compile(r"/(?:t|c|tags?|latest|top|categories)(?:[/.]|$)")
-_TOPIC = re.compile(r"/t/(?:[^/]+/)??(\d+)(?:[/.]|$)")
-_SECTION = re.compile(r"(/(?:c|tags?)/.+?)(?:/l/\w+|\.json)?/?$")
+_ROUTE = re.compile(r"/(?:[tnc]|tags?|latest|top|hot|new|categories)(?:[/.]|$)")
+_TOPIC = re.compile(r"/[tn]/(?:[^/]+/)??(\d+)(?:[/.]|$)")
+_SECTION = re.compile(r"(/(?:c|tags?)/.+?)(?:/l/\w+)?(?:\.json)?/?$")
+# Without these a forum that translates its posts gives the translations. Older versions know the second.
+_ORIGINALS = "automatically_translate=false; content-localization-show-original=true"
 
 
 class DiscourseSpider(ServiceSpider):
@@ -42,16 +49,23 @@ class DiscourseSpider(ServiceSpider):
             self.named, first = self._lead(topic[1]), self._topic_url(topic[1])
         else:
             section = _SECTION.match(route)
-            # A category may have another order as its default.
+            # A category's own address gives its default view, which may be only its top topics.
             first = self.first_page = (
-                f"{self._forum}{section[1] if section else '/latest'}.json?order=activity"
+                f"{self._forum}{section[1] + '/l' if section else ''}/latest.json?order=activity"
             )
         # A static copy of a forum has its pages but not its JSON.
         with or_not_served(404):
             self._fetched = {first: await self.fetch_json(first)}
 
     async def list_page(self, token: str) -> Listing:
-        listed = (await self._fetch_once(token))["topic_list"]
+        """List a page. A token's fragment is when the last topic before that page was bumped."""
+        url, _, reached = token.partition("#")
+        try:
+            listed = (await self._fetch_once(url))["topic_list"]
+        except FetchError as error:
+            if error.status != HTTPStatus.BAD_REQUEST or not reached:
+                raise
+            return await self.list_page(self._list_before(url, reached))
         topics, more = listed["topics"], listed.get("more_topics_url")
         leads = [self._lead(str(topic["id"]), topic) for topic in topics]
         if (
@@ -60,10 +74,18 @@ class DiscourseSpider(ServiceSpider):
             or (not topics[-1].get("pinned") and self.is_too_old(topics[-1].get("bumped_at")))
         ):
             return Listing(leads)
-        following = urlsplit(more)
+        query = _query_of(url) | _query_of(more)
         return Listing(
-            leads, urljoin(token, f"{following.path.removesuffix('.json')}.json?{following.query}")
+            leads, f"{with_query(url.partition('?')[0], query)}#{topics[-1].get('bumped_at') or ''}"
         )
+
+    def _list_before(self, url: str, reached: str) -> str:
+        """Begin again from the day reached, since a list answers 400 past its last allowed page."""
+        now = datetime.now(UTC)
+        days, query = (now - (parse_time(reached) or now)).days, _query_of(url)
+        if days <= int(query.get("bumped_before", 0)):
+            raise FetchError(f"the forum lists no topics from before {reached}", Outcome.INCOMPLETE)
+        return with_query(url.partition("?")[0], query | {"page": None, "bumped_before": days})
 
     async def read(self, lead: Lead) -> Thread:
         url = self._topic_url(lead.key)
@@ -112,6 +134,10 @@ class DiscourseSpider(ServiceSpider):
             reached = max(numbers)
         return pages
 
+    async def fetch_json(self, url: str, **details: Any) -> Any:
+        headers = {"Accept": "application/json", "Cookie": _ORIGINALS}
+        return await super().fetch_json(url, headers=headers, **details)
+
     async def _fetch_once(self, url: str) -> Json:
         return self._fetched.pop(url, None) or await self.fetch_json(url)
 
@@ -124,3 +150,7 @@ class DiscourseSpider(ServiceSpider):
             lead.stamp = " ".join(str(topic.get(name)) for name in ("posts_count", "bumped_at"))
             lead.started_at = parse_time(topic.get("created_at"))
         return lead
+
+
+def _query_of(url: str) -> dict[str, Any]:
+    return dict(parse_qsl(urlsplit(url).query))

@@ -19,6 +19,16 @@ def is_within(url: str, named: Iterable[str]) -> bool:
     return any(_origin(other) in (origin, before_upgrade) for other in named)
 
 
+def is_web_address(url: str) -> bool:
+    """Return whether an address is a well-formed HTTP or HTTPS one, without a user name."""
+    return _origin(url) is not None
+
+
+def origin_of(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}"
+
+
 def on_origin_of(url: str, page_url: str) -> str | None:
     """Respell a link to the page's own site with the page's scheme and host; return None for any other."""
     if not (site := site_of(url)) or site != site_of(page_url):

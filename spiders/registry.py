@@ -17,7 +17,7 @@ from replytree.spiders.hackernews import HackerNewsSpider
 from replytree.spiders.html import HtmlSpider
 from replytree.spiders.lemmy import LemmySpider
 from replytree.spiders.options import SiteOptions
-from replytree.spiders.wordpress import WordPressComSpider, WordPressSpider
+from replytree.spiders.wordpress import WordPressSpider
 
 API_SPIDERS: list[type[SiteSpider]] = [
     HackerNewsSpider,
@@ -26,7 +26,6 @@ API_SPIDERS: list[type[SiteSpider]] = [
     LemmySpider,
     DisqusSpider,
     BloggerSpider,
-    WordPressComSpider,
     WordPressSpider,
 ]
 

@@ -58,7 +58,7 @@ def read_entry(entry: Json, site: str) -> ThreadFragment:
         fragment.comments, fragment.is_cut = [post], "content" not in entry
     else:
         post.post_id, post.title = fragment.root.post_id, label(_value(entry, "title"))
-        fragment.root = post
+        fragment.root, fragment.is_cut = post, "summary" in entry and "content" not in entry
         fragment.section = label((entry.get("category") or [{}])[0].get("term"))
         fragment.counted = int(_value(entry, "thr$total")) if "thr$total" in entry else None
     return fragment

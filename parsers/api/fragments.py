@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 from replytree.outcomes import Outcome
@@ -106,16 +107,16 @@ def left_out_of(fragments: Sequence[ThreadFragment]) -> dict[str, str]:
 
 def join(fragments: Sequence[ThreadFragment]) -> Thread:
     """Join fragments into a thread that is not yet assembled. The latest version of each post wins."""
+    if all(fragment.fetched_at for fragment in fragments):
+        fragments = sorted(fragments, key=attrgetter("fetched_at"))
     latest_first = [checked(fragment) for fragment in reversed(fragments)]
     newest, left_out = latest_first[0], left_out_of(fragments)
     comments = _latest_comments(fragments, left_out)
-    roots = (
-        fragment.root for fragment in latest_first if not fragment.root.deleted or fragment.root.created_at
-    )
+    rooted = next((each for each in latest_first if not each.root.deleted or each.root.created_at), newest)
     thread = Thread(
         site=newest.site,
         thread_id=newest.thread_id,
-        posts=[next(roots, newest.root), *comments],
+        posts=[rooted.root, *comments],
         platform=newest.platform,
         url=next((fragment.url for fragment in latest_first if fragment.url), None),
         language=next((fragment.language for fragment in latest_first if fragment.language), None),
@@ -129,7 +130,7 @@ def join(fragments: Sequence[ThreadFragment]) -> Thread:
     if counting.counted is not None:
         unreadable = len(comments) - found + len(left_out) if counting.counts_all else 0
         thread.comments_expected = max(counting.counted - unreadable, 0)
-    if found < (thread.comments_expected or 0) or newest.is_cut:
+    if found < (thread.comments_expected or 0) or newest.is_cut or rooted.is_cut:
         thread.outcome = Outcome.INCOMPLETE
     elif not found:
         thread.outcome = Outcome.NO_COMMENTS
@@ -138,9 +139,13 @@ def join(fragments: Sequence[ThreadFragment]) -> Thread:
 
 def _latest_comments(fragments: Sequence[ThreadFragment], left_out: dict[str, str]) -> list[Post]:
     """Keep each comment's latest version. Duplicates within a fragment stay, for `assemble` to report."""
-    last_fragment = {
-        post.post_id: index for index, fragment in enumerate(fragments) for post in fragment.comments
-    }
+    last_fragment: dict[str, int] = {}
+    deleted: set[str] = set()
+    for index, fragment in enumerate(fragments):
+        # Only a fragment that is known to be later can bring a deleted comment back.
+        kept = (post for post in fragment.comments if fragment.fetched_at or post.post_id not in deleted)
+        last_fragment |= {post.post_id: index for post in kept}
+        deleted.update(post.post_id for post in fragment.comments if post.deleted)
     return [
         post
         for index, fragment in enumerate(fragments)

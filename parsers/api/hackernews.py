@@ -58,7 +58,7 @@ def _is_tree(reply: Json) -> bool:
     children = reply.get("children")
     if not isinstance(children, list) or "id" not in reply:
         return False
-    return any(isinstance(item, dict) and "created_at_i" in item for item in (reply, *children[:1]))
+    return any("created_at_i" in item for item in _items(reply))
 
 
 def _items(top: Json) -> Iterator[Json]:
@@ -69,11 +69,18 @@ def _items(top: Json) -> Iterator[Json]:
         yield item
         for value in item.values():
             if isinstance(value, list):
-                waiting += [child for child in reversed(value) if _is_child(child)]
+                # Algolia gives a deleted item as its id and its children alone.
+                waiting += [
+                    {"parent_id": item["id"]} | child for child in reversed(value) if _is_child(child)
+                ]
 
 
 def _is_child(value: Json) -> bool:
-    return isinstance(value, dict) and "id" in value and ("parent" in value or "parent_id" in value)
+    return (
+        isinstance(value, dict)
+        and "id" in value
+        and not value.keys().isdisjoint(("parent", "parent_id", "children"))
+    )
 
 
 def _post(item: Json) -> Post:

@@ -1,4 +1,4 @@
-"""Parse Lemmy's `/api/v3/post`, `/api/v3/post/list` and `/api/v3/comment/list`."""
+"""Parse Lemmy's `/post`, `/post/list` and `/comment/list`, in API v3 and v4."""
 
 from replytree.parsers.api.fragments import (
     Json,
@@ -17,12 +17,12 @@ from replytree.records import Post
 
 
 def recognises(reply: Json) -> bool:
-    views = _views(reply)
+    views = views_of(reply)
     return bool(views) and isinstance(views[0], dict) and {"post", "creator", "community"} <= views[0].keys()
 
 
 def read(reply: Json, url: str | None) -> list[ThreadFragment]:
-    views = _views(reply)
+    views = views_of(reply)
     instance = url or _instance_in(views)
     return [read_view(view, instance) for view in views]
 
@@ -45,12 +45,23 @@ def read_view(view: Json, instance: str | None) -> ThreadFragment:
         fragment.comments = [_post(identifier(fields["id"]), parent_id, fields, view)]
     else:
         fragment.root = _post(fragment.root.post_id, None, view["post"], view)
-        fragment.counted = view.get("counts", {}).get("comments")
+        fragment.counted = counts_of(view).get("comments")
     return fragment
 
 
-def _views(reply: Json) -> list[Json]:
-    views = [reply["post_view"]] if "post_view" in reply else reply.get("comments") or reply.get("posts")
+def counts_of(view: Json) -> Json:
+    """Return a post's counts, which v3 keeps beside the post and v4 within it."""
+    return view.get("counts", view["post"])
+
+
+def time_of(fields: Json, name: str) -> Json:
+    """Return a time by its name in v3, to which v4 adds `_at`."""
+    return fields.get(name) or fields.get(f"{name}_at")
+
+
+def views_of(reply: Json) -> list[Json]:
+    listed = reply.get("items") or reply.get("comments") or reply.get("posts")
+    views = [reply["post_view"]] if "post_view" in reply else listed
     return views if isinstance(views, list) else []
 
 
@@ -62,15 +73,15 @@ def _instance_in(views: list[Json]) -> str | None:
 def _post(post_id: str, parent_id: str | None, fields: Json, view: Json) -> Post:
     creator = view["creator"]
     text, quotes = markdown_to_text(fields.get("content") or fields.get("body") or "")
-    home = "" if creator.get("local") else f"@{site_of(creator.get('actor_id'))}"
+    home = "" if creator.get("local") else f"@{site_of(creator.get('actor_id') or creator.get('ap_id'))}"
     post = Post(
         post_id=post_id,
         parent_id=parent_id,
         parent_source="stated",
         author=label(creator["name"] + home),
         author_id=label(creator.get("id")),
-        created_at=parse_time(fields.get("published")),
-        created_text=label(fields.get("published")),
+        created_at=parse_time(time_of(fields, "published")),
+        created_text=label(time_of(fields, "published")),
         title=label(fields.get("name")),
         text=text,
         quotes=quotes,

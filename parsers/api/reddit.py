@@ -78,17 +78,25 @@ def _comment(thing: Json) -> ThreadFragment:
     # Some dumps have null for the submission, and a number in base 10 for a comment.
     parent = thing["parent_id"] or fragment.key
     post.parent_id, post.parent_source = _bare_id(parent), "stated"
-    fragment.comments = [erased(post) if thing["body"] in GONE else post]
+    fragment.comments = [erased(post) if thing["body"] in GONE or _was_deleted_later(thing) else post]
     return fragment
 
 
 def _submission(thing: Json) -> ThreadFragment:
     fragment = _fragment(_bare_id(thing["id"]), thing)
+    if _was_deleted_later(thing):
+        # Reddit goes on showing the title.
+        thing = thing | {"selftext": "", "author": None}
     source = thing.get("selftext") or ""
     fragment.root = _post(thing, "" if source in GONE else source)
     fragment.root.title = label(_unescaped(thing["title"] or ""))
     fragment.counted = thing["num_comments"]
     return fragment
+
+
+def _was_deleted_later(thing: Json) -> bool:
+    """Return whether Arctic Shift, which keeps the text, found it gone on its second visit."""
+    return "_meta" in thing and bool((thing["_meta"] or {}).get("was_deleted_later"))
 
 
 def _post(thing: Json, source: str) -> Post:

@@ -2,6 +2,7 @@
 
 from typing import Any, Self, cast
 from urllib.parse import urlsplit
+from urllib.request import getproxies
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -13,7 +14,7 @@ from replytree.outcomes import Outcome
 from replytree.spiders.client import SiteClient, TransientError
 from replytree.spiders.errors import FetchError
 from replytree.spiders.options import SiteOptions
-from replytree.spiders.origins import is_local, is_loopback, is_within
+from replytree.spiders.origins import is_local, is_loopback, is_web_address, is_within
 
 
 class OffsiteMiddleware:
@@ -29,12 +30,19 @@ class OffsiteMiddleware:
         if "client" not in request.meta:
             request.meta["client"] = SiteClient(self._crawler, SiteOptions.checked({"url": request.url}))
         client: SiteClient = request.meta["client"]
-        if not is_within(request.url, client.origins):
+        is_named = is_within(request.url, client.origins)
+        # RFC 9309 has the redirects of robots.txt followed to any host.
+        may_leave = request.meta.get("any_origin") or request.meta.get("is_robots")
+        if not is_named and not (may_leave and is_web_address(request.url)):
             source = request.meta.get("redirect_urls", [client.options.url])[0]
             raise FetchError(client.redact(f"{source} leads to {request.url}"), Outcome.OFF_SITE)
         host = urlparse_cached(request).hostname or ""
-        is_chosen = host == urlsplit(client.options.url).hostname and "redirect_urls" not in request.meta
-        if client.is_public and not is_chosen and (is_local(host) or is_local(await _address_of(host))):
+        is_chosen = (
+            is_named and host == urlsplit(client.options.url).hostname and "redirect_urls" not in request.meta
+        )
+        # Behind a proxy no answer shows that a site is public, so one that chooses the host counts as such.
+        is_guarded = client.is_public if is_named else not client.is_private
+        if is_guarded and not is_chosen and (is_local(host) or is_local(await _address_of(host))):
             raise FetchError(f"{host} is a private address, reached from a public site", Outcome.OFF_SITE)
         if is_loopback(host):
             request.meta["proxy"] = None
@@ -48,5 +56,8 @@ async def _address_of(host: str) -> str:
     try:
         address: str = await maybe_deferred_to_future(cast(Any, reactor).resolve(host))
     except DNSLookupError:
+        if getproxies().keys() & {"http", "https"}:
+            # Only the proxy can look it up.
+            return host
         raise TransientError(f"{host} could not be looked up") from None
     return address

@@ -21,10 +21,14 @@ _SECONDS_KEPT = 24 * 3600
 _ABSENT = [status for status in range(400, 500) if status not in (408, 429)]
 # Owners copy the agent from their logs, and Protego would not match it with its version.
 _WITH_VERSION = re.compile(rf"(user-agent[ \t]*:[ \t]*{AGENT})/[^\r\n]*", re.IGNORECASE)
+_ROBOTS_LINE = re.compile(
+    r"\A\s*#|^[ \t]*(?:user-agent|sitemap|content-\w+)[ \t]*:", re.IGNORECASE | re.MULTILINE
+)
 
 
 class _Robots(NamedTuple):
-    text: str
+    # None if the file was refused, or a web page came in its place.
+    text: str | None
     rules: Protego
     expires: float
 
@@ -42,18 +46,23 @@ class RobotsMiddleware:
         origin = f"{parts.scheme}://{parts.netloc}"
         async with self._locks[origin]:
             if origin not in self._by_origin or self._by_origin[origin].expires < time.monotonic():
-                text = await _fetch(client, origin)
-                rules = Protego.parse(_WITH_VERSION.sub(r"\1", text))
+                text = await _fetch(client, origin, request.meta.get("is_optional", False))
+                rules = Protego.parse(_WITH_VERSION.sub(r"\1", text or ""))
                 self._by_origin[origin] = _Robots(text, rules, time.monotonic() + _SECONDS_KEPT)
-        client.robots[origin], rules, _ = self._by_origin[origin]
+        text, rules, _ = self._by_origin[origin]
+        client.robots[origin] = text or ""
+        if text is None:
+            client.robots_unread.add(origin)
         if not rules.can_fetch(request.url, AGENT):
             raise FetchError(client.redact(f"robots.txt forbids {request.url}"), Outcome.ROBOTS_REFUSED)
         request.meta["crawl_delay"] = rules.crawl_delay(AGENT) or 0
 
 
-async def _fetch(client: SiteClient, origin: str) -> str:
+async def _fetch(client: SiteClient, origin: str, is_optional: bool) -> str | None:
     try:
-        return await client.fetch(f"{origin}/robots.txt", _text, accept=_ABSENT, meta={"is_robots": True})
+        return await client.fetch(
+            f"{origin}/robots.txt", _text, accept=_ABSENT, meta={"is_robots": True}, is_optional=is_optional
+        )
     except FetchError as error:
         if error.status and error.outcome is Outcome.UNREACHABLE:
             raise StopSite(
@@ -62,5 +71,8 @@ async def _fetch(client: SiteClient, origin: str) -> str:
         raise StopSite(str(error), error.outcome) from None
 
 
-def _text(response: Response) -> str:
-    return response.body[:_MAX_BYTES].decode("utf-8-sig", "replace") if response.status < 300 else ""
+def _text(response: Response) -> str | None:
+    if response.status >= 300:
+        return "" if response.status in (404, 410) else None
+    text = response.body[:_MAX_BYTES].decode("utf-8-sig", "replace")
+    return text if not text.strip() or _ROBOTS_LINE.search(text) else None

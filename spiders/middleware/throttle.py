@@ -10,6 +10,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from urllib.parse import urlsplit
 
 from scrapy import Request
 from scrapy.http import Response
@@ -60,6 +61,8 @@ class ThrottleMiddleware:
         client.has_answered = True
         if response.ip_address and not request.meta.get("proxy"):
             client.is_public |= response.ip_address.is_global
+            if urlparse_cached(request).hostname == urlsplit(client.options.url).hostname:
+                client.is_private = not response.ip_address.is_global
         host = self._host_of(request)
         host.last_used = time.monotonic()
         pause = retry_after(response) if response.status >= 300 else 0

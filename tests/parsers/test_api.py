@@ -166,3 +166,31 @@ def test_scores_and_sections_are_those_that_readers_see():
     ]
     found = [(thread.section, thread.posts[1].score) for thread in threads]
     assert found == [("4", 3), ("tea", -2), (None, None), ("tea", 7), (None, 4)]
+
+
+def test_replies_to_a_deleted_hacker_news_comment_are_kept():
+    tree = services.algolia_tree(TALK)
+    tree["children"] = [{"id": 10, "children": tree["children"][0]["children"]}]
+    found = [(post.post_id, post.parent_id, post.deleted) for post in thread_of(tree).comments]
+    assert found == [("10", "7", True), ("11", "10", False), ("12", "11", False)]
+
+
+def test_reddit_text_that_was_deleted_after_it_was_archived_is_dropped():
+    things = [thing | {"_meta": {"was_deleted_later": True}} for thing in services.reddit_things(TALK)]
+    assert {(post.text, post.author) for post in thread_of(*things).posts} == {("", None)}
+
+
+def test_a_blogger_article_that_is_only_a_summary_is_incomplete():
+    article, comment = (
+        services.blogger_entry(Discussion(7, TALK.comments[:1]), each) for each in (None, Comment(10))
+    )
+    article["summary"] = article.pop("content")
+    assert thread_of(services.blogger_feed([article, comment])).outcome == Outcome.INCOMPLETE
+
+
+def test_an_older_reply_does_not_undo_a_deletion_or_an_edit():
+    later = Discussion(7, [Comment(10, deleted=True), Comment(11, 10, "Edited.")])
+    new, old = (read_reply(services.guardian_discussion(talk), None)[0] for talk in (later, TALK))
+    assert [post.post_id for post in join([new, old]).comments if post.deleted] == ["10"]
+    new.fetched_at, old.fetched_at = Comment(2).time, Comment(1).time
+    assert "Edited." in [post.text for post in join([new, old]).comments]

@@ -89,6 +89,14 @@ def test_each_refusal_has_its_name_and_stops_no_other_site(tmp_path):
     assert (again.outcome, servers[7].calls, elsewhere.calls) == ("blocked", [], [])
 
 
+def test_robots_txt_is_followed_to_another_host_and_obeyed(tmp_path):
+    with serve({"/rules.txt": "User-agent: *\nDisallow: /"}, "127.0.0.2") as other:
+        moved = Reply("", 301, {"Location": f"{other.url}/rules.txt"})
+        with serve(with_answers(Blog.of(1), {"/robots.txt": moved})) as server:
+            (report,) = crawl([server], tmp_path)
+    assert (report.outcome, other.paths) == ("robots_refused", ["/rules.txt"])
+
+
 def test_a_failure_is_judged_by_its_kind_and_not_by_the_words_in_its_address(tmp_path):
     faults = [Reply("", stall=3), Reply("not gzip", headers={"Content-Encoding": "gzip"})]
 
@@ -173,6 +181,7 @@ def test_retry_after_is_read_in_both_forms():
     [
         ("User-agent: *\nContent-Signal: search=yes, ai-train=no", {}, "", True),
         ("User-agent: GPTBot\nDisallow: /", {}, "", True),
+        ("User-agent: meta-externalagent\nUser-agent: Bytespider\nDisallow: /", {}, "", True),
         ("", {"TDM-Reservation": "1"}, "", True),
         ("", {"X-Robots-Tag": "noindex, noai"}, "", True),
         ("", {}, "<meta content='noai, noimageai' name='robots'>", True),

@@ -6,16 +6,18 @@ from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 
 import replytree
 from replytree.outcomes import Outcome
 from support import data_path, services
 from support.mock_server import Reply, serve
-from support.service_servers import Algolia, Blogger, Discourse, Disqus, Guardian, Lemmy, page
-from support.services import Comment, discussion
+from support.service_servers import Algolia, Blogger, Discourse, Disqus, Guardian, Lemmy, Lemmy1, page
+from support.services import Comment, Discussion, discussion
 
 NAMES = ("discourse", "hackernews", "lemmy", "blogger", "guardian", "disqus")
+ARTICLE = "On kettles. And then a good deal more than a summary holds, on pots and on cups."
 COLUMNS = ["thread_id", "post_id", "parent_id", "author", "created_at", "text", "deleted"]
 
 
@@ -139,6 +141,12 @@ def test_the_disqus_key_is_stored_nowhere(runs):
         assert Disqus.key.encode() not in content, path
 
 
+class Weekly(Discussion):
+    @property
+    def last_time(self):
+        return services.START - timedelta(weeks=101 - self.id)
+
+
 @pytest.fixture(scope="module")
 def unusual(tmp_path_factory):
     """The report, posts and server of each of some unusual sites."""
@@ -148,7 +156,24 @@ def unusual(tmp_path_factory):
     old_lemmy.talks[1].comments = [Comment(number) for number in range(100, 5170)]
     throttled = [Reply({"error": "rate_limit_error"}, 400)]
     embed = page(body="<script>s.src = 'https://tea.disqus.com/embed.js'</script>")
+    many = {number: discussion(number, 120 if number == 130 else 0) for number in range(1, 131)}
+    # A week lies between one topic and the next.
+    weekly = {number: Weekly(number) for number in range(1, 101)}
+    blog = Blogger({1: discussion(1, 2)})
+
+    def short_feed(call):
+        if call.path.endswith(".html"):
+            return page(body=f"<article><h1>Kettles</h1><p>{ARTICLE}</p></article>")
+        reply = blog(call)
+        for entry in reply["feed"]["entry"] if "/posts/" in call.path else ():
+            entry["summary"] = entry.pop("content")
+        return reply
+
     sites = {
+        "lemmy 1": (Lemmy1(many), ""),
+        "lemmy 1 without v4": (Lemmy1(many, has_v4=False), ""),
+        "long list": (Discourse(weekly, last_page=1), "/hot"),
+        "short feed": (short_feed, ""),
         "category": (Discourse(long_talks, "/en/tea", mega_from=50), "/en/tea/c/tea/4"),
         "old lemmy": (
             lambda call: throttled.pop() if throttled and "comment" in call.path else old_lemmy(call),
@@ -174,6 +199,7 @@ def unusual(tmp_path_factory):
     return SimpleNamespace(
         reports={name: by_url[url] for name, url in urls.items()},
         posts=replytree.load(folder),
+        threads=pd.read_parquet(folder / "threads"),
         servers=servers,
     )
 
@@ -193,6 +219,25 @@ def test_a_discourse_category_in_a_folder_with_topics_too_long_to_list(unusual):
 def test_an_old_lemmy_that_throttles_and_a_thread_past_the_last_page(unusual):
     report = unusual.reports["old lemmy"]
     assert (report.outcome, report.threads, report.comments) == (Outcome.OK, 51, 5070)
+
+
+def test_lemmy_1_is_read_whole_through_v4_and_never_called_whole_through_v3(unusual):
+    whole, cut = unusual.reports["lemmy 1"], unusual.reports["lemmy 1 without v4"]
+    assert (whole.outcome, whole.threads, whole.comments) == (Outcome.OK, 130, 120)
+    assert posts_under(unusual, whole.site)["created_at"].notna().all()
+    assert (cut.outcome, cut.finished) == (Outcome.INCOMPLETE, False)
+
+
+def test_a_discourse_list_goes_on_past_its_last_page_and_gives_untranslated_topics(unusual):
+    report = unusual.reports["long list"]
+    assert (report.threads, report.finished) == (100, True)
+    threads = unusual.threads[unusual.threads["site"] == report.site]
+    assert (set(threads["title"]), set(threads["section"])) == ({"Kettles"}, {"Tea"})
+
+
+def test_a_blogger_feed_of_summaries_takes_the_article_from_its_page(unusual):
+    report = unusual.reports["short feed"]
+    assert (report.outcome, posts_under(unusual, report.site)["text"].iloc[0]) == (Outcome.OK, ARTICLE)
 
 
 def test_a_closed_api_is_left_to_the_html_spider(unusual):

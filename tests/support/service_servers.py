@@ -4,7 +4,8 @@ Each answers `mock_server.serve` from `talks`, a dict of invented discussions th
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 
 from support import services
@@ -35,11 +36,18 @@ class Service:
 class Discourse(Service):
     folder: str = ""
     mega_from: int = 10_000
+    last_page: int = 2000
 
     def __call__(self, call):
         path, number = call.path.removeprefix(self.folder), int(call.query.get("page", 0))
-        if path in ("/latest.json", "/c/tea/4.json"):
-            return self.listing(path, number)
+        if path == "/site.json":
+            return {"categories": [{"id": 4, "name": "Tea"}]}
+        if path == "/c/tea/4.json":
+            # The category's default view is Top.
+            return {"topic_list": {"topics": [{"id": max(self.talks)}]}}
+        if path in ("/latest.json", "/c/tea/4/l/latest.json"):
+            days = int(call.query.get("bumped_before", 0))
+            return Reply({}, 400) if number > self.last_page else self.listing(path, number, days)
         if not (topic := re.fullmatch(r"/t/(\d+)(/posts)?\.json", path)):
             signs = f'<meta name="generator" content="Discourse 3"><meta data-base-uri="{self.folder}">'
             return None if "." in path else page(signs)
@@ -54,13 +62,17 @@ class Discourse(Service):
             return {"post_stream": {"posts": posts[:20]}, "id": talk.id}
         first = 20 * (max(number, 1) - 1)
         reply = services.discourse_topic(talk, slice(first, first + 20))
+        reply["category_id"] = 4
+        if "automatically_translate=false" not in call.headers.get("Cookie", ""):
+            reply["title"] = "Bouilloires"
         if len(talk.comments) >= self.mega_from:
             del reply["post_stream"]["stream"]
         return reply if reply["post_stream"]["posts"] else None
 
-    def listing(self, path, number):
+    def listing(self, path, number, days):
         """The oldest topic is pinned, and the category holds the even ones."""
         talks = [talk for talk in self.newest("last_time") if path == "/latest.json" or talk.id % 2 == 0]
+        talks = [talk for talk in talks if not days or talk.last_time < datetime.now(UTC) - timedelta(days)]
         talks.sort(key=lambda talk: talk.id != min(self.talks))
         topics = [
             {"id": talk.id, "posts_count": len(talk.comments) + 1, "bumped_at": iso(talk.last_time)}
@@ -101,11 +113,12 @@ class Algolia(Service):
 @dataclass
 class Lemmy(Service):
     has_cursors: bool = True
+    front_page = page(body='<script>window.isoData = {"site_view": {}}</script>')
 
     def __call__(self, call):
         query, route = call.query, call.path.removeprefix("/api/v3")
         if route == call.path:
-            return None if "." in route else page(body='<script>window.isoData = {"site_view": {}}</script>')
+            return None if "." in route or route.startswith("/api") else self.front_page
         size, number = int(query.get("limit", 10)), int(query.get("page", query.get("page_cursor", "P1")[1:]))
         if size > 50 or number > 100:
             return Reply({"error": "couldnt_get_comments"}, 400)
@@ -119,6 +132,35 @@ class Lemmy(Service):
             return {"post_view": services.lemmy_view(talk)}
         comments = talk.comments[:: {"Old": 1, "New": -1}[query["sort"]]]
         return {"comments": [services.lemmy_view(talk, comment) for comment in comments[shown]]}
+
+
+@dataclass
+class Lemmy1(Lemmy):
+    """Lemmy 1.0. Its v3 ignores `page` for comments, and clamps it for posts: here at 2, really at 10."""
+
+    has_v4: bool = True
+
+    def __call__(self, call):
+        if call.path.startswith("/api/v4") and self.has_v4:
+            return self.v4(call.path.removeprefix("/api/v4"), call.query)
+        last = 1 if "comment" in call.path else 2
+        target = re.sub(r"\bpage=(\d+)", lambda found: f"page={min(int(found[1]), last)}", call.target)
+        return Lemmy(self.talks, has_cursors=False)(replace(call, target=target))
+
+    def v4(self, route, query):
+        if any(query[name] != query[name].lower() for name in query.keys() & {"sort", "type_"}):
+            return Reply("Query deserialize error", 400)
+        if route == "/post":
+            return {"post_view": services.lemmy_v4_view(self.talk(query["id"]))}
+        if route == "/post/list":
+            pairs = [(talk, None) for talk in self.newest("last_time")]
+        else:
+            talk = self.talk(query["post_id"])
+            pairs = [(talk, comment) for comment in talk.comments]
+        start = int(query.get("page_cursor", "P0")[1:])
+        stop = start + int(query["limit"])
+        items = [services.lemmy_v4_view(*pair) for pair in pairs[start:stop]]
+        return {"items": items, "next_page": f"P{stop}" if pairs[stop:] else None}
 
 
 class Blogger(Service):

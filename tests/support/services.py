@@ -140,6 +140,16 @@ def lemmy_view(talk, comment=None, instance="https://lemmy.example"):
     return view | {"comment": fields | {"content": comment.text, "published": iso(comment.time)}}
 
 
+def lemmy_v4_view(talk, comment=None):
+    view = lemmy_view(talk, comment)
+    view["post"] |= view.pop("counts", {})
+    for fields in (view["post"], view.get("comment", {})):
+        fields |= {
+            f"{name}_at": fields.pop(name) for name in fields.keys() & {"published", "newest_comment_time"}
+        }
+    return view
+
+
 def blogger_entry(talk, comment=None, blog="https://tea.example"):
     post, page = comment or talk.opening, f"{blog}/2020/03/{talk.id}.html"
     entry = {
