@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from replytree.errors import UsageError
 from replytree.pipeline.recipes.settings import STAGE_SETTINGS, RecipeFile, StageSettings, TomlTable
+from replytree.pipeline.selection.options import SELECTION_KEYS, Selection
 from replytree.spiders.options import SiteOptions
 
 TableT = TypeVar("TableT", bound=TomlTable)
@@ -19,7 +20,8 @@ TableT = TypeVar("TableT", bound=TomlTable)
 _TOP, _SITE = "the top of the file, above every [table]", "[[sites]]"
 _SITE_KEYS = [field.name for field in fields(SiteOptions)]
 _KEYS = {
-    _TOP: [*RecipeFile.model_fields, *STAGE_SETTINGS],
+    _TOP: [*RecipeFile.model_fields, "select", *STAGE_SETTINGS],
+    "[select]": list(SELECTION_KEYS),
     **{f"[{stage}]": list(settings.model_fields) for stage, settings in STAGE_SETTINGS.items()},
     _SITE: _SITE_KEYS,
 }
@@ -36,6 +38,7 @@ class Recipe:
     permitted: list[str]
     sites: list[SiteOptions]
     stages: Mapping[str, StageSettings]
+    selection: Selection
 
 
 def load_recipe(path: str | Path) -> Recipe:
@@ -79,7 +82,11 @@ def _recipe(path: Path, written: dict[str, Any]) -> Recipe:
     dataset = _beside(path, top.dataset) if top.dataset else folder / "dataset"
     if folder.is_relative_to(dataset):
         raise UsageError("the folder cannot be the dataset, or lie inside it")
-    return Recipe(path, folder, dataset, top.permitted, _sites(top.sites, shared or {}, path), stages)
+    with error_context("[select]"):
+        selection = Selection.parse(_keys_of(written.get("select", {}), "[select]"))
+    return Recipe(
+        path, folder, dataset, top.permitted, _sites(top.sites, shared or {}, path), stages, selection
+    )
 
 
 def _sites(tables: list[dict[str, Any]], shared: dict[str, Any], path: Path) -> list[SiteOptions]:
@@ -96,8 +103,9 @@ def _sites(tables: list[dict[str, Any]], shared: dict[str, Any], path: Path) -> 
 
 
 def _site_options(given: dict[str, Any], path: Path) -> SiteOptions:
-    profile = _beside(path, str(given["profile"])) if "profile" in given else None
-    return SiteOptions.checked(given | {"profile": profile})
+    # A widget is a file, unless it is one of these words.
+    files = [name for name in ("profile", "widget") if name in given and given[name] not in ("learn", "none")]
+    return SiteOptions.checked(given | {name: _beside(path, str(given[name])) for name in files})
 
 
 def _beside(recipe: Path, written: str) -> Path:
@@ -106,11 +114,8 @@ def _beside(recipe: Path, written: str) -> Path:
 
 
 def _table(kind: type[TableT], written: object, place: str) -> TableT:
-    if not isinstance(written, dict):
-        raise UsageError(f"write it as a line {place}, with its keys below")
-    _refuse_unknown_keys(written, place)
     try:
-        return kind.model_validate(written)
+        return kind.model_validate(_keys_of(written, place))
     except ValidationError as error:
         fault = error.errors()[0]
         key, value = fault["loc"][0], fault["input"]
@@ -121,8 +126,17 @@ def _table(kind: type[TableT], written: object, place: str) -> TableT:
         raise UsageError(f"{key} {expected}, not {value!r}{_suggestion(str(value), choices)}") from None
 
 
+def _keys_of(written: object, place: str) -> dict[str, Any]:
+    if not isinstance(written, dict):
+        raise UsageError(f"write it as a line {place}, with its keys below")
+    _refuse_unknown_keys(written, place)
+    return written
+
+
 def _refuse_unknown_keys(table: Mapping[str, Any], place: str) -> None:
     for key in table:
+        if key == "accept_loss":
+            raise UsageError("accept_loss would accept every later loss too; use `run --accept-loss` once")
         if key in _KEYS[place]:
             continue
         if homes := [home for home, keys in _KEYS.items() if key in keys]:

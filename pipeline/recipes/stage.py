@@ -33,6 +33,8 @@ class Stage(ABC, Generic[Settings]):
     # The inputs whose change makes the stage due at once, whatever its frequency.
     triggers: ClassVar[tuple[str, ...]] = ("settings",)
     needs_threads: ClassVar[bool] = True
+    # Whether the stage works on what `[select]` leaves.
+    selects: ClassVar[bool] = False
 
     def __init__(self, workspace: Workspace, settings: Settings) -> None:
         self.workspace, self.settings = workspace, settings
@@ -62,8 +64,10 @@ class Stage(ABC, Generic[Settings]):
         return {"settings": self.settings_fingerprint(), "dataset": revision_of(self.workspace.dataset)}
 
     def settings_fingerprint(self) -> str:
+        recipe = self.workspace.recipe
+        selection = [recipe.selection.as_options()] if self.selects and recipe.selection else []
         return fingerprint(
-            self.settings.model_dump(exclude={"every", "scheduler"}), self.workspace.recipe.permitted
+            self.settings.model_dump(exclude={"every", "scheduler"}), recipe.permitted, *selection
         )
 
     def decide(self, last: LastRun | None, inputs: dict[str, str], today: date) -> Decision:

@@ -1,1 +1,6 @@
-"""Choose the threads and posts that are trained on, analysed and published."""
+"""Choose the threads and comments that are trained on, analysed and published. See docs/selecting.md."""
+
+from replytree.pipeline.selection.options import Selection
+from replytree.pipeline.selection.view import View, select
+
+__all__ = ["Selection", "View", "select"]

@@ -1,0 +1,66 @@
+"""Detect the language of each thread from its text, with py3langid."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from replytree.batch import Batch, spans
+from replytree.pipeline.arrow.columns import Column
+
+# The likeliest languages of a thread, with their probabilities. Empty if it has no words.
+Guesses = list[tuple[str, float]]
+
+_POSTS_READ = 6
+_CHARACTERS_READ = 480
+_GUESSES_KEPT = 4
+# Each language counts as having this many more threads on each site.
+_PRIOR_THREADS = 0.1
+_NOT_PROSE = re.compile(r"^>.*|\S*[/@_=<{]\S*|\[(?:deleted|removed)\]|\d+", re.MULTILINE)
+_LETTER = re.compile(r"[^\W\d_]")
+
+
+def known_languages() -> list[str]:
+    return list(_identifier().labels)
+
+
+def guess_languages(batch: Batch, texts: Column) -> list[Guesses]:
+    """Classify a sample of each thread's `texts`, taken evenly from its posts."""
+    sizes = np.diff(batch.starts)
+    counts = np.minimum(sizes, _POSTS_READ)
+    steps = spans(np.zeros_like(counts), counts) * np.repeat(sizes, counts) // np.repeat(counts, counts)
+    rows = np.repeat(batch.starts[:-1], counts) + steps
+    sample = iter(pc.utf8_slice_codeunits(texts.take(rows), 0, _CHARACTERS_READ).to_pylist())
+    return [_guess([next(sample) for _ in range(count)]) for count in counts.tolist()]
+
+
+def choose_languages(guesses: Sequence[Guesses], sites: Sequence[str]) -> list[str | None]:
+    """Weigh each thread's guesses by the languages of its site, which settles threads of a few words."""
+    priors: dict[str, dict[str, float]] = defaultdict(Counter[str])  # type: ignore[arg-type]
+    for site, guess in zip(sites, guesses, strict=True):
+        for language, probability in guess[:1]:
+            priors[site][language] += probability
+    return [
+        max(guess, key=lambda each: each[1] * (priors[site][each[0]] + _PRIOR_THREADS))[0] if guess else None
+        for site, guess in zip(sites, guesses, strict=True)
+    ]
+
+
+def _guess(texts: list[str]) -> Guesses:
+    share = _CHARACTERS_READ // len(texts)
+    sample = " ".join(_NOT_PROSE.sub("", text[: 2 * share]).strip()[:share] for text in texts)
+    if not _LETTER.search(sample):
+        return []
+    # `zxx` is the code for text in no language.
+    return [guess for guess in _identifier().rank(sample)[:_GUESSES_KEPT] if guess[0] != "zxx"]
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
