@@ -4,9 +4,10 @@ Every function takes threads that have been through `assemble`.
 """
 
 import math
+import re
 from array import array
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from replytree.records import TRUE_SOURCES, Post, Thread
@@ -18,6 +19,10 @@ _STRAY = 50
 _CHANCE = 1e-4
 # A level is a cap if the trend above it promises this many replies below it, and they are missing.
 _FEWEST_MISSING = 15
+# Where replies can go deeper, most that follow another in their branch do. This many that do not show a cap.
+_FEWEST_LATER_REPLIES = 5
+# How far into a text the name of the person addressed is sought.
+_ADDRESS_LENGTH = 60
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +53,8 @@ class LinkEvidence:
     # Unix times of replies, and of top-level comments that had an earlier comment to answer.
     reply_times: "array[float]" = field(default_factory=lambda: array("d"))
     top_level_times: "array[float]" = field(default_factory=lambda: array("d"))
+    # Replies to a top-level comment that follow another. One that addresses its author counts in full.
+    later_replies: int = 0
 
     def add(self, thread: Thread) -> None:
         depth_of, root_id = comment_depths(thread), thread.root.post_id
@@ -58,16 +65,39 @@ class LinkEvidence:
                     self.reply_times.append(_time(post))
                 elif post.position > 1:
                     self.top_level_times.append(_time(post))
+        authors: dict[str | None, list[str | None]] = {
+            post.post_id: [post.author] for post in thread.comments if post.parent_id == root_id
+        }
+        for post in thread.comments:
+            if (
+                self.later_replies < _FEWEST_LATER_REPLIES
+                and post.parent_source != "quoted"
+                and post.parent_id in authors
+            ):
+                self.add_reply(post.text, authors[post.parent_id])
+                authors[post.parent_id].append(post.author)
+
+    def add_reply(self, text: str, authors: Sequence[str | None]) -> None:
+        """Weigh a reply at depth 2. `authors` wrote the comment above it, and then its earlier replies."""
+        others = {name for name in authors[1:] if name and name != authors[0]}
+        is_addressed = any(addresses(text, name) for name in others)
+        self.later_replies += _FEWEST_LATER_REPLIES if is_addressed else len(authors) > 1
+
+    @property
+    def has_two_levels(self) -> bool:
+        """Say whether the site shows every reply directly under a top-level comment."""
+        return self.later_replies >= _FEWEST_LATER_REPLIES and self.depths[3] * _STRAY < self.depths[2]
 
     def rules(self) -> LinkRules:
+        depth_cap = 2 if self.has_two_levels else _piled_depth(self.depths)
         if len(self.top_level_times) < _SHORTEST_FLAT_RUN:
-            return LinkRules(depth_cap=_piled_depth(self.depths))
+            return LinkRules(depth_cap=depth_cap)
         if not self.reply_times:
             return LinkRules(flat=True)
         threading_began = self._threading_began()
         if threading_began == math.inf:
             return LinkRules(flat=True)
-        return LinkRules(flat_until=threading_began, depth_cap=_piled_depth(self.depths))
+        return LinkRules(flat_until=threading_began, depth_cap=depth_cap)
 
     def _threading_began(self) -> float | None:
         """Return the time of the reply that ends the first flat run, or None if it could be chance."""
@@ -94,6 +124,13 @@ def infer_rules(threads: Iterable[Thread]) -> LinkRules:
     for thread in threads:
         evidence.add(thread)
     return evidence.rules()
+
+
+def addresses(text: str, name: str) -> bool:
+    """Say whether a text starts by addressing this person, as in "@Ada" or "回复 Ada:"."""
+    letters = r"\s?".join(map(re.escape, name.lstrip("@").replace(" ", "")))
+    pattern = rf"(?i)(?:[@+]|回[复覆]\s*@?){letters}(?![a-z0-9])|\A{letters}\s?[,:：]"
+    return bool(letters) and re.search(pattern, text[: _ADDRESS_LENGTH + len(name)]) is not None
 
 
 def unlabel(thread: Thread, before: float | None = None) -> None:

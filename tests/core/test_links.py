@@ -77,3 +77,20 @@ def test_capping_keeps_every_parent_and_touches_only_its_depth(choices, cap):
     assert [post.parent_id for post in thread.posts] == parents
     assert all(depths[post.post_id] == depths[post.parent_id] + 1 for post in thread.comments)
     assert all(depths[post.post_id] == cap for post in thread.comments if post.parent_source == "capped")
+
+
+def test_one_level_of_replies_is_a_cap_unless_that_could_be_chance():
+    few = thread_of([0, 1, 1])
+    assert infer_rules([few] * 4).depth_cap is None
+    assert infer_rules([few] * 5).depth_cap == 2
+    assert infer_rules([few] * 5 + [thread_of([0, 1, 2])]).depth_cap is None
+
+
+def test_one_reply_that_addresses_its_sibling_shows_the_cap():
+    thread = thread_of([0, 1, 1])
+    for post, author in zip(thread.comments, ["Ada", "@BoLund", "Ada"], strict=True):
+        post.author = author
+    caps = []
+    for thread.posts[3].text in ("@Bo Lund no.", "回复 BoLund : 不", "@Ada no.", "@BoLundgren no."):
+        caps.append(infer_rules([thread]).depth_cap)
+    assert caps == [2, 2, None, None]

@@ -160,6 +160,3 @@ def _unpickle_all(spool: IO[bytes]) -> Iterator[Any]:
     spool.seek(0)
     while spool.tell() < size:
         yield pickle.load(spool)
-
-
-Page, gathered, from_each = NumberedPage, assemble_threads, read_each

@@ -1,0 +1,87 @@
+"""Measure the evidence that one field refers to the ids in another, or that ids hold their parents."""
+
+import re
+from collections.abc import Sequence
+from statistics import StatisticsError, correlation
+from typing import NamedTuple
+
+from replytree.parsers.fields.values import TOP_MARKS, FieldSample, bare_id
+
+_SEPARATORS = "._-/:"
+
+
+class Links(NamedTuple):
+    """These are the links that a field states, if it names parents."""
+
+    # Each reply's row, with its parent's.
+    parents: dict[int, int]
+    # How many values name no row, and how many their own row.
+    missing: int
+    own: int
+
+    @property
+    def found_share(self) -> float:
+        return len(self.parents) / max(len(self.parents) + self.missing, 1)
+
+    @property
+    def deep(self) -> int:
+        """Count the replies to replies."""
+        return sum(parent in self.parents for parent in self.parents.values())
+
+
+def find_links(field: FieldSample, ids: FieldSample, threads: Sequence[str | None] | None = None) -> Links:
+    """Look each value up among the ids, within its own thread if `threads` are given."""
+    threads = threads or [None] * len(ids.cells)
+    row_of = {(threads[row], bare_id(cell)): row for row, cell in enumerate(ids.cells) if cell}
+    parents, missing, own = {}, 0, 0
+    for row, cell in enumerate(field.cells):
+        if (
+            cell is None
+            or (cell in TOP_MARKS and (threads[row], cell) not in row_of)
+            or cell.startswith("t3_")
+        ):
+            continue
+        if bare_id(cell) == bare_id(ids.cells[row] or ""):
+            own += 1
+        elif (parent := row_of.get((threads[row], bare_id(cell)))) is not None:
+            parents[row] = parent
+        else:
+            missing += 1
+    return Links(parents, missing, own)
+
+
+def is_convincing(links: Links, field: FieldSample, ids: FieldSample) -> bool:
+    """Say whether the values alone show a field to hold parents.
+
+    Long ids are not found by chance. Small numbers are, as any count is also some row's number, so they
+    must lead to earlier posts, and to near ones.
+    """
+    if not links.parents or links.own > 0.98 * len(field.present):
+        return False
+    if ids.length >= 5 or not ids.is_number:
+        return links.found_share >= 0.1
+    pairs = [(ids.cells[row] or "", ids.cells[parent] or "") for row, parent in links.parents.items()]
+    numbers = [(int(own), int(parent)) for own, parent in pairs if own.isdecimal() and parent.isdecimal()]
+    if links.found_share < 0.8 or sum(parent < own for own, parent in numbers) < 0.98 * len(pairs):
+        return False
+    if len(field.distinct) < 2 or len({parent for _, parent in numbers}) < 0.2 * len(numbers):
+        return False
+    try:
+        return len(numbers) < 8 or correlation(*zip(*numbers, strict=True)) > 0.5
+    except StatisticsError:
+        return False
+
+
+def id_separator(ids: FieldSample) -> str | None:
+    """Return the mark after which an id continues its parent's, as in `A.B` or `1_1_2`."""
+    for separator in _SEPARATORS:
+        stems = [cell.rpartition(separator)[0] for cell in ids.distinct if separator in cell]
+        # Random ids may hold the mark too, but then what precedes it is no id.
+        if stems and sum(stem in ids.distinct for stem in stems) >= 0.7 * len(stems):
+            return separator
+    return None
+
+
+def last_ancestor(path: str, own_id: str | None) -> str | None:
+    """Return the parent in a list of ancestors, such as `0.12.34`, which may end with the post itself."""
+    return next((step for step in reversed(re.split(r"[./,>]\s*", path)) if step and step != own_id), None)

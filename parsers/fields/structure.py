@@ -1,0 +1,288 @@
+"""Infer which lists of some JSON hold its posts, its articles and its people."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from replytree.parsers.fields.mapping import Columns, FieldMapping, builtin_mappings
+from replytree.parsers.fields.names import name_scores, parse_name
+from replytree.parsers.fields.nesting import KEY, TOP, Node, names_posts
+from replytree.parsers.fields.roles import SAMPLE_ROWS, Inference, infer_roles
+from replytree.parsers.fields.values import FieldSample
+
+_ROWS_TO_JUDGE_A_LIST = 100
+_MOST_FIELDS = 400
+# Lists under these names belong to a post, and may have a text, an author and a time of their own.
+_PARTS = (
+    "attachment",
+    "embed",
+    "mention",
+    "entit",
+    "reaction",
+    "file",
+    "block",
+    "edit",
+    "revision",
+    "histor",
+)
+
+
+class _Candidate(NamedTuple):
+    """A candidate is the nodes of one kind, with the roles that they have by themselves."""
+
+    nodes: list[Node]
+    columns: Columns
+
+    @property
+    def evidence(self) -> int:
+        """Count the signs that the nodes are posts."""
+        if "text" not in self.columns:
+            return 0
+        is_named = (
+            names_posts(self.nodes[0].kind) or "comment" in parse_name(self.columns["text"][0]).concepts
+        )
+        signs = ({"author", "author_id"}, {"created_at"}, {"parent_id"})
+        return 1 + 2 * is_named + sum(not sign.isdisjoint(self.columns) for sign in signs)
+
+    @property
+    def names(self) -> set[str]:
+        return {name for node in self.nodes[:20] for name in node.fields}
+
+
+def matching_mapping(nodes: Sequence[Node]) -> FieldMapping | None:
+    """Return the built-in mapping whose fields these nodes have. `../name` is a field of a holder."""
+    names: dict[str, set[str]] = defaultdict(set)
+    for node in nodes:
+        names[node.kind].update(node.fields)
+    for mapping in builtin_mappings().values():
+        present = {name for kind in mapping.records or (TOP,) for name in names[kind]}
+        present |= {f"../{name}" for kind in mapping.holders or (TOP,) for name in names[kind]}
+        if mapping.match and all(not present.isdisjoint(names.split("|")) for names in mapping.match):
+            return replace(mapping, records=mapping.records or (TOP,))
+    return None
+
+
+def infer_structure(nodes: Sequence[Node], given: Columns, *, least_evidence: int = 1) -> Inference | None:
+    """Infer a mapping for JSON, or return None if no list has `least_evidence` signs of being posts."""
+    by_kind: dict[str, list[Node]] = defaultdict(list)
+    for node in nodes:
+        by_kind[node.kind].append(node)
+    candidates = {
+        kind: _Candidate(group, _roles(group[:_ROWS_TO_JUDGE_A_LIST], given).mapping.columns)
+        for kind, group in by_kind.items()
+        if not any(_is_part(each.kind) for each in (group[0], *group[0].ancestors()))
+    }
+    if "text" in given:
+        candidates = {
+            kind: each for kind, each in candidates.items() if each.names & set(given["text"])
+        } or candidates
+    main = max(
+        candidates.values(),
+        key=lambda each: each.evidence and each.evidence + math.log10(len(each.nodes)),
+        default=None,
+    )
+    if main is None or main.evidence < least_evidence:
+        return None
+    kinds = _post_kinds(main, candidates)
+    posts = [node for node in nodes if node.kind in kinds]
+    inference = _roles(posts[:SAMPLE_ROWS], given, without=kinds)
+    if "text" not in inference.mapping.columns:
+        return None
+    is_nested = any(each.kind in kinds for node in posts for each in node.ancestors())
+    # Replies may first appear after the sample.
+    empty = {name for node in posts for name, value in node.fields.items() if value == []} - by_kind.keys()
+    later = sorted(name for name in empty if names_posts(name) and "reply" in parse_name(name).concepts)
+    kinds, is_nested = kinds + later, is_nested or bool(later)
+    mapping = replace(inference.mapping, records=tuple(kinds), is_nested=is_nested)
+    mapping = _with_article(mapping, posts, by_kind, given)
+    if is_nested:
+        # Where replies have no list for replies of their own, the source has only two levels.
+        inner = [node for node in posts if node.holder and node.holder.kind in kinds]
+        has_room = any(name in kinds for node in inner for name in node.fields) or any(
+            node.holder and node.holder.kind == node.kind for node in inner
+        )
+        is_capped = not has_room and "parent_id" not in mapping.columns
+        mapping = replace(mapping, blank_parent="top", depth_cap=2 if is_capped else mapping.depth_cap)
+    return Inference(_with_people(mapping, posts, candidates), inference.rivals)
+
+
+def unused_lists(nodes: Sequence[Node], mapping: FieldMapping) -> list[str]:
+    """Return the lists of records that the mapping neither reads nor carries along inside a post."""
+    used = {*mapping.records, *mapping.holders, *mapping.people[:1]}
+    used |= {each.kind for node in nodes if node.kind in mapping.records for each in node.ancestors()}
+    outer = (
+        node for node in nodes if node.kind not in used and (node.holder is None or node.holder.kind in used)
+    )
+    return list(
+        dict.fromkeys(node.kind for node in outer if node.holder and node.holder.kind not in mapping.records)
+    )
+
+
+def sample_of(nodes: Sequence[Node], without: Sequence[str] = ()) -> dict[str, list[Any]]:
+    names = dict.fromkeys(name for node in nodes for name in node.fields if name not in without)
+    # Fields that are nested least are the likeliest to matter.
+    kept = set(sorted(names, key=lambda name: name.count("."))[:_MOST_FIELDS])
+    return {name: [node.fields.get(name) for node in nodes] for name in names if name in kept}
+
+
+def _roles(nodes: Sequence[Node], given: Columns, without: Sequence[str] = ()) -> Inference:
+    sample = sample_of(nodes, without)
+    lists = [name for name, values in sample.items() if any(isinstance(each, list) for each in values)]
+    sample = {
+        name: values
+        for name, values in sample.items()
+        if name not in lists
+        or not names_posts(name)
+        or (parse_name(name).concepts == {"message"} and not name.endswith("s"))
+    }
+    return infer_roles(
+        sample, {role: names for role, names in given.items() if not names or set(names) & sample.keys()}
+    )
+
+
+def _is_part(kind: str) -> bool:
+    return kind.rpartition(".")[2].lower().removeprefix("text_").startswith(_PARTS)
+
+
+def _post_kinds(main: _Candidate, candidates: dict[str, _Candidate]) -> list[str]:
+    """Return the main list, with the lists of replies in it, of posts around it and of its like beside it."""
+    kinds = [main.nodes[0].kind]
+    while True:
+        inner = {node.holder.kind: kind for kind in kinds for node in candidates[kind].nodes if node.holder}
+        more = [
+            kind
+            for kind, each in candidates.items()
+            if kind not in kinds
+            and each.evidence
+            and (
+                _is_post_around(each, candidates[inner[kind]])
+                if kind in inner
+                else _is_alike(each, main)
+                or (
+                    names_posts(kind)
+                    and any(node.holder and node.holder.kind in kinds for node in each.nodes)
+                    and _may_be_replies(kind, each)
+                )
+            )
+        ]
+        if not more:
+            return kinds
+        kinds += more
+
+
+def _may_be_replies(kind: str, candidate: _Candidate) -> bool:
+    # A list such as `beReplied` quotes the parent.
+    return "replied" not in kind.lower() and bool(name_scores(candidate.columns["text"][0]))
+
+
+def _is_alike(one: _Candidate, other: _Candidate) -> bool:
+    return (
+        one.columns["text"] == other.columns["text"]
+        and len(one.names & other.names) >= 0.7 * len(one.names | other.names)
+        and len(one.names) > 2
+    )
+
+
+def _is_post_around(outer: _Candidate, inner: _Candidate) -> bool:
+    """Tell a comment with replies from an article with comments."""
+    has_title = any(node.first(outer.columns.get("title", ())) for node in outer.nodes)
+    if has_title and not any(node.first(inner.columns.get("title", ())) for node in inner.nodes):
+        return False
+    if outer.nodes[0].kind == TOP and len(outer.nodes) == 1:
+        return False
+    if (
+        "reply" in parse_name(inner.nodes[0].kind).concepts
+        or "comment" in parse_name(outer.nodes[0].kind).concepts
+    ):
+        return True
+    return "comment" in parse_name(outer.columns["text"][0]).concepts or (
+        _is_alike(outer, inner) and inner.nodes[0].kind in inner.names
+    )
+
+
+def _with_article(
+    mapping: FieldMapping, posts: list[Node], by_kind: dict[str, list[Node]], given: Columns
+) -> FieldMapping:
+    """Add the nearest holder that has a key, which a mere page of results has not."""
+    for holder in posts[0].ancestors():
+        sample = sample_of(by_kind[holder.kind][:_ROWS_TO_JUDGE_A_LIST], mapping.records)
+        fields = [FieldSample(name, values) for name, values in sample.items()]
+        fields = [field for field in fields if field.present and not field.is_list and not field.is_flag]
+        article = {}
+        for role in ("post_id", "title", "text", "url", "author", "created_at", "score", "section"):
+            best = max(fields, key=lambda field: _article_score(field, role), default=None)
+            if best and _article_score(best, role) >= 0.55:
+                article[role] = (best.name,)
+        keys = (
+            *given.get("thread_id", ()),
+            *(name for role in ("post_id", "url", "title") for name in article.get(role, ())),
+            KEY,
+        )
+        if "text" in article and (
+            "author" in article
+            or "created_at" in article
+            or "post" in parse_name(article["text"][0]).concepts
+        ):
+            keys += article["text"]
+        elif "title" not in article:
+            article.pop("text", None)
+        if key := next((name for name in keys if name in sample), None):
+            columns = {
+                role: names for role, names in mapping.columns.items() if not role.startswith("thread_")
+            }
+            own = FieldSample("", [node.first(mapping.columns.get("thread_id", ())) for node in posts])
+            if len(own.distinct) > len(by_kind[holder.kind]):
+                # The posts know their threads better than a wrapper round all of them does.
+                return mapping
+            return replace(
+                mapping,
+                columns=columns,
+                holders=(holder.kind,),
+                article=article | {"thread_id": (key,)},
+                comments_only=True,
+            )
+    return mapping
+
+
+def _article_score(field: FieldSample, role: str) -> float:
+    if role == "post_id":
+        is_id = "id" in field.concepts and field.is_token
+        return is_id * max(
+            field.score("thread_id") if field.concepts != {"id"} else 0,
+            field.score("post_id") * ("comment" not in field.concepts),
+        )
+    fits = {
+        "url": field.is_url,
+        "created_at": field.is_date or field.is_epoch,
+        "score": field.is_number,
+        "text": field.is_prose and field.concepts != {"message"},
+    }.get(role, not (field.is_url or field.is_number))
+    named = max(field.score(role), field.score(f"thread_{role}"))
+    if role == "title" and field.concepts in (
+        {"item"},
+        {"item", "name"},
+        {"thread"},
+        {"thread", "name"},
+        {"post"},
+    ):
+        named = 0.6
+    return fits * named * (role != "author" or "user" in field.concepts)
+
+
+def _with_people(mapping: FieldMapping, posts: list[Node], candidates: dict[str, _Candidate]) -> FieldMapping:
+    """Look for the authors' names in another list, where posts give only their ids."""
+    if "author" in mapping.columns or "author_id" not in mapping.columns:
+        return mapping
+    wanted = FieldSample(
+        "", [node.first(mapping.columns["author_id"]) for node in posts[:SAMPLE_ROWS]]
+    ).distinct
+    for kind, candidate in candidates.items():
+        if kind in mapping.records or "author" not in candidate.columns:
+            continue
+        for name, values in sample_of(candidate.nodes[:SAMPLE_ROWS]).items():
+            field = FieldSample(name, values)
+            if "id" in field.concepts and 2 * len(wanted & field.distinct) > len(wanted):
+                return replace(mapping, people=(kind, name, candidate.columns["author"][0]))
+    return mapping

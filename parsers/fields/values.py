@@ -1,0 +1,222 @@
+"""Read single values, and describe a sample of one field's values."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+from replytree.parsers.dates import machine_time
+from replytree.parsers.dates.written import find_date
+from replytree.parsers.fields.names import name_scores, parse_name
+
+NULLS = ("NULL", "null", "None", "none", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "<NA>", "\\N", "-")
+# Parents that say "top level", unless a post has that id.
+TOP_MARKS = ("0", "-1", "root", "ROOT", "Root", "top", "false", "False", "FALSE")
+TRUE_WORDS = ("1", "true", "t", "yes", "y", "ja", "wahr", "oui", "si", "是", "예")
+FALSE_WORDS = ("0", "false", "f", "no", "n", "nein", "falsch", "non", "否", "아니오")
+# What a column of kinds calls an article, a top-level comment and a reply.
+KINDS = {
+    **dict.fromkeys(("post", "submission", "story", "article", "thread", "topic", "question", "op", "t3"), 0),
+    **dict.fromkeys(("comment", "top", "top_level", "top-level", "toplevel", "main", "parent", "댓글"), 1),
+    **dict.fromkeys(("top_level_comment", "top_comment", "main_comment", "一级评论", "主评论", "评论"), 1),
+    **dict.fromkeys(("reply", "child", "subcomment", "sub_comment", "答复", "回复", "二级评论", "子评论"), 2),
+    **dict.fromkeys(("답글", "대댓글", "antwort"), 2),
+}
+_ID_PREFIX = re.compile(r"^(?:t[13]_|comment[-_]|0+)(?=.)")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE]\+?\d+)?")
+_VOTES = re.compile(
+    r"(?i)([-+−]?)(\d{1,3}(?:[,. \xa0]\d{3})+|\d+)(?:[.,](\d+))?\s*(k|m|w|万|萬|千|천|만|rb|mil|тыс)?\.?\+?"
+    r"(?:\s*(?:likes?|points?|(?:up)?votes?))?"
+)
+_MULTIPLIERS = {"m": 10**6} | dict.fromkeys("w万萬만", 10**4)
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_TAG = re.compile(
+    r"<br\s*/?>|</(?:p|a|b|i|em|strong|div|span|li|blockquote)>|<p>|<img\s|&(?:#\w+|quot|amp|[lg]t|nbsp);"
+)
+_UNESCAPED = re.compile(r"&(?!#?\w+;)|<(?![a-zA-Z/!])")
+# Seconds since 1970, from 1995 to 2040.
+_EPOCH_RANGE = (8e8, 2.2e9)
+_EXAMPLES = 60
+_LONGEST_CELL = 400
+
+
+def bare_id(value: str) -> str:
+    """Return an id without Reddit's prefixes or leading zeros, which a reference may have gained or lost."""
+    return _ID_PREFIX.sub("", value)
+
+
+def rich_text(value: Any) -> str | None:
+    """Join a list or tree of text runs, as Telegram and editors store text. Other values give None."""
+    pieces, waiting = [], [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, str):
+            pieces.append(item)
+        elif isinstance(item, list):
+            waiting += reversed(item)
+        elif isinstance(item, dict):
+            if item.get("type") in ("paragraph", "p") and pieces:
+                pieces.append("\n\n")
+            keys = ("text", "insert", "content", "children", "runs", "elements")
+            waiting.append(next((item[key] for key in keys if item.get(key)), None))
+    return "".join(pieces) if pieces else None
+
+
+def read_votes(text: str) -> int | None:
+    """Read a count such as `12`, `1,204`, `1.2K` or `3万`. A fraction is no count."""
+    found = _VOTES.fullmatch(text.strip()) if len(text) < 30 else None
+    if not found:
+        return None
+    sign, whole, fraction, unit = found.groups()
+    if not unit and (int(fraction or 0) or re.match(r"0\D", whole)):
+        return None
+    number = float(re.sub(r"\D", "", whole) + f".{fraction or 0}")
+    votes = round(number * (_MULTIPLIERS.get(unit.lower(), 1000) if unit else 1))
+    return None if votes >= 2**31 else -votes if sign in ("-", "−") else votes
+
+
+def cell_text(value: Any) -> str | None:
+    """Return a value as a spreadsheet would show it, or None if it is empty."""
+    if isinstance(value, str):
+        value = value.strip()
+        return (value[:-2] if value.endswith(".0") and value[:-2].lstrip("-").isdecimal() else value) or None
+    if value is None or value != value:
+        return None
+    if isinstance(value, list | dict):
+        return rich_text(value)
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+class FieldSample:
+    """Describe the values of one field in a sample of records."""
+
+    def __init__(self, name: str, values: Sequence[Any]) -> None:
+        self.name, self._values = name, values
+        self.scores, self.concepts = name_scores(name), parse_name(name).concepts
+
+    def score(self, role: str) -> float:
+        """Return how well the field's name fits a role."""
+        return self.scores.get(role, 0)
+
+    @cached_property
+    def cells(self) -> list[str | None]:
+        cells = (cell_text(value) for value in self._values)
+        return [None if cell is None or cell in NULLS else cell[:_LONGEST_CELL] for cell in cells]
+
+    @cached_property
+    def present(self) -> list[str]:
+        return [cell for cell in self.cells if cell is not None]
+
+    @cached_property
+    def distinct(self) -> set[str]:
+        return set(self.present)
+
+    @property
+    def fill(self) -> float:
+        return len(self.present) / max(len(self.cells), 1)
+
+    @property
+    def uniqueness(self) -> float:
+        return len(self.distinct) / max(len(self.present), 1)
+
+    @cached_property
+    def examples(self) -> list[str]:
+        """Return a few values from all over the sample, for the tests that are slow."""
+        return self.present[:: len(self.present) // _EXAMPLES + 1]
+
+    def share(self, test: Any) -> float:
+        return sum(bool(test(cell)) for cell in self.examples) / max(len(self.examples), 1)
+
+    @cached_property
+    def is_list(self) -> bool:
+        return any(isinstance(value, list | dict) for value in self._values)
+
+    @cached_property
+    def length(self) -> float:
+        """Return the mean length, in which a character of a script without spaces counts as three."""
+        sizes = [len(cell) + 2 * len(_UNSPACED.findall(cell)) for cell in self.examples]
+        return sum(sizes) / max(len(sizes), 1)
+
+    @cached_property
+    def is_number(self) -> bool:
+        return self.share(_NUMBER.fullmatch) > 0.9
+
+    @cached_property
+    def is_flag(self) -> bool:
+        return self.share(lambda cell: cell.lower() in TRUE_WORDS + FALSE_WORDS) == 1
+
+    @cached_property
+    def is_url(self) -> bool:
+        return self.share(re.compile(r"(?:https?://|www\.|/)\S*").fullmatch) > 0.8
+
+    @cached_property
+    def is_token(self) -> bool:
+        """Say whether the values could be ids: single words that are not fractions or truth values."""
+        is_fraction = self.share(re.compile(r"-?0\.\d+").fullmatch) > 0.3
+        is_word = self.share(lambda cell: " " not in cell and cell.lower() not in ("true", "false")) > 0.9
+        return is_word and not (is_fraction or self.is_list or self.is_date)
+
+    @cached_property
+    def is_opaque(self) -> bool:
+        """Say whether the values look made by a machine, being long and holding digits."""
+        return self.is_token and self.length >= 5 and self.share(re.compile(r"\d").search) >= 0.7
+
+    @cached_property
+    def is_increasing(self) -> bool:
+        numbers = [int(cell) for cell in self.examples if cell.isdecimal()]
+        return len(numbers) == len(self.examples) > 1 and all(low < high for low, high in pairwise(numbers))
+
+    @cached_property
+    def is_date(self) -> bool:
+        return any(isinstance(value, date) for value in self._values[:50]) or self.date_share > 0.6
+
+    @cached_property
+    def date_share(self) -> float:
+        """Return the share of values that are written dates with a year."""
+        return self.share(_is_date) if self.length < 70 and not self.is_number else 0
+
+    @cached_property
+    def is_epoch(self) -> bool:
+        low, high = _EPOCH_RANGE
+        scales = (1, 1e3, 1e6, 1e9)
+        return (
+            self.share(
+                lambda cell: _NUMBER.fullmatch(cell) and any(low < float(cell) / by < high for by in scales)
+            )
+            > 0.8
+        )
+
+    @cached_property
+    def is_prose(self) -> bool:
+        """Say whether the values are sentences, as against codes, dates, addresses and serialised lists."""
+        if self.is_number or self.is_url or self.is_date or self.is_serialised:
+            return False
+        return self.share(lambda cell: " " in cell or len(_UNSPACED.findall(cell)) > 3) >= 0.5
+
+    @cached_property
+    def is_serialised(self) -> bool:
+        return self.share(re.compile(r"""\[\]|[\[{]\s*['"{]""").match) > 0.8
+
+    @cached_property
+    def is_html(self) -> bool:
+        """Say whether tags or entities are usual, and the bare `&` and `<` of plain text are not."""
+        marked = sum(_TAG.search(cell) is not None for cell in self.present)
+        if not marked or 50 * marked < len(self.present):
+            return False
+        return 4 * sum(_UNESCAPED.search(cell[:-8]) is not None for cell in self.present) <= marked
+
+    def is_fixed_by(self, other: "FieldSample") -> bool:
+        """Say whether rows that agree in the other field nearly always agree in this one."""
+        pairs = {pair for pair in zip(other.cells, self.cells, strict=True) if None not in pair}
+        return len(pairs) <= 1.05 * len({key for key, _ in pairs})
+
+
+def _is_date(cell: str) -> bool:
+    if machine_time(cell):
+        return not cell.isdecimal()
+    found = find_date(cell)
+    return bool(
+        found and found.days and found.days[0].year > 1900 and 2.5 * (found.end - found.start) > len(cell)
+    )
