@@ -26,6 +26,26 @@ def crawl(
     since: Annotated[str | None, Option(metavar="DATE", help="Leave out threads begun before DATE.")] = None,
     max_time: Annotated[str | None, Option(metavar="DURATION", help="Stop after 90s, 30m, 2h...")] = None,
     refresh: Annotated[bool, Option("--refresh", help="Revisit every stored thread now.")] = False,
+    accept_loss: Annotated[
+        bool,
+        Option(
+            "--accept-loss", help="Accept a loss that was held back, and remove what the site no longer has."
+        ),
+    ] = False,
+    browser: Annotated[
+        bool,
+        Option(
+            "--browser", help="Load comments that a script fetches, in Chromium. Needs the browser extra."
+        ),
+    ] = False,
+    widget: Annotated[
+        str | None,
+        Option(
+            metavar="FILE",
+            help="A widget profile (TOML) to ask for comments with; `learn` to ignore the built-in profiles;"
+            " `none` to render every page.",
+        ),
+    ] = None,
     delay: Annotated[float, Option(metavar="S", help="Seconds between requests to one host.")] = 1.0,
     timeout: Annotated[float, Option(metavar="S", help="Seconds to wait for one response.")] = 30.0,
     contact: Annotated[
@@ -40,6 +60,12 @@ def crawl(
     profile: Annotated[Path | None, Option(metavar="FILE", help="Selectors for unknown markup.")] = None,
     api_url: Annotated[
         str | None, Option(metavar="URL", help="Another address for the platform's API.")
+    ] = None,
+    encoding: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="The pages' encoding, if they declare a wrong one. Remembered until `auto`."
+        ),
     ] = None,
     timezone: Annotated[
         str | None, Option(metavar="TZ", help="The zone of times that show none. Remembered until `auto`.")

@@ -15,6 +15,8 @@ class Outcome(StrEnum):
     UNREACHABLE = "unreachable"
     OFF_SITE = "off_site"
     MARKUP_DRIFT = "markup_drift"
+    HELD_BACK = "held_back"
+    INTERNAL_ERROR = "internal_error"
 
     @property
     def advice(self) -> str:
@@ -34,4 +36,9 @@ _ADVICE = {
     Outcome.UNREACHABLE: "the address gave no page; check it, or try again later",
     Outcome.OFF_SITE: "the address leads to another site; crawl that one if it is what you meant",
     Outcome.MARKUP_DRIFT: "pages yield far less than before, so the markup may have changed; try --profile",
+    Outcome.HELD_BACK: (
+        "the site lacks much of what is stored, which is kept but not published;"
+        " if the loss is real, crawl once with --accept-loss"
+    ),
+    Outcome.INTERNAL_ERROR: "replytree itself failed, which is not the site's fault; please report this",
 }

@@ -26,7 +26,7 @@ from replytree.spiders.truncation import fetch_start_page
 
 DEFAULT_OUTPUT = "datasets/crawled"
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("replytree")
 
 
 class Listing(NamedTuple):
@@ -60,6 +60,8 @@ class SiteSpider(Spider):
     # Not fetched for a spider that claims the address itself.
     start_page: Response
     site_comments: int | None = None
+    # Why an API's spider left the site to this one.
+    fallback: str | None = None
 
     def __init__(
         self, *, output: str = DEFAULT_OUTPUT, sites: Sequence[SiteOptions] | None = None, **options: Any
@@ -179,11 +181,14 @@ class SiteSpider(Spider):
             logger.debug("%s stopped", options.url, exc_info=True)
             problem = Problem.of(error, options.url)
         cursor["not_before"] = max(client.not_before, cursor.get("not_before", 0))
-        yield SiteClosed(options, finished, problem, spider.site_comments if spider else None)
+        yield SiteClosed(
+            options, finished, problem, spider and spider.site_comments, spider and spider.fallback
+        )
 
     async def _pick_spider(self, client: SiteClient) -> "SiteSpider":
         candidates: Sequence[type[SiteSpider]] = self.candidates(client.options)
         start_page: Response | None = None
+        fallback = None
         by_address = [kind for kind in candidates if kind.claims_url(client.options.url)]
         for kind in (*by_address, *(kind for kind in candidates if kind not in by_address)):
             if kind not in by_address:
@@ -195,9 +200,11 @@ class SiteSpider(Spider):
             try:
                 await spider.prepare()
             except NotServed as error:
-                refusal = error
-                logger.debug("%s does not serve %s: %s", kind.name, client.options.url, error)
+                refusal, fallback = error, f"{kind.name} API not used ({error})"
             else:
+                if fallback:
+                    logger.warning("%s: %s; reading pages", client.options.url, fallback)
+                spider.fallback = fallback
                 return spider
         raise refusal
 

@@ -1,8 +1,11 @@
 """Define the items that spiders yield: `SiteOpened`, then `ThreadItem`s, then `SiteClosed`."""
 
+import traceback
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
+from replytree.errors import InputError
 from replytree.ledger import Lead
 from replytree.outcomes import Outcome
 from replytree.records import Thread
@@ -19,7 +22,16 @@ class Problem:
     def of(cls, error: Exception, subject: str) -> Self:
         if isinstance(error, FetchError | StopSite):
             return cls(error.outcome, str(error))
-        return cls(Outcome.UNKNOWN_MARKUP, f"{subject} is not in the form expected ({error!r:.200})")
+        if isinstance(error, InputError | LookupError | ValueError | RecursionError | ArithmeticError):
+            return cls(Outcome.UNKNOWN_MARKUP, f"{subject} is not in the form expected ({error!r:.200})")
+        return cls.internal(error, subject)
+
+    @classmethod
+    def internal(cls, error: Exception, subject: str) -> Self:
+        """Describe a fault in our own code, with the place where it was raised."""
+        frames = traceback.extract_tb(error.__traceback__)
+        place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+        return cls(Outcome.INTERNAL_ERROR, f"{error!r:.200}{place}, while reading {subject}")
 
 
 @dataclass(frozen=True)
@@ -28,7 +40,8 @@ class SiteOpened:
 
     options: SiteOptions
     platform: str
-    training_refused: bool
+    # None if the signals could not be read.
+    training_refused: bool | None
 
 
 @dataclass
@@ -46,6 +59,8 @@ class ThreadItem:
     # The thread holds only its latest pages, which add to what is stored.
     is_update: bool = False
     is_gone: bool = False
+    # The site says that the thread is gone, but seems broken.
+    may_be_gone: bool = False
     # It began before `since`, so it waits for a run that reaches further back.
     is_too_old: bool = False
     target: str = ""
@@ -63,6 +78,8 @@ class SiteClosed:
     problem: Problem | None = None
     # The site's own count of all its comments, if it gives one.
     site_comments: int | None = None
+    # Why the site's API was not used, where its pages were read instead.
+    fallback: str | None = None
 
 
 Item = SiteOpened | ThreadItem | SiteClosed

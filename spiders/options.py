@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
+from w3lib.encoding import resolve_encoding
+
 from replytree.errors import UsageError
 from replytree.parsers.dates import parse_time, resolve_zone
 from replytree.parsers.urls import clean_url, site_of
@@ -32,12 +34,16 @@ class SiteOptions:
     delay: float = 1.0
     platform: str | None = None
     profile: str | None = None
-    # These three are remembered. None leaves one as it was; "", False and 0 take it back.
+    # These four are remembered. None leaves one as it was; "", False and 0 take it back.
+    encoding: str | None = None
     timezone: str | None = None
     flat: bool | None = None
     depth_cap: int | None = None
     max_time: float | None = None
     refresh: bool = False
+    accept_loss: bool = False
+    browser: bool = False
+    widget: str | None = None
     warc: bool = False
     contact: str | None = None
     timeout: float = 30.0
@@ -66,7 +72,7 @@ class SiteOptions:
 
     def as_json(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        values |= {name: _AUTO for name in ("timezone", "depth_cap") if values[name] in ("", 0)}
+        values |= {name: _AUTO for name in ("encoding", "timezone", "depth_cap") if values[name] in ("", 0)}
         return values | {"since": self.since and self.since.isoformat()}
 
 
@@ -76,7 +82,7 @@ def _read(name: str, value: Any) -> Any:
         return reader(value)
     except UsageError:
         raise
-    except (TypeError, ValueError, KeyError, OverflowError):
+    except (TypeError, ValueError, LookupError, OverflowError):
         raise UsageError(f"{name.replace('_', '-')} must be {expected}, not {str(value)!r}") from None
 
 
@@ -152,6 +158,14 @@ def _zone(value: str) -> str:
     return str(value)
 
 
+def _encoding(value: str) -> str:
+    if _is_auto(value):
+        return ""
+    # Codecs such as base64 do not make text, and raise LookupError here.
+    b"a".decode(name := resolve_encoding(str(value).strip()) or "unknown", "replace")
+    return name
+
+
 def _contact(value: str) -> str:
     if not re.fullmatch(r"[ -~]{1,200}", value):
         raise ValueError
@@ -171,11 +185,15 @@ _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "delay": (_seconds, "a number of seconds from 0 up"),
     "platform": (lambda name: str(name).strip().lower(), "a name"),
     "profile": (_profile, "a path"),
+    "encoding": (_encoding, "the name of an encoding, such as windows-1251"),
     "timezone": (_zone, "a time zone"),
     "flat": (_switch, "true or false"),
     "depth_cap": (_depth_cap, "a whole number from 1 up, or auto"),
     "max_time": (_positive_seconds, "a duration such as 90s, 30m or 2h"),
     "refresh": (_switch, "true or false"),
+    "accept_loss": (_switch, "true or false"),
+    "browser": (_switch, "true or false"),
+    "widget": (str, "a path, learn or none"),
     "warc": (_switch, "true or false"),
     "contact": (_contact, "an e-mail or web address in ASCII"),
     "timeout": (_positive_seconds, "a duration such as 30s"),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from replytree.ledger import CrawlState
 from replytree.spiders.options import SiteOptions
 
-_FACTS = ("flat", "depth_cap", "timezone")
+_FACTS = ("flat", "depth_cap", "timezone", "encoding")
 
 logger = logging.getLogger("replytree")
 

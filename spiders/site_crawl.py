@@ -181,7 +181,7 @@ class SiteCrawl:
                 yield item
         else:
             for item in missing:
-                item.is_gone = False
+                item.is_gone, item.may_be_gone = False, True
                 yield item
 
     async def _site_is_healthy(self, missing: set[str]) -> bool:

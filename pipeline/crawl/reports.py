@@ -18,6 +18,8 @@ class SiteReport:
     platform: str | None = None
     outcome: Outcome = Outcome.OK
     detail: str | None = None
+    # Why the site's API was not used, where its pages were read instead.
+    fallback: str | None = None
     finished: bool = False
     interrupted: bool = False
     training_refused: bool = False
@@ -47,7 +49,13 @@ class SiteReport:
     @property
     def has_failed(self) -> bool:
         """Tell whether the run got nothing from the site."""
-        partial = (Outcome.OK, Outcome.NO_COMMENTS, Outcome.INCOMPLETE, Outcome.MARKUP_DRIFT)
+        partial = (
+            Outcome.OK,
+            Outcome.NO_COMMENTS,
+            Outcome.INCOMPLETE,
+            Outcome.MARKUP_DRIFT,
+            Outcome.HELD_BACK,
+        )
         return self.outcome not in partial and not (self.threads_read and self.comments)
 
     @property

@@ -16,6 +16,7 @@ def conclude(report: SiteReport, recorder: Recorder, closing: SiteClosed) -> Non
     frontier = recorder.frontier
     report.threads, report.comments, expected = frontier.totals()
     report.comments_expected = closing.site_comments or expected
+    report.fallback = closing.fallback
     report.threads_waiting = frontier.count_unvisited(closing.options.since)
     failures = Counter({kind: count for kind, count in recorder.problems.items() if kind not in _EXPECTED})
     details, commonest = dict(recorder.details), None
@@ -28,6 +29,8 @@ def conclude(report: SiteReport, recorder: Recorder, closing: SiteClosed) -> Non
     report.threads_failed = failures.total()
     if closing.problem:
         problem: Problem | None = closing.problem
+    elif Outcome.INTERNAL_ERROR in details:
+        problem = Problem(Outcome.INTERNAL_ERROR, details[Outcome.INTERNAL_ERROR])
     elif not report.comments and (commonest or closing.finished):
         problem = commonest or Problem(Outcome.NO_COMMENTS, f"threads found: {report.threads}")
     else:

@@ -177,7 +177,9 @@ class HtmlSpider(SiteSpider):
         if not isinstance(response, TextResponse):
             raise FetchError(f"{response.url} is not a web page", Outcome.UNKNOWN_MARKUP)
         return read_page(
-            response.text,
+            response.body.decode(self.options.encoding, "replace")
+            if self.options.encoding
+            else response.text,
             clean_url(response.url),
             fetched_at=datetime.now(UTC),
             timezone=self._zone,

@@ -12,6 +12,7 @@ import pandas as pd
 import replytree
 from replytree.pipeline.crawl.frontier import LONGEST_INTERVAL
 from replytree.pipeline.crawl.state import opened_state
+from replytree.schema import OBSERVATION_COLUMNS
 from support.mock_server import Reply, serve
 
 # Seconds after which a process counts as hung, even on a busy machine.
@@ -58,7 +59,9 @@ def contents(dataset):
     """Everything but the times of fetching, in a fixed order."""
     posts = pd.read_parquet(dataset / "posts").sort_values(["thread_id", "position"])
     posts["quotes"] = posts.quotes.map(list)
-    threads = pd.read_parquet(dataset / "threads").drop(columns="fetched_at").sort_values("thread_id")
+    threads = (
+        pd.read_parquet(dataset / "threads").drop(columns=list(OBSERVATION_COLUMNS)).sort_values("thread_id")
+    )
     return [table.astype(object).where(table.notna(), None).to_dict("records") for table in (posts, threads)]
 
 
