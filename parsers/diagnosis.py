@@ -3,8 +3,10 @@
 import re
 
 from replytree.outcomes import Outcome
+from replytree.parsers.platforms import PLATFORMS
 from replytree.parsers.tree.document import Document
-from replytree.parsers.words.patterns import pattern_of, word_set
+from replytree.parsers.widgets import OWN, find_widget, has_own_widget, is_script_shell
+from replytree.parsers.words.patterns import pattern_of
 from replytree.records import Thread
 
 _REFUSAL_TITLE = pattern_of("""
@@ -14,20 +16,12 @@ _REFUSAL_TITLE = pattern_of("""
     you have been blocked, (?:log|sign) ?in(?: required)?(?: [-|•]|$)
 """)
 _CHALLENGE_IDS = ("challenge-form", "challenge-running", "cf-error-details", "px-captcha", "anubis_challenge")
-_WIDGET_NAMES = word_set("""
-    disqus_thread coral_thread coral-thread fb-comments giscus utterances commento remark42 isso-thread
-    hyvor-talk-view vuukle-comments viafoura livefyre-comments idc-container cusdis_thread graphcomment
-    hypercomments_widget vk_comments mc-container SOHUCS lv-container vcomments waline gitalk-container
-    tcomment fastcomments-widget echochamber spcv_conversation
-""")
-_WIDGET_SCRIPT = pattern_of(r"""
-    disqus\.com/embed, giscus\.app, utteranc\.es, spot\.im, openweb\.com, coralproject, commento,
-    talk\.hyvor, viafoura
-""")
-_SHELL_IDS = ("root", "app", "__next", "__nuxt", "ember-basic-dropdown-wormhole")
 _NUMBERED_COMMENT = re.compile(r"comment[-_]?\d", re.IGNORECASE)
 # A page that has more text than this is no mere shell or refusal.
 _LONGEST_NOTICE = 600
+_LOST = "\ufffd"
+# Shares of a text. The accents of a Western language are 1 to 3 in 100 characters.
+_MOST_LOST, _MOST_DAMAGED = 0.01, 0.2
 
 
 def judge_count(thread: Thread, has_other_pages: bool = False) -> Outcome:
@@ -37,19 +31,37 @@ def judge_count(thread: Thread, has_other_pages: bool = False) -> Outcome:
     return Outcome.OK if thread.comments else Outcome.NO_COMMENTS
 
 
-def explain_emptiness(document: Document, thread: Thread, *, seems_filled: bool) -> Outcome:
+def is_blocked(document: Document, thread: Thread) -> bool:
+    """Return whether a page without posts is a challenge, a refusal or a login form."""
     is_refusal = _REFUSAL_TITLE.match(document.title.lower()) or document.by_id.keys() & _CHALLENGE_IDS
-    if is_refusal and len(thread.root.text) < _LONGEST_NOTICE:
-        return Outcome.BLOCKED
+    return bool(is_refusal) and len(thread.root.text) < _LONGEST_NOTICE
+
+
+def explain_emptiness(
+    document: Document, thread: Thread, *, seems_filled: bool
+) -> tuple[Outcome, str | None]:
+    """Return the outcome of a page without posts, and the widget that would load them."""
+    if is_blocked(document, thread):
+        return Outcome.BLOCKED, None
     if seems_filled:
-        return Outcome.UNKNOWN_MARKUP
-    if any(name in document.by_id or name in document.classes for name in _WIDGET_NAMES):
-        return Outcome.SCRIPT_LOADED
-    scripts = list(document.root.iter("script"))
-    if any(_WIDGET_SCRIPT.search(script.get("src", "")) for script in scripts):
-        return Outcome.SCRIPT_LOADED
-    if scripts and any(not len(shell) for name in _SHELL_IDS for shell in document.by_id.get(name, ())):
-        return Outcome.SCRIPT_LOADED
-    if thread.comments_expected or sum(bool(_NUMBERED_COMMENT.match(name)) for name in document.by_id) > 1:
-        return Outcome.UNKNOWN_MARKUP
-    return Outcome.NO_COMMENTS
+        return Outcome.UNKNOWN_MARKUP, None
+    widget = find_widget(document)
+    if widget or is_script_shell(document):
+        return Outcome.SCRIPT_LOADED, widget
+    if sum(bool(_NUMBERED_COMMENT.match(name)) for name in document.by_id) > 1:
+        return Outcome.UNKNOWN_MARKUP, None
+    # The platforms' own empty comment areas are just that.
+    if thread.platform not in PLATFORMS and thread.comments_expected != 0 and has_own_widget(document):
+        return Outcome.SCRIPT_LOADED, OWN
+    return Outcome.UNKNOWN_MARKUP if thread.comments_expected else Outcome.NO_COMMENTS, None
+
+
+def is_undecodable(html: str | bytes, document: Document, thread: Thread) -> bool:
+    """Return whether the bytes were read in the wrong encoding, judging by the characters that were lost."""
+    if _LOST not in document.html:
+        return False
+    text = "".join(post.text for post in thread.posts) or "".join(document.root.itertext())
+    lost = text.count(_LOST)
+    # The page may itself hold the marks of an earlier mishap, which no encoding would undo.
+    is_our_loss = isinstance(html, bytes) and _LOST.encode() not in html
+    return lost > 2 and lost > (_MOST_LOST if is_our_loss else _MOST_DAMAGED) * len(text)

@@ -1,16 +1,19 @@
 """Parse a page's HTML into its thread."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from pathlib import Path
+from typing import Literal
 
 from replytree.errors import InputError, UsageError
-from replytree.links import infer_rules, unlabel
+from replytree.links import infer_rules, mark_capped, unlabel
 from replytree.outcomes import Outcome
 from replytree.parsers.dates import resolve_zone, to_utc
-from replytree.parsers.diagnosis import explain_emptiness, judge_count
+from replytree.parsers.diagnosis import explain_emptiness, is_undecodable, judge_count
 from replytree.parsers.joining import finish
+from replytree.parsers.platforms import PLATFORMS
 from replytree.parsers.posts.article import Article
 from replytree.parsers.posts.detection import extract_posts, is_listing
 from replytree.parsers.posts.extraction import Extraction, digest
@@ -21,13 +24,16 @@ from replytree.parsers.posts.page_times import set_times
 from replytree.parsers.posts.paging import path_key, thread_key
 from replytree.parsers.posts.root import rooted_posts
 from replytree.parsers.profiles import Profile, builtin_profile, load_profile
+from replytree.parsers.site_evidence import Doubt, SiteEvidence
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element, page_text
 from replytree.parsers.tree.selectors import Field, find_all
 from replytree.parsers.urls import resolve_url
+from replytree.parsers.widgets import widget_label
 from replytree.parsers.words.numbers import count_in
 from replytree.records import Thread
 
+PageKind = Literal["thread", "index", "article", "other"]
 LARGEST_PAGE = 64 * 2**20
 _NOTHING_HERE = (Outcome.NO_COMMENTS, Outcome.BLOCKED)
 _NO_AI = re.compile(r"\bnoai\b", re.IGNORECASE)
@@ -35,10 +41,18 @@ _NO_AI = re.compile(r"\bnoai\b", re.IGNORECASE)
 
 @dataclass(frozen=True, slots=True)
 class ParsedPage:
+    """Holds a page's thread, and what a crawler needs to know of the page."""
+
     thread: Thread
     tree: Element
-    # False for a home page, an index and the like.
-    is_thread: bool
+    kind: PageKind
+    # The probability of each kind.
+    kind_scores: dict[PageKind, float]
+    # The system that a script would load comments from, such as "disqus"; "own" if it has no known name.
+    widget: str | None
+    # What other pages of the site may settle.
+    pending: tuple[Doubt, ...]
+    post_elements: Sequence[Element]
     page_number: int | None
     # The pages of the same thread that this one leads to.
     other_pages: list[str]
@@ -47,6 +61,17 @@ class ParsedPage:
     # What the profile's [crawl] table picks, if it has one.
     thread_links: list[str]
     index_links: list[str]
+
+    @property
+    def is_thread(self) -> bool:
+        """Return whether the page holds posts or could get them, unlike a home page or an index."""
+        return self.kind in ("thread", "article")
+
+    @property
+    def advice(self) -> str:
+        """Say what came of the page and what to do next, with the name of any widget."""
+        advice = self.thread.outcome.advice
+        return f"{widget_label(self.widget)}: {advice}" if self.widget else advice
 
 
 def parse(
@@ -80,9 +105,13 @@ def parse(
         platform=platform,
         encoding=encoding,
     )
-    if not page.offers_replying and infer_rules([page.thread]).flat:
-        unlabel(page.thread)
-    return page.thread
+    thread, rules = page.thread, infer_rules([page.thread])
+    if rules.flat and not page.offers_replying:
+        unlabel(thread)
+    # A built-in profile knows its platform's cap.
+    elif rules.depth_cap and not thread.depth_cap and thread.platform not in PLATFORMS:
+        mark_capped(thread, rules.depth_cap)
+    return thread
 
 
 def read_page(
@@ -94,10 +123,17 @@ def read_page(
     profile: str | Path | Profile | None = None,
     platform: str | None = None,
     encoding: str | None = None,
+    site: SiteEvidence | None = None,
+    is_continuation: bool = False,
 ) -> ParsedPage:
-    """Parse a page like `parse`, with what a crawler needs too. The caller decides if the site is flat."""
+    """Parse a page like `parse`, with what a crawler needs too. The caller decides if the site is flat.
+
+    Args:
+        site: what other pages of the site have shown. This page's evidence is added to it.
+        is_continuation: the page is a later one of a thread, so its root is a placeholder.
+    """
     _check(html, fetched_at)
-    zone = resolve_zone(timezone)
+    zone, site = resolve_zone(timezone), site or SiteEvidence()
     chosen = load_profile(profile) if profile else builtin_profile(platform.lower()) if platform else None
     document = Document(page_text(html, encoding), url)
     rules, extraction = extract_posts(document, chosen)
@@ -107,23 +143,33 @@ def read_page(
 
     thread = _new_thread(document, rules, key, article)
     thread.fetched_at = fetched_at and to_utc(fetched_at)
-    thread.posts = rooted_posts(extraction, rules, article, key, is_first_page=paging.number == 1)
+    thread.posts = rooted_posts(
+        extraction, rules, article, key, is_first_page=paging.number == 1, is_continuation=is_continuation
+    )
     thread.depth_cap, thread.comments_expected = extraction.depth_cap, _expected(extraction, rules, article)
     zone = zone or resolve_zone(rules.timezone or None)
-    set_times(thread, extraction.stamps, document, zone, rules.date_order)
+    is_order_unproven = set_times(thread, extraction.stamps, document, zone, rules.date_order, site.day_order)
     finish(thread)
 
     may_be_thread = not is_listing(document, rules) and (bool(extraction.posts) or rules.kind != "forum")
     others = paging.others if extraction.posts or (may_be_thread and thread.comments_expected) else []
-    if extraction.posts or others:
+    widget = None
+    if is_undecodable(html, document, thread):
+        thread.outcome = Outcome.UNDECODABLE
+    elif extraction.posts or others:
         thread.outcome = judge_count(thread, bool(others) or thread.root.deleted)
     else:
-        thread.outcome = explain_emptiness(document, thread, seems_filled=extraction.is_profile_wrong)
-    is_article = key or extraction.posts or thread.outcome not in _NOTHING_HERE or article.is_declared
+        thread.outcome, widget = explain_emptiness(document, thread, seems_filled=extraction.is_profile_wrong)
+    is_article = key or thread.outcome not in _NOTHING_HERE or article.is_declared
+    kind: PageKind = "thread" if extraction.posts else "article" if may_be_thread and is_article else "index"
     return ParsedPage(
         thread=thread,
         tree=document.root,
-        is_thread=may_be_thread and bool(is_article),
+        kind=kind,
+        kind_scores={kind: 1},
+        widget=widget,
+        pending=("day_order",) if is_order_unproven else (),
+        post_elements=extraction.regions.boxes if extraction.regions else (),
         page_number=paging.number,
         other_pages=others,
         offers_replying=extraction.offers_replying,

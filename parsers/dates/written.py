@@ -18,9 +18,10 @@ _ZONE_NAME = rf" ?\(?(?P<zone>{'|'.join(words.ZONE_HOURS)})\b\)?"
 # +0330, or hours alone after GMT or UTC.
 _OFFSET = r" ?(?P<sign>[+-])(?P<hours>[01]\d(?=:?[034][05]\b)|(?<=[tc][+-])[01]?\d\b):?(?P<minutes>\d\d)?"
 _CLOCK = re.compile(
-    rf"(?<![\d:+])(?P<hour>[012]?\d)(?:{_HOUR_MARK}{_MINUTES}|(?=[ap]m\b))"
+    rf"(?<![\d:+])(?P<hour>[012]?\d)(?:{_HOUR_MARK}{_MINUTES}|(?= ?[ap]\.?m\b))"
     rf" ?(?:(?P<am>{words.MORNING})|(?P<pm>{words.AFTERNOON})|uhr)?(?:{_ZONE_NAME})?(?:{_OFFSET})?"
 )
+_NOON = re.compile(r"\b(?:(noon)|midnight)\b")
 _HALF_BEFORE_CLOCK = re.compile(rf"(?:(?P<am>{words.MORNING})|{words.AFTERNOON}) ?$")
 # 2021-03-14, 14.3.21 or 2021年3月14日.
 _NUMERIC = re.compile(
@@ -88,6 +89,8 @@ def find_date(line: str) -> WrittenDate | None:
     found = _numeric(rest) or _named(rest) or _relative(rest, is_timed=clock is not None)
     if found and clock and found.ago is None:
         _add_clock(found, clock, line)
+    elif found and not clock and (noon := _NOON.search(line, found.end, found.end + 13)):
+        found.clock, found.end = time(12 if noon[1] else 0), noon.end()
     return found
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime, timedelta, tzinfo
 
-from replytree.parsers.dates import day_first_by_order, resolve_dates, settle_day_first
+from replytree.parsers.dates import DayOrderVote, day_first_by_order, resolve_dates, settle_day_first
 from replytree.parsers.dates.written import NO_YEAR, WrittenDate, numeric_dates
 from replytree.parsers.posts.timestamps import Timestamp, When, page_zone
 from replytree.parsers.tree.document import Document
@@ -12,21 +12,39 @@ from replytree.records import Thread
 
 
 def set_times(
-    thread: Thread, stamps: Mapping[str, Timestamp], document: Document, zone: tzinfo | None, date_order: str
-) -> None:
-    """Give each post, still in display order, its `created_at`."""
+    thread: Thread,
+    stamps: Mapping[str, Timestamp],
+    document: Document,
+    zone: tzinfo | None,
+    date_order: str,
+    site_vote: DayOrderVote,
+) -> bool:
+    """Give each post, still in display order, its `created_at`, and add the page's dates to the site's vote.
+
+    Return whether the order of day and month is still unproven.
+    """
     found = [stamps.get(post.post_id, Timestamp()).when for post in thread.posts]
     written = [when for when in found if isinstance(when, WrittenDate)]
     if zone is None and any(when and not (isinstance(when, datetime) and when.tzinfo) for when in found):
         zone = page_zone(document, list(stamps.values()))
-    day_first = None if date_order == "auto" else date_order == "day-first"
-    if day_first is None and any(len(when.days) > 1 for when in written):
-        day_first = _day_first(thread, found, document)
+    for when in written if thread.comments else ():
+        site_vote.add(when)
+    is_given, is_unproven = date_order != "auto", False
+    day_first = date_order == "day-first" if is_given else None
+    if not is_given and any(len(when.days) > 1 for when in written):
+        # The page's own posts come first, as a site may have changed its format.
+        is_proven = any(when.day_first is not None for when in written)
+        day_first = None if is_proven else site_vote.is_day_first
+        if day_first is None:
+            day_first, is_unproven = _day_first(thread, found, document), not is_proven
     found = _without_doubtful_years(found, thread.fetched_at)
-    dates = resolve_dates(found, zone=zone, now=thread.fetched_at, day_first=day_first)
+    dates = resolve_dates(
+        found, zone=zone, now=thread.fetched_at, day_first=day_first, is_order_given=is_given
+    )
     for post, time in zip(thread.posts, dates.times, strict=True):
         post.created_at = time or post.created_at
     thread.utc_assumed = dates.utc_assumed
+    return is_unproven
 
 
 def _day_first(thread: Thread, found: list[When], document: Document) -> bool | None:

@@ -10,12 +10,20 @@ _SHORTEST_ARTICLE = 400
 
 
 def rooted_posts(
-    extraction: Extraction, rules: Profile, article: Article, key: str | None, *, is_first_page: bool
+    extraction: Extraction,
+    rules: Profile,
+    article: Article,
+    key: str | None,
+    *,
+    is_first_page: bool,
+    is_continuation: bool,
 ) -> list[Post]:
     """Return the root and then the others, with those that the page shows at the top level linked to it."""
     root_id = rules.root.id.replace("{thread}", key or "") if key or "{" not in rules.root.id else "root"
     is_tree = any(post.parent_source == "nested" for post in extraction.posts)
-    if extraction.posts and _is_forum(rules, article, is_tree):
+    if is_continuation:
+        root = _opening_post(extraction, root_id, is_first_page=False) or Post(post_id=root_id, deleted=True)
+    elif extraction.posts and _is_forum(rules, article, is_tree):
         root = _opening_post(extraction, root_id, is_first_page) or Post(post_id=root_id, deleted=True)
     else:
         root = Post(

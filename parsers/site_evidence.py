@@ -1,0 +1,74 @@
+"""Keep what one site's pages have shown, so that each is read in the light of the others."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from replytree.parsers.dates import DayOrderVote
+
+Doubt = Literal["day_order", "layout"]
+_MOST_LAYOUTS = 8
+_MOST_BLOCKS = 200
+# A block of posts that was on so many other pages is the template's.
+_PAGES_OF_BOILERPLATE = 2
+
+
+@dataclass(slots=True)
+class SiteLayout:
+    """Says in CSS where a site puts its posts and their fields. A field that is empty is not known."""
+
+    select: str
+    siblings: bool = False
+    author: str = ""
+    time: str = ""
+    text: str = ""
+    # How many pages have shown it, and the sum of their log-odds that the first post opens the thread.
+    pages: int = 0
+    opening_odds: float = 0
+
+
+@dataclass(slots=True)
+class SiteEvidence:
+    """Holds the evidence of one site, and none of its text. `read_page` uses it and adds to it."""
+
+    day_order: DayOrderVote = field(default_factory=DayOrderVote)
+    # The commonest first.
+    layouts: list[SiteLayout] = field(default_factory=list)
+    # For a digest of the posts of each recent page, digests of the titles that they were under.
+    blocks: dict[str, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any] | None) -> "SiteEvidence":
+        saved = saved or {}
+        return cls(
+            DayOrderVote(**saved.get("day_order", {})),
+            [SiteLayout(**layout) for layout in saved.get("layouts", ())],
+            {block: list(titles) for block, titles in saved.get("blocks", {}).items()},
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """Return plain data, without the blocks that were on one page only."""
+        return asdict(self) | {"blocks": {key: list(seen) for key, seen in self.blocks.items() if seen[1:]}}
+
+    def settles(self, doubts: Iterable[str]) -> bool:
+        """Return whether a page that had these doubts may now read differently."""
+        known = {"day_order": self.day_order.is_day_first is not None, "layout": bool(self.layouts)}
+        return any(known.get(doubt) for doubt in doubts)
+
+    def add_layout(self, found: SiteLayout) -> SiteLayout:
+        """Count a page with this layout, and return the layout as it is kept."""
+        kept = next((layout for layout in self.layouts if layout.select == found.select), found)
+        if kept is found:
+            self.layouts[_MOST_LAYOUTS - 1 :] = [found]
+        kept.pages += 1
+        self.layouts.sort(key=lambda layout: -layout.pages)
+        return kept
+
+    def is_boilerplate(self, block: str, title: str) -> bool:
+        """Note a block of posts under a title, and return whether it has been under several others."""
+        titles = self.blocks.pop(block, [])
+        others = [other for other in titles if other != title]
+        self.blocks[block] = [*others[:_PAGES_OF_BOILERPLATE], title]
+        if len(self.blocks) > _MOST_BLOCKS:
+            del self.blocks[next(iter(self.blocks))]
+        return len(others) >= _PAGES_OF_BOILERPLATE

@@ -1,0 +1,155 @@
+"""Name the widget by which a script would load a page's comments."""
+
+import re
+from typing import NamedTuple
+
+from replytree.parsers.tree.document import Document
+from replytree.parsers.tree.markup import Element
+from replytree.parsers.words.patterns import pattern_of
+
+# A publisher's own script, or one that is not listed here.
+OWN = "own"
+
+
+class _Widget(NamedTuple):
+    # A pattern for the start of a word in the class or id of the element that it fills.
+    mount: str
+    # Part of the address of the script that draws it, in lower case.
+    script: str = ""
+
+
+_WIDGETS = {
+    "disqus": _Widget("disqus[-_]?(?:thread|comment|container|wrap)", "disqus.com/embed"),
+    "coral": _Widget("coral[-_]?(?:talk|thread|embed|stream|comment|count)", "coral.coralproject.net"),
+    "viafoura": _Widget("viafoura|vf-conversations", "viafoura-comments"),
+    "openweb": _Widget("openweb|spot-?im|spcv_|ow-widget", "launcher.spot.im"),
+    "facebook": _Widget("fb[-_]comments|facebook[-_]?comments"),
+    "vuukle": _Widget("vuukle", "vuukle.com/platform"),
+    "hyvor": _Widget("hyvor", "talk.hyvor.com"),
+    "insticator": _Widget("insticator[-_]comment"),
+    "isso": _Widget("isso-thread"),
+    "remark42": _Widget("remark42"),
+    "ghost": _Widget("ghost-comments", "comments-ui.min.js"),
+    "giscus": _Widget("giscus", "giscus.app/"),
+    "utterances": _Widget("utterances", "utteranc.es/"),
+    "gitalk": _Widget("gitalk"),
+    "commento": _Widget(r"commento(?![\w-])", "commento.js"),
+    "comentario": _Widget("comentario-comments", "comentario.js"),
+    "cusdis": _Widget("cusdis", "cusdis.es.js"),
+    "fastcomments": _Widget("fastcomments", "fastcomments.com/js/embed"),
+    "graphcomment": _Widget("graphcomment"),
+    "intensedebate": _Widget("idc-container", "intensedebate.com/js/genericcommentwrapper"),
+    "livefyre": _Widget("livefyre"),
+    "hypercomments": _Widget("hypercomments"),
+    "cackle": _Widget("mc-container"),
+    "vk": _Widget("vk_comments"),
+    "changyan": _Widget("sohucs"),
+    "livere": _Widget("lv-container"),
+    "valine": _Widget("vcomments"),
+    "waline": _Widget("waline"),
+    "twikoo": _Widget("twikoo|tcomment", "twikoo.all"),
+    "artalk": _Widget("artalk", "artalk.js"),
+    "discourse": _Widget("discourse-comments"),
+}
+_MOUNT = re.compile("|".join(f"(?P<{name}>{widget.mount})" for name, widget in _WIDGETS.items()))
+_FIRST_WORDS = re.compile(r"[a-z]+")
+_MOUNT_WORDS = frozenset(
+    word[:4] for widget in _WIDGETS.values() for word in re.findall(r"(?:^|\|)([a-z]+)", widget.mount)
+)
+_TAGS = {
+    "fb:comments": "facebook",
+    "coral-talk": "coral",
+    "vf-conversations": "viafoura",
+    "hyvor-talk-comments": "hyvor",
+    "comentario-comments": "comentario",
+    "giscus-widget": "giscus",
+}
+_SCRIPT_ATTRIBUTES = {"data-isso": "isso", "data-ghost-comments": "ghost"}
+# What an inline script says in order to start a widget.
+_LOADERS = {
+    "disqus.com/embed": "disqus",
+    "launcher.spot.im": "openweb",
+    'data-spotim-module="conversation': "openweb",
+    "createStreamEmbed": "coral",
+}
+_CONSENT = pattern_of("consent, cookie, gdpr, privacy, onetrust, borlabs, \\bcmp, cmplz, didomi")
+_AREA = re.compile(r"[ck]omm?ent(?:s|are?|aires|arios|i)?(?![a-z])|[ck]omment(?=section|box|list|area|cont)")
+_NOT_AN_AREA = pattern_of(
+    "icon, count, link, btn, button, share, meta, clos, no-?comm, recent, hidden-, form"
+)
+_AREA_TAGS = ("div", "section", "aside")
+_SHELL_IDS = ("root", "app", "__next", "__nuxt", "ember-basic-dropdown-wormhole")
+# An area with more text than this holds something other than a heading and a notice.
+_LONGEST_NOTICE = 400
+
+
+def find_widget(document: Document) -> str | None:
+    """Return the name of the system that a page embeds for its comments, if it is a known one.
+
+    The page must have a place for it, or load it. A mention, as in a consent list, is neither.
+    """
+    for element in document.root.iter(*_TAGS):
+        return _TAGS[str(element.tag)]
+    for index in (document.by_id, document.by_class_attribute):
+        for name in _mount_names(list(index)):
+            found = _mount_in(name)
+            if found and not all(map(_is_in_consent_list, index[name])):
+                return found
+    for script in document.root.iter("script"):
+        address = script.get("src", "").lower()
+        named = (name for name, widget in _WIDGETS.items() if widget.script and widget.script in address)
+        marked = (name for attribute, name in _SCRIPT_ATTRIBUTES.items() if attribute in script.attrib)
+        if found := (address and next(named, None)) or next(marked, None):
+            return found
+    return next((name for loader, name in _LOADERS.items() if loader in document.html), None)
+
+
+def widget_label(name: str) -> str:
+    """Return how a message names a widget."""
+    return "the site's own widget" if name == OWN else f"the {name} widget"
+
+
+def has_own_widget(document: Document) -> bool:
+    """Return whether a page keeps an empty place for comments, and has no form that would fill it."""
+    if document.root.find(".//script") is None or document.root.find(".//form//textarea[@name]") is not None:
+        return False
+    anchors = {link.get("href", "").partition("#")[2] for link in document.root.iter("a")}
+    for name, (area, *_) in document.by_id.items():
+        if _is_area_name(name) and (area.tag in _AREA_TAGS or name in anchors) and _is_empty(area):
+            return True
+    return any(_is_area_name(anchor) and anchor not in document.by_id for anchor in anchors)
+
+
+def is_script_shell(document: Document) -> bool:
+    """Return whether a script builds the whole page."""
+    shells = (shell for name in _SHELL_IDS for shell in document.by_id.get(name, ()))
+    return any(not len(shell) for shell in shells) and document.root.find(".//script") is not None
+
+
+def _mount_names(names: list[str]) -> list[str]:
+    """Return the names that may be a widget's; most pages have none, which one pass shows."""
+    words = {word[:4] for word in set(_FIRST_WORDS.findall(" ".join(names).lower()))} & _MOUNT_WORDS
+    return [name for name in names if any(word in name.lower() for word in words)] if words else []
+
+
+def _mount_in(name: str) -> str | None:
+    name = name.lower()
+    found = (_MOUNT.match(name, word.start()) for word in _FIRST_WORDS.finditer(name))
+    return next((match.lastgroup for match in found if match), None)
+
+
+def _is_in_consent_list(element: Element) -> bool:
+    if element.tag in ("link", "style", "input", "label", "body", "html"):
+        return True
+    around = [near for near in (element, *element.iterancestors()) if near.tag not in ("body", "html")]
+    return any(_CONSENT.search(f"{near.get('id')} {near.get('class')}".lower()) for near in around[:8])
+
+
+def _is_area_name(name: str) -> bool:
+    name = name.lower()
+    return "ment" in name and bool(_AREA.search(name)) and not _NOT_AN_AREA.search(name)
+
+
+def _is_empty(area: Element) -> bool:
+    shown = (inner for inner in area.iter() if inner.tag not in ("script", "style"))
+    return sum(len((inner.text or "").strip()) for inner in shown) < _LONGEST_NOTICE
