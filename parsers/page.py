@@ -53,6 +53,8 @@ class ParsedPage:
     # What other pages of the site may settle.
     pending: tuple[Doubt, ...]
     post_elements: Sequence[Element]
+    # The id that the page gives its thread; None where `thread_id` is only the address.
+    thread_key: str | None
     page_number: int | None
     # The pages of the same thread that this one leads to.
     other_pages: list[str]
@@ -170,6 +172,7 @@ def read_page(
         widget=widget,
         pending=("day_order",) if is_order_unproven else (),
         post_elements=extraction.regions.boxes if extraction.regions else (),
+        thread_key=key,
         page_number=paging.number,
         other_pages=others,
         offers_replying=extraction.offers_replying,
