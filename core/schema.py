@@ -1,5 +1,6 @@
 """Derive the Arrow schemas of a dataset's two tables from the fields of `Post` and `Thread`."""
 
+from collections.abc import Collection
 from dataclasses import fields
 from datetime import datetime
 from typing import Any
@@ -49,6 +50,7 @@ PREDICTIONS = pa.schema(
         ("predicted_by", pa.string()),
         ("alternative_ids", pa.list_(pa.field("element", pa.string()))),
         ("alternative_confidences", pa.list_(pa.field("element", pa.float64()))),
+        ("predicted_conversation_id", pa.string()),
     ]
 )
 
@@ -83,3 +85,12 @@ def _cast(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
     # By way of floats, since tables write whole numbers as "12.0" too.
     is_written_number = pa.types.is_integer(kind) and pa.types.is_string(column.type)
     return (column.cast(pa.float64()) if is_written_number else column).cast(kind)
+
+
+def prediction_columns(names: Collection[str]) -> list[str]:
+    """Return those of these columns that `reconstruct` added.
+
+    It writes `conversation_id`, unless the input has its own, and then `predicted_conversation_id`.
+    """
+    is_ours = "predicted_parent_id" in names and "predicted_conversation_id" not in names
+    return [name for name in names if name in PREDICTIONS.names or (is_ours and name == "conversation_id")]

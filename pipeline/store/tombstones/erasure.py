@@ -29,7 +29,10 @@ from replytree.schema import POSTS
 
 # "Thanks!" by a John of another site is not a copy.
 _SHORTEST_WRITING = 30
-_IMPERSONAL_COLUMNS = ("split", "predicted_parent_id", "confidence", "predicted_by")
+_IMPERSONAL_COLUMNS = (
+    *("split", "predicted_parent_id", "confidence", "predicted_by"),
+    *("conversation_id", "predicted_conversation_id"),
+)
 
 
 class Erasure(NamedTuple):
