@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from replytree.cli.inputs import In, ModelFile, Permitted, Seed, reads_input
+from replytree.cli.selection import selects
 from replytree.cli.terminal import show, show_table, tell
 from replytree.messages import pluralize
 
@@ -48,7 +49,11 @@ def evaluate(
     ] = None,
     labels: Annotated[
         Path | None,
-        Option(metavar="SHEET", help="Score IN's predictions against your sheet from `reconstruct`."),
+        Option(metavar="FILE", help="Take as true your labels, from the report or `reconstruct --sample`."),
+    ] = None,
+    predictions: Annotated[
+        bool | None,
+        Option(help="Score IN's own predicted_parent_id. By default, if it has any and you give no model."),
     ] = None,
     split_by: Annotated[
         str | None, Option(metavar="UNIT", help="thread (the default), time, site, or the input's own split.")
@@ -57,8 +62,13 @@ def evaluate(
     depth: Annotated[
         int, Option(metavar="N", min=0, help="Show links to this depth; score those below.")
     ] = 0,
-    min_comments: Annotated[int, Option(metavar="N", min=1, help="Leave out smaller threads.")] = 4,
+    min_comments: Annotated[
+        int | None, Option(metavar="N", min=1, help="Leave out smaller threads; 4, or 1 with --labels.")
+    ] = None,
     max_comments: Annotated[int | None, Option(metavar="N", min=1, help="Leave out larger threads.")] = None,
+    include_seen: Annotated[
+        bool, Option("--include-seen", help="Also score threads that the model was trained on.")
+    ] = False,
     permitted: Permitted = None,
     seed: Seed = 0,
     all_metrics: Annotated[
@@ -67,12 +77,17 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print every figure as JSON.")] = False,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="FILE", help="Write every figure to a .csv or .json file."),
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write every figure to .csv or .json, or each prediction to .parquet.",
+        ),
     ] = None,
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Score a model, or compare methods on the same folds.
+    """Score a model or stored predictions, or compare methods on the same folds.
 
     Every result stands beside the `first` and `last` baselines.
     """
@@ -86,6 +101,8 @@ def evaluate(
         model,
         methods=[*(method or ()), *map(str, more)],
         labels=labels,
+        predictions=predictions,
+        include_seen=include_seen,
         output=output,
         split_by=split_by,
         folds=folds,
@@ -107,6 +124,7 @@ def evaluate(
 
 @app.command()
 @reads_input
+@selects
 def analyze(
     source: In,
     output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where the tables go.")],
@@ -117,13 +135,31 @@ def analyze(
     compare: Annotated[
         bool, Option("--compare", help="Also compare the true reply graph with a reconstructed one.")
     ] = False,
+    include_seen: Annotated[
+        bool, Option("--include-seen", help="Also compare threads that the model was trained on.")
+    ] = False,
+    seed: Seed = 0,
     *,
+    selecting: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
-    """Measure depth, controversy, hubs and the reply graph."""
+    """Measure depth, controversy, hubs and the reply graph.
+
+    For predicted links, each measure also has an expected value and a 90% interval.
+    """
     from replytree.pipeline.jobs import analyze as analyzing
 
-    analysis = analyzing.analyze(source, output, links=links, model=model, compare=compare, **reading)
+    analysis = analyzing.analyze(
+        source,
+        output,
+        links=links,
+        model=model,
+        compare=compare,
+        include_seen=include_seen,
+        random_state=seed,
+        **selecting,
+        **reading,
+    )
     _show_frame(analysis.sites)
     if analysis.graph_comparison is not None:
         show()

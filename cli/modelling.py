@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from replytree.cli.inputs import In, ModelFile, Permitted, Seed, reads_input
+from replytree.cli.selection import selects
 from replytree.cli.terminal import tell
 from replytree.errors import UsageError
 from replytree.messages import pluralize
@@ -37,12 +38,16 @@ def flatten(
 
 @app.command()
 @reads_input
+@selects
 def train(
     sources: Annotated[list[Path], Argument(metavar="IN...", help="Threads with true reply links.")],
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     method: Annotated[
         str, Option(metavar="M", help="default, slarts, threadrecon, threadrecon-svm, seo, wang or elsner.")
     ] = "default",
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="Also learn from your labels, from the report or a sheet.")
+    ] = None,
     from_scratch: Annotated[
         bool, Option("--from-scratch", help="Do not start from the bundled model.")
     ] = False,
@@ -53,6 +58,7 @@ def train(
     permitted: Permitted = None,
     seed: Seed = 0,
     *,
+    selecting: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
     """Train a model on threads whose links are known."""
@@ -62,11 +68,13 @@ def train(
         sources,
         output,
         method=method,
+        labels=labels,
         from_scratch=from_scratch,
         weak_labels=weak_labels,
         encoder=encoder,
         permitted=permitted or (),
         random_state=seed,
+        **selecting,
         **reading,
     )
     tell(f"{output}: saved {model.identity}")

@@ -19,6 +19,8 @@ def parse_method(written: str, random_state: int = 0) -> Method:
 def _parsed(key: str, value: str, default: object) -> object:
     if isinstance(default, tuple):
         return value.split("+")
+    if key == "n_jobs":
+        default = 1
     if not isinstance(default, int | float):
         return value
     try:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from replytree.batch import Batch
-from replytree.model.persistence import fingerprints
+from replytree.model.identity import fingerprints
 from replytree.model.threads import Threads
 
 

@@ -48,14 +48,14 @@ def thread_sizes(posts: pd.DataFrame) -> "pd.Series[float]":
 
 def root_hours(posts: pd.DataFrame) -> "pd.Series[float]":
     """Return the share of roots that appeared in each hour of the day, in UTC (Figure 11)."""
-    return _shares(posts.loc[posts["position"] == 0, "created_at"].dt.hour)
+    return _shares(posts.loc[(posts["position"] == 0) & ~posts["is_date_only"], "created_at"].dt.hour)
 
 
 def comments_by_hour(posts: pd.DataFrame) -> "pd.Series[float]":
     """Return a thread's mean number of comments in each hour after its root (Figure 12)."""
     is_root = posts["position"] == 0
     counts = _hours(posts.loc[~is_root, "hours_after_root"]).value_counts().sort_index()
-    return counts.loc[:_LAST_HOUR] / max(posts.loc[is_root, "created_at"].count(), 1)
+    return counts.loc[:_LAST_HOUR] / max(posts.loc[is_root, "hours_after_root"].count(), 1)
 
 
 def reply_delays(posts: pd.DataFrame) -> "pd.Series[float]":

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.special import rel_entr
 
+from replytree.model.constraints import Mask
 from replytree.model.threads import Rows
 
 # Below this total degree, one link makes a large percentage.
@@ -14,15 +15,30 @@ _VERTICES_AT_ONCE = 500
 
 def reply_graph(author: Rows, parents: Rows) -> csr_array:
     """Count how often each author answers each other. Anonymous posts and self-replies make no edge."""
-    is_edge = (parents >= 0) & (author >= 0) & (author[parents] >= 0) & (author != author[parents])
+    is_edge = _is_edge(author, parents)
     size = author.max(initial=-1) + 1
     return csr_array((np.ones(is_edge.sum(), int), (author[is_edge], author[parents[is_edge]])), (size, size))
 
 
-def edge_list(graph: csr_array) -> pd.DataFrame:
-    """Return the `source`, `target` and `weight` of each edge."""
-    edges = graph.tocoo()
-    return pd.DataFrame({"source": edges.row, "target": edges.col, "weight": edges.data})
+def edge_table(posts: pd.DataFrame, author: Rows, parents: Rows) -> pd.DataFrame:
+    """Return each edge with its number of replies as `weight`, their mean confidence and their times."""
+    is_edge = _is_edge(author, parents)
+    replies = posts.reindex(columns=["confidence", "created_at"])[is_edge]
+    edges = replies.assign(source=author[is_edge], target=author[parents[is_edge]]).groupby(
+        ["source", "target"]
+    )
+    return edges.agg(
+        weight=("confidence", "size"),
+        confidence=("confidence", "mean"),
+        first_reply_at=("created_at", "min"),
+        last_reply_at=("created_at", "max"),
+    ).reset_index()
+
+
+def degrees(graph: csr_array) -> pd.DataFrame:
+    """Return how many others answer each author, and how many each answers."""
+    in_degree = np.bincount(graph.indices, minlength=graph.shape[0])
+    return pd.DataFrame({"in_degree": in_degree, "out_degree": np.diff(graph.indptr).astype(np.int64)})
 
 
 def vertex_statistics(graph: csr_array) -> pd.DataFrame:
@@ -35,9 +51,7 @@ def vertex_statistics(graph: csr_array) -> pd.DataFrame:
         among_neighbours[start : start + _VERTICES_AT_ONCE] = ((some @ edges) * some).sum(axis=1)
     count = np.diff(neighbours.indptr).astype(np.int64)
     clustering = among_neighbours / (count * (count - 1)).clip(min=1)
-    return pd.DataFrame(
-        {"in_degree": edges.sum(axis=0), "out_degree": edges.sum(axis=1), "clustering": clustering}
-    )
+    return degrees(graph).assign(clustering=clustering)
 
 
 def percentage_errors(true: pd.DataFrame, reconstructed: pd.DataFrame) -> pd.DataFrame:
@@ -63,7 +77,13 @@ def kl_divergence(true: Rows, reconstructed: Rows) -> float:
 
     Half a count keeps each bin from 0.
     """
-    bins = [np.ceil(np.log2(degrees + 1)).astype(int) for degrees in (true, reconstructed)]
+    bins = [np.ceil(np.log2(each + 1)).astype(int) for each in (true, reconstructed)]
     size = max(each.max(initial=0) for each in bins) + 1
     counts = [np.bincount(each, minlength=size) + 0.5 for each in bins]
     return float(rel_entr(*(each / each.sum() for each in counts)).sum() / np.log(2))
+
+
+def _is_edge(author: Rows, parents: Rows) -> Mask:
+    answered = author[parents]
+    is_edge: Mask = (parents >= 0) & (author >= 0) & (answered >= 0) & (author != answered)
+    return is_edge

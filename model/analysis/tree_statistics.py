@@ -1,13 +1,17 @@
 """Measure the posts, threads and authors of reply trees (Balali et al. 2014, section 6)."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from replytree.batch import Batch
-from replytree.model.constraints import ancestors_at
+from replytree.model.constraints import Mask, ancestors_at
 from replytree.model.text import tokenize
-from replytree.model.threads import Rows, Threads
+from replytree.model.threads import Floats, Rows, Threads
 from replytree.trees import depths
 
 THREAD_KEY = ["site", "thread_id"]
@@ -33,12 +37,15 @@ def link_statistics(batch: Batch, parents: Rows) -> pd.DataFrame:
     replies = np.bincount(parents[parents >= 0], minlength=len(parents))
     top = ancestors_at(parents, level, 1)
     is_starter = is_rooted & (level == 1) & (replies > 0)
+    is_date_only = _is_date_only(batch, threads.time)
+    time = np.where(is_date_only, np.nan, threads.time)
     columns = {
+        "is_date_only": is_date_only,
         "author": threads.author_name,
         "reply_to": batch.ids_of(parents),
         "parent_position": pa.array(threads.position[parents], mask=parents < 0),
-        "hours_after_root": (threads.time - threads.time[threads.root_of_row]) / 3600,
-        "hours_after_parent": np.where(is_linked, threads.time - threads.time[parents], np.nan) / 3600,
+        "hours_after_root": (time - time[threads.root_of_row]) / 3600,
+        "hours_after_parent": np.where(is_linked, time - time[parents], np.nan) / 3600,
         "depth": pa.array(level, mask=~is_rooted),
         "replies": replies,
         "descendants": _descendants(parents, level),
@@ -52,43 +59,115 @@ def link_statistics(batch: Batch, parents: Rows) -> pd.DataFrame:
     return frame
 
 
+def with_links(posts: pd.DataFrame, parents: Rows) -> pd.DataFrame:
+    """Return what the curves need of `link_statistics`, for other links that all reach the root."""
+    position, hours = posts["position"].to_numpy(), _hours(posts)
+    return posts[["site", "position", "hours_after_root"]].assign(
+        parent_position=pd.Series(position[parents], posts.index, "Int64").mask(parents < 0),
+        hours_after_parent=np.where(parents < 0, np.nan, hours - hours[parents]),
+        depth=depths(parents),
+    )
+
+
+class TreeMeasures:
+    """Computes the measures that depend on links, for any number of trees over the same posts.
+
+    `parents` has each row's parent row, and `depth` its depth. Both are -1 where they are unknown.
+    """
+
+    def __init__(self, posts: pd.DataFrame) -> None:
+        self.thread, self.author = thread_numbers(posts), author_numbers(posts)
+        self.author_count = int(self.author.max(initial=-1)) + 1
+        self._position = posts["position"].to_numpy(np.int64)
+        self._roots = np.flatnonzero(self._position == 0)
+        # The row in which each post's author first appears in its thread.
+        keys = self.thread * (self.author_count + 1) + self.author + 1
+        _, first_rows, speaker = np.unique(keys, return_index=True, return_inverse=True)
+        self._first_row = first_rows[speaker]
+
+    def of_threads(self, parents: Rows, depth: Rows) -> dict[str, Rows]:
+        """Return each thread's measures."""
+        has_replies, is_placed = _count(parents, len(parents)) > 0, depth > 0
+        # A thread has at least as many rows as levels, so row n of a thread can count its level n.
+        widths = np.bincount((self._roots[self.thread] + depth)[is_placed], minlength=len(depth))
+        levels = self._position * (widths > 0)
+        return {
+            "top_level": self._by_thread(np.add, depth == 1),
+            "depth": self._by_thread(np.maximum, levels),
+            "width": self._by_thread(np.maximum, widths),
+            "controversy": self._by_thread(np.maximum, levels * (widths >= levels)),
+            "discussions": self._by_thread(np.add, (depth == 1) & has_replies),
+            "conversations": self._by_thread(np.add, (depth > 1) & ~has_replies),
+            "hub_replies": self._by_thread(np.maximum, self._received_in_thread(parents)),
+        }
+
+    def of_authors(self, parents: Rows, depth: Rows) -> dict[str, Rows]:
+        """Return each named author's measures, but for those of the reply graph."""
+        is_starter = (depth == 1) & (_count(parents, len(parents)) > 0)
+        return {
+            "discussions_started": _count(self.author[is_starter], self.author_count),
+            "replies_received": _count(self.author[self._answered(parents)], self.author_count),
+        }
+
+    def hubs(self, parents: Rows) -> Rows:
+        """Return a row of each thread's author whose comments drew most replies from others, or -1."""
+        received = self._received_in_thread(parents)
+        best = np.lexsort((self.author, -received, self.thread))[self._roots]
+        return np.where(received[best] > 0, best, -1)
+
+    def _answered(self, parents: Rows) -> Rows:
+        """Return the named comment that each reply from another answers. The root would always be the hub."""
+        answered = self.author[parents]
+        is_counted = (
+            (parents >= 0) & (answered >= 0) & (self.author != answered) & (self._position[parents] > 0)
+        )
+        counted: Rows = parents[is_counted]
+        return counted
+
+    def _received_in_thread(self, parents: Rows) -> Rows:
+        return np.bincount(self._first_row[self._answered(parents)], minlength=len(parents))
+
+    def _by_thread(self, operation: np.ufunc, values: NDArray[Any]) -> Rows:
+        reduced: Rows = operation.reduceat(values, self._roots, dtype=np.int64)
+        return reduced
+
+
 def thread_statistics(posts: pd.DataFrame) -> pd.DataFrame:
-    """Return a row for each thread of `post_statistics`."""
-    thread, is_comment = thread_numbers(posts), posts["position"] > 0
-    widths = posts.loc[is_comment, ["depth"]].groupby([thread[is_comment], "depth"]).size()
-    levels = pd.Series(widths.index.get_level_values("depth"), widths.index)
-    author = pd.Series(author_numbers(posts), posts.index)
-    by_thread = posts.groupby(thread)
-    counts = {
-        "comments": by_thread.size() - 1,
-        "unlinked": (is_comment & posts["parent_position"].isna()).groupby(thread).sum(),
-        "authors": author.where(author >= 0).groupby(thread).nunique(),
-        "top_level": (posts["depth"] == 1).groupby(thread).sum(),
-        "depth": by_thread["depth"].max(),
-        "width": widths.groupby(level=0).max(),
-        "controversy": levels[widths >= levels].groupby(level=0).max(),
-        "discussions": by_thread["is_starter"].sum(),
-        "conversations": by_thread["ends_conversation"].sum(),
-    }
-    roots = posts.loc[~is_comment, THREAD_KEY].reset_index(drop=True)
-    return roots.join(pd.DataFrame(counts).fillna(0).astype(int)).join(_hubs(posts))
+    """Return a row for each thread of `link_statistics`."""
+    measures, parents, is_comment = TreeMeasures(posts), parent_rows(posts), posts["position"] > 0
+    thread, author = measures.thread, pd.Series(measures.author, posts.index)
+    of_links = measures.of_threads(parents, posts["depth"].fillna(-1).to_numpy(np.int64))
+    hub_replies, hubs = of_links.pop("hub_replies"), measures.hubs(parents)
+    table = posts.loc[~is_comment, THREAD_KEY].reset_index(drop=True)
+    return table.assign(
+        comments=np.bincount(thread) - 1,
+        unlinked=(is_comment & posts["parent_position"].isna()).groupby(thread).sum().astype(int),
+        authors=author.where(author >= 0).groupby(thread).nunique(),
+        **of_links,
+        hub=posts["author"].array.take(hubs, allow_fill=True),
+        hub_replies=pd.Series(hub_replies, dtype="Int64").mask(hubs < 0),
+    )
 
 
 def author_statistics(posts: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each named author of each site, in the order of `author_numbers`."""
-    author = author_numbers(posts)
-    facts = posts[["site", "author", "author_id", "position", "is_starter"]]
-    named = facts.assign(received=_replies_from_others(posts), thread=thread_numbers(posts))[author >= 0]
-    table = named.groupby(author[author >= 0]).agg(
-        site=("site", "first"),
-        author=("author", "first"),
-        author_id=("author_id", "first"),
-        posts=("position", "size"),
-        threads=("thread", "nunique"),
-        discussions_started=("is_starter", "sum"),
-        replies_received=("received", "sum"),
+    measures = TreeMeasures(posts)
+    author, facts = measures.author, posts[["site", "author", "author_id", "created_at"]]
+    table = (
+        facts.assign(thread=measures.thread)[author >= 0]
+        .groupby(author[author >= 0])
+        .agg(
+            site=("site", "first"),
+            author=("author", "first"),
+            author_id=("author_id", "first"),
+            posts=("thread", "size"),
+            threads=("thread", "nunique"),
+            first_post_at=("created_at", "min"),
+            last_post_at=("created_at", "max"),
+        )
     )
-    return table.reset_index(drop=True)
+    of_links = measures.of_authors(parent_rows(posts), posts["depth"].fillna(-1).to_numpy(np.int64))
+    return table.reset_index(drop=True).assign(**of_links)
 
 
 def thread_numbers(posts: pd.DataFrame) -> Rows:
@@ -118,21 +197,20 @@ def _descendants(parents: Rows, level: Rows) -> Rows:
     return counts
 
 
-def _replies_from_others(posts: pd.DataFrame) -> Rows:
-    """Count others' replies to each comment. The root has none, or its author would always be the hub."""
-    parents, author = parent_rows(posts), author_numbers(posts)
-    counts = (parents >= 0) & (author != author[parents]) & (posts["position"].to_numpy()[parents] > 0)
-    return np.bincount(parents[counts], minlength=len(posts))
+def _count(values: Rows, size: int) -> Rows:
+    """Count each number below `size`, passing over -1."""
+    return np.bincount(values + 1, minlength=size + 1)[1:]
 
 
-def _hubs(posts: pd.DataFrame) -> pd.DataFrame:
-    """Return, for each thread, the named author whose comments drew most replies from others."""
-    author, received = author_numbers(posts), _replies_from_others(posts)
-    answered = pd.DataFrame(
-        {"thread": thread_numbers(posts), "number": author, "name": posts["author"], "received": received}
-    )[(author >= 0) & (received > 0)]
-    totals = answered.groupby(["thread", "number"]).agg(
-        hub=("name", "first"), hub_replies=("received", "sum")
-    )
-    best = totals.sort_values("hub_replies", ascending=False, kind="stable").groupby("thread").head(1)
-    return best.droplevel("number").astype({"hub_replies": "Int64"})
+def _hours(posts: pd.DataFrame) -> Floats:
+    """Return each post's time in hours, or NaN where it has no time of day."""
+    times = posts["created_at"].mask(posts["is_date_only"]) - pd.Timestamp(0, tz="UTC")
+    hours: Floats = (times / pd.Timedelta(hours=1)).to_numpy(np.float64, na_value=np.nan)
+    return hours
+
+
+def _is_date_only(batch: Batch, time: Floats) -> Mask:
+    """Find the times that stand for a day: midnight in UTC, or in any zone if no clock time was written."""
+    has_clock = pc.match_substring_regex(batch.posts["created_text"], r"\d[:h]\d|\d ?[aApP]\.?[mM]\b|\d{9}")
+    is_date_only: Mask = (time % 86_400 == 0) | (time % 900 == 0) & ~has_clock.fill_null(True).to_numpy()
+    return is_date_only

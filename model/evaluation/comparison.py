@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from replytree.model.constraints import Mask, settle
 from replytree.model.evaluation.folds import Fold
 from replytree.model.evaluation.scores import Scores, score_threads
-from replytree.model.method import Method
+from replytree.model.method import Method, checked_prediction
 from replytree.model.papers.examples import TrainingPairs, balanced
 from replytree.model.papers.method import PairClassifier, PairMethod, predict_together
 from replytree.model.papers.pairs import FeatureCache
@@ -18,8 +19,9 @@ class Comparison:
     """Trains methods on `flat`, and predicts on `capped` if it is given. Neither shows a scored link."""
 
     def __init__(
-        self, flat: Threads, truth: Rows, capped: Threads | None = None, random_state: int = 0
+        self, flat: Threads, truth: Rows, ids: pa.Table, capped: Threads | None = None, random_state: int = 0
     ) -> None:
+        self._ids = ids
         self._examples = TrainingPairs(FeatureCache(flat), truth, random_state)
         self._shown = self._examples.corpus if capped is None else FeatureCache(capped)
         self._fold = np.full(len(flat), "", object)
@@ -33,7 +35,7 @@ class Comparison:
         for fold in folds:
             trained = {}
             for name, method in methods.items():
-                trained[name] = self._fit(type(method)(**method.get_params()), fold.trained)
+                trained[name] = self._fit(method.clone(), fold.trained)
                 advance(1)
             self._predict(trained, fold)
         return self._scores()
@@ -48,7 +50,8 @@ class Comparison:
         if isinstance(method, PairMethod):
             return method.fit_examples(self._examples.of(chosen))
         threads, picked = self._examples.corpus.threads, np.flatnonzero(chosen)
-        return method.fit(threads.take(picked), threads.take_links(self._examples.parents, picked))
+        method.fit(threads.take(picked), threads.take_links(self._examples.parents, picked))
+        return method
 
     def _predict(self, methods: Mapping[str, Method], fold: Fold) -> None:
         threads, picked = self._shown.threads, np.flatnonzero(fold.scored)
@@ -68,7 +71,7 @@ class Comparison:
                     answers[name].confidence[rows],
                 )
             else:
-                part = method.predict(threads.take(picked))
+                part = checked_prediction(method, threads.take(picked))
                 whole.parent[rows] = np.where(part.parent < 0, -1, rows[part.parent])
                 whole.confidence[rows] = part.confidence
             self._classify_pairs(name, method, fold.scored)
@@ -100,5 +103,7 @@ class Comparison:
                 kind: np.bincount(threads.thread_of_row[pairs.child], holds & is_counted, len(threads))
                 for kind, holds in kinds.items()
             }
-            scores[name] = score_threads(threads, truth, prediction, scored, fold=self._fold, **extra)
+            scores[name] = score_threads(
+                threads, truth, prediction, scored, self._ids, fold=self._fold, **extra
+            )
         return scores

@@ -6,8 +6,8 @@ import numpy as np
 
 from replytree.errors import InputError, UsageError
 from replytree.model.constraints import Mask
-from replytree.model.persistence import fingerprints
-from replytree.model.threads import Rows, Threads
+from replytree.model.identity import identities
+from replytree.model.threads import Threads
 
 DEFAULT_FOLDS = 5
 
@@ -49,14 +49,6 @@ def folds_by_site(threads: Threads, count: int | None, random_state: int) -> lis
 
 
 SPLITS = {"thread": folds_by_thread, "time": folds_by_time, "site": folds_by_site}
-
-
-def identities(threads: Threads) -> Rows:
-    """Number the threads by their content alone, so that copies of a thread share a number."""
-    first_comments = np.minimum(threads.starts[:-1] + 1, threads.starts[1:] - 1)
-    minutes = np.nan_to_num(threads.time[first_comments] // 60).astype(np.int64)
-    keys = np.column_stack([fingerprints(threads).view(np.int64), minutes])
-    return np.unique(keys, axis=0, return_inverse=True)[1].ravel()
 
 
 def _checked(count: int | None, available: int, what: str) -> int:

@@ -72,6 +72,21 @@ class Evaluation:
         ]
         return pd.DataFrame(rows, columns=["method", "by", "group", "comments", "accuracy"])
 
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """Return each method's parent and confidence for each scored comment, beside the true parent."""
+        columns = [
+            "site",
+            "thread_id",
+            "post_id",
+            "parent_id",
+            "predicted_parent_id",
+            "confidence",
+            "is_right",
+        ]
+        parts = {name: scores.comments[[*columns, "fold"]] for name, scores in self.scores.items()}
+        return pd.concat(parts, names=["method", None]).reset_index("method").reset_index(drop=True)
+
     def to_dict(self) -> dict[str, Any]:
         """Return the figures as JSON values, with None for what is undefined."""
         margins = {average: _plain(self.margins(average), "index") for average in _AVERAGES}

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from replytree.model.constraints import Mask
 from replytree.model.evaluation.metrics import RATIOS, count_by_thread
@@ -16,7 +17,7 @@ from replytree.model.threads import Prediction, Rows, Threads
 class Scores:
     """Holds one method's results by thread and by comment.
 
-    `threads` has the site, size and counts of each scored thread. `comments` has each scored comment's
+    `threads` has the site, size and counts of each scored thread. `comments` has each scored comment's ids,
     `is_right`, `confidence`, and `distance` from its true parent, where 0 stands for the root.
     """
 
@@ -37,13 +38,19 @@ class Scores:
 
 
 def score_threads(
-    threads: Threads, truth: Rows, prediction: Prediction, scored: Mask, **by_thread: Any
+    threads: Threads, truth: Rows, prediction: Prediction, scored: Mask, ids: pa.Table, **by_thread: Any
 ) -> Scores:
+    """Score the labelled rows that are `scored`. `ids` has each row's `site`, `thread_id` and `post_id`."""
     facts = {"site": threads.site.to_numpy(zero_copy_only=False), "size": threads.sizes - 1}
     counts = pd.DataFrame(facts | count_by_thread(threads, truth, prediction.parent, scored) | by_thread)
     rows = np.flatnonzero(scored & (truth >= 0))
+    predicted = prediction.parent[rows]
     comments = {
-        "is_right": prediction.parent[rows] == truth[rows],
+        **{name: ids[name].take(rows).to_pandas() for name in ("site", "thread_id", "post_id")},
+        "parent_id": ids["post_id"].take(truth[rows]).to_pandas(),
+        "predicted_parent_id": ids["post_id"].take(pa.array(predicted, mask=predicted < 0)).to_pandas(),
+        "fold": counts["fold"].to_numpy()[threads.thread_of_row[rows]],
+        "is_right": predicted == truth[rows],
         "confidence": prediction.confidence[rows],
         "distance": np.where(truth[rows] == threads.root_of_row[rows], 0, rows - truth[rows]).astype(
             np.int32

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -25,15 +26,18 @@ class PairMethod(Method):
     """Scores pairs of a comment and a candidate. `without` names features or filters to leave out.
 
     Confidence is how often, in training, a winner with such a margin over the next candidate was right.
+    `n_jobs` is the number of threads that predict, where -1 is one for each core.
     """
 
     features: ClassVar[Mapping[str, tuple[Feature, ...]]]
     other_switches: ClassVar[tuple[str, ...]] = ()
+    n_jobs: int | None = None
     learned_: Arrays
 
-    def __init__(self, without: Sequence[str] = (), random_state: int = 0) -> None:
+    def __init__(self, without: Sequence[str] = (), random_state: int = 0, n_jobs: int | None = None) -> None:
         self.without = without
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     @abstractmethod
     def _learn(self, examples: TrainingPairs) -> None:
@@ -83,15 +87,28 @@ class PairClassifier(PairMethod):
 
 def predict_together(methods: Sequence[PairMethod], corpus: FeatureCache, chosen: Mask) -> list[Prediction]:
     """Return each method's links for the chosen threads, computing the features once."""
+    if not methods:
+        return []
     threads = corpus.threads
     parents = np.tile(corpus.branches.first(), (len(methods), 1))
     confidences = np.zeros(parents.shape)
     is_open = chosen[threads.thread_of_row] & (threads.position > 1) & (threads.known < 0)
-    for pairs in corpus.in_blocks(np.flatnonzero(is_open)):
+
+    def predict_block(pairs: Pairs) -> None:
         for method, parent, confidence in zip(methods, parents, confidences, strict=True):
             winner, margin = pairs.best(method.scores(pairs))
             parent[pairs.child[winner]] = pairs.candidate[winner]
             confidence[pairs.child[winner]] = method.confidence(margin)
+
+    blocks = corpus.in_blocks(np.flatnonzero(is_open))
+    n_jobs = next((method.n_jobs for method in methods if method.n_jobs), 1)
+    # The first block fills the cache, which the others then only read.
+    for pairs in islice(blocks, None if n_jobs == 1 else 1):
+        predict_block(pairs)
+    if n_jobs != 1:
+        from joblib import Parallel, delayed
+
+        Parallel(n_jobs, require="sharedmem")(map(delayed(predict_block), blocks))
     return [settle(threads, *answer) for answer in zip(parents, confidences, strict=True)]
 
 

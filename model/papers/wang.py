@@ -25,8 +25,8 @@ class Wang(PairMethod):
     name = "wang"
     features: ClassVar[dict[str, tuple[Feature, ...]]] = {}
 
-    def __init__(self, window: str = "best", random_state: int = 0) -> None:
-        super().__init__(random_state=random_state)
+    def __init__(self, window: str = "best", random_state: int = 0, n_jobs: int | None = None) -> None:
+        super().__init__(random_state=random_state, n_jobs=n_jobs)
         self.window = window
 
     def _learn(self, examples: TrainingPairs) -> None:

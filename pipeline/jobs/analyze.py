@@ -1,9 +1,8 @@
 """Compute statistics of reply trees and of the graph between their authors, and write them as tables."""
 
 import logging
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,98 +13,32 @@ import pyarrow as pa
 from replytree.batch import Batch
 from replytree.errors import InputError, UsageError
 from replytree.files import refuse_occupied, replacing
-from replytree.model.analysis import corpus_statistics, reply_graphs, tree_statistics
+from replytree.messages import pluralize
+from replytree.model.analysis import tree_statistics
 from replytree.model.analysis.graphml import write_graphml
+from replytree.model.analysis.tree_sampling import ParentDistribution
 from replytree.model.baselines import Last
+from replytree.model.method import checked_prediction
 from replytree.model.persistence import Model
-from replytree.model.threads import Rows, Threads, labels
+from replytree.model.threads import Threads, labels
+from replytree.pipeline.analysis.probabilities import CANDIDATES, parent_distribution
+from replytree.pipeline.analysis.tables import Analysis as Analysis
 from replytree.pipeline.jobs.reconstruct import ModelSource, Reconstructor, choose_model
+from replytree.pipeline.labels.stored import has_predictions, is_predicted, stored_confidence
 from replytree.pipeline.readers import Source, read_batches
 from replytree.pipeline.readers.options import ReadOptions
+from replytree.pipeline.selection import Selection, select
 from replytree.pipeline.store import checked_output, record_output
 from replytree.pipeline.writers.tables import write_table
 from replytree.progress import progress
 from replytree.records import TRUE_SOURCES
+from replytree.schema import INPUT_ROW, POSTS, PREDICTIONS
 
 # Only a folder with this file may have its tables replaced.
 _MARKER = ".analysis"
 _COMPARISON_FILES = ("graph_comparison.csv", "reply_graph_reconstructed.graphml")
 
 logger = logging.getLogger("replytree")
-
-
-@dataclass(frozen=True, repr=False)
-class Analysis:
-    """Holds the tables of an analysis, which docs/evaluating.md defines."""
-
-    posts: pd.DataFrame
-    # With `compare`: each labelled post's parent position: `true`, `reconstructed` and by `last`.
-    compared: pd.DataFrame | None = None
-
-    def __repr__(self) -> str:
-        return self.sites.round(1).to_string(index=False)
-
-    @cached_property
-    def threads(self) -> pd.DataFrame:
-        return tree_statistics.thread_statistics(self.posts)
-
-    @cached_property
-    def authors(self) -> pd.DataFrame:
-        table = tree_statistics.author_statistics(self.posts).join(
-            reply_graphs.vertex_statistics(self.graph())
-        )
-        if self.compared is None:
-            return table
-        true, reconstructed = self._vertices["true"], self._vertices["reconstructed"]
-        errors = reply_graphs.percentage_errors(true, reconstructed)
-        return table.join([reconstructed.add_prefix("reconstructed_"), errors.add_suffix("_error")])
-
-    @cached_property
-    def sites(self) -> pd.DataFrame:
-        return corpus_statistics.site_statistics(self.posts)
-
-    @cached_property
-    def parent_positions(self) -> pd.DataFrame:
-        by_site = {
-            site: corpus_statistics.parent_positions(posts) for site, posts in self.posts.groupby("site")
-        }
-        return pd.concat(by_site, names=["site", None]).reset_index("site").reset_index(drop=True)
-
-    @cached_property
-    def figures(self) -> pd.DataFrame:
-        curves = {
-            (site, figure.__name__): figure(posts)
-            for site, posts in self.posts.groupby("site")
-            for figure in corpus_statistics.FIGURES
-        }
-        for site, authors in self.authors.groupby("site"):
-            for degree in ("in_degree", "out_degree"):
-                curves[site, degree] = authors[degree].value_counts(normalize=True).sort_index()
-        points = [(*names, x, y) for names, curve in curves.items() for x, y in curve.items()]
-        return pd.DataFrame(points, columns=["site", "figure", "x", "y"])
-
-    @cached_property
-    def graph_comparison(self) -> pd.DataFrame | None:
-        if self.compared is None:
-            return None
-        true = self._vertices["true"]
-        rivals = ("reconstructed", "last")
-        return pd.DataFrame(
-            {"links": name} | reply_graphs.compare_graphs(true, self._vertices[name]) for name in rivals
-        )
-
-    def graph(self, links: str | None = None) -> Any:
-        """Return a SciPy matrix of how often each row of `authors` answers each other."""
-        if links is None or self.compared is None:
-            parents = tree_statistics.parent_rows(self.posts)
-        else:
-            parents = tree_statistics.parent_rows(self.compared, links)
-        return reply_graphs.reply_graph(tree_statistics.author_numbers(self.posts), parents)
-
-    @cached_property
-    def _vertices(self) -> dict[str, pd.DataFrame]:
-        names = ("true", "reconstructed", "last")
-        return {name: reply_graphs.vertex_statistics(self.graph(name)) for name in names}
 
 
 def analyze(
@@ -115,12 +48,21 @@ def analyze(
     links: str | None = None,
     model: ModelSource = None,
     compare: bool = False,
+    include_seen: bool = False,
+    random_state: int = 0,
     **reading: Any,
 ) -> Analysis:
     """Measure the trees, and write the tables into the folder `output` if it is given.
 
-    `links` is `true` or `predicted`; by default, predicted given a model or an input with predictions.
-    `compare` also reconstructs the threads with their links hidden, and compares the two reply graphs.
+    Args:
+        source: the threads to measure.
+        output: a new folder, or an earlier analysis.
+        links: `true` or `predicted`. By default, predicted if there is a model or a stored prediction.
+        model: the model that predicts links; by default the bundled one.
+        compare: also reconstruct the threads with their links hidden, and compare the two reply graphs.
+        include_seen: also compare the threads that the model was trained on, which makes its errors too low.
+        random_state: the seed with which trees are drawn.
+        **reading: the options of reading and of selection, such as `timezone` and `language`.
     """
     if links not in (None, "true", "predicted"):
         raise UsageError(f"links must be true or predicted, not {links!r}")
@@ -130,73 +72,132 @@ def analyze(
         refuse_occupied(output := checked_output(output, [source]), _MARKER)
     chosen = choose_model(model) if compare or model is not None else None
     links = links or ("true" if compare else "predicted" if model is not None else None)
-    posts, compared = [], []
+    selection, parts = Selection.pop(reading), []
     with progress("Analyzing posts") as advance:
-        for batch in filter(len, read_batches(source, ReadOptions(**reading))):
-            posts.append(tree_statistics.post_statistics(batch, _parents(batch, links, chosen)))
-            compared += [_compared_links(batch, chosen)] if chosen and compare else []
+        for batch in filter(len, select(read_batches(source, ReadOptions(**reading)), selection)):
+            compared = _compared_links(batch, chosen, include_seen) if chosen and compare else None
+            parts.append(replace(analyze_batch(batch, links, chosen), compared=compared))
             advance(len(batch.posts))
-    if not posts:
+    if not parts:
         raise InputError("the input has no threads to analyze")
-    analysis = Analysis(
-        pd.concat(posts, ignore_index=True), pd.concat(compared, ignore_index=True) if compare else None
-    )
+    analysis = _joined(parts, random_state)
+    del parts
     _check_links(analysis)
+    _check_comparison(analysis, include_seen)
     if output is not None:
         _write(analysis, output)
         record_output([source], output, "analyze")
     return analysis
 
 
-def _parents(batch: Batch, links: str | None, model: Model | None) -> Rows:
-    has_predictions = "predicted_parent_id" in batch.posts.column_names
-    if links == "predicted" and (model is not None or not has_predictions):
-        return Reconstructor(model or choose_model())(batch).rows_of("predicted_parent_id")
-    if has_predictions and links != "true":
-        return batch.rows_of("predicted_parent_id")
-    return np.where(batch.has_source(TRUE_SOURCES), batch.rows_of("parent_id"), -1)
+def analyze_batch(batch: Batch, links: str | None = None, model: Model | None = None) -> Analysis:
+    """Measure one batch, by its true links, its stored predictions or those of a model."""
+    if links == "predicted" and (model is not None or not has_predictions(batch)):
+        model = model or choose_model()
+        batch = Reconstructor(model, CANDIDATES if "top_k" in model.method.get_params() else 1)(batch)
+    distribution = None
+    if has_predictions(batch) and links != "true":
+        distribution = parent_distribution(batch)
+        parents, confidence = distribution.parents, np.where(is_predicted(batch), stored_confidence(batch), 1)
+    else:
+        parents = np.where(batch.has_source(TRUE_SOURCES), batch.rows_of("parent_id"), -1)
+        confidence = np.ones(len(parents))
+    posts = tree_statistics.post_statistics(batch, parents)
+    posts["confidence"] = np.where(parents < 0, np.nan, confidence)
+    posts["score"] = batch.posts["score"].to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get)
+    own = {}
+    if batch.threads["section"].null_count < len(batch):
+        own["section"] = batch.threads["section"].take(batch.thread_of_row)
+    for name in batch.posts.column_names:
+        if name not in (*POSTS.names, *PREDICTIONS.names, INPUT_ROW):
+            own[f"original_{name}" if name in posts else name] = batch.posts[name]
+    posts = posts.assign(**{name: column.to_pandas(types_mapper=_nullable) for name, column in own.items()})
+    return Analysis(posts, distribution=distribution, own_columns=tuple(own))
 
 
-def _compared_links(batch: Batch, model: Model) -> pd.DataFrame:
+def _nullable(kind: pa.DataType) -> Any:
+    """Choose types in which a missing value turns no integer into a float."""
+    return {pa.int64(): pd.Int64Dtype(), pa.int32(): pd.Int32Dtype(), pa.bool_(): pd.BooleanDtype()}.get(kind)
+
+
+def _joined(parts: Sequence[Analysis], random_state: int) -> Analysis:
+    compared = [part.compared for part in parts if part.compared is not None]
+    return Analysis(
+        pd.concat([part.posts for part in parts], ignore_index=True),
+        pd.concat(compared, ignore_index=True) if compared else None,
+        ParentDistribution.concat([part.parents for part in parts]),
+        tuple(dict.fromkeys(name for part in parts for name in part.own_columns)),
+        random_state,
+    )
+
+
+def _compared_links(batch: Batch, model: Model, include_seen: bool) -> pd.DataFrame:
     flat, truth = Threads.flat(batch), labels(batch)
-    parents = {
-        "true": truth,
-        "reconstructed": model.method.predict(flat).parent,
-        "last": Last().predict(flat).parent,
-    }
-    positions = {name: np.where(truth < 0, -1, flat.position[rows]) for name, rows in parents.items()}
+    is_seen = (model.has_seen(flat) & batch.any_by_thread(truth >= 0))[flat.thread_of_row]
+    truth[is_seen & (not include_seen)] = -1
+    picked = np.flatnonzero(batch.any_by_thread(truth >= 0))
+    threads, rows = flat.take(picked), flat.rows(picked)
+    positions = {"true": flat.position[truth]}
+    for name, method in {"reconstructed": model.method, "last": Last()}.items():
+        positions[name] = np.full(len(truth), -1)
+        positions[name][rows] = threads.position[checked_prediction(method, threads).parent]
     return pd.DataFrame(
-        {"position": flat.position, "is_seen": model.has_seen(flat)[flat.thread_of_row]} | positions
+        {"position": flat.position, "is_seen": is_seen}
+        | {name: np.where(truth < 0, -1, each) for name, each in positions.items()}
     )
 
 
 def _check_links(analysis: Analysis) -> None:
-    comments, unlinked = analysis.threads[["comments", "unlinked"]].sum()
+    parents, comments = analysis.parents, int((analysis.posts["position"] > 0).sum())
+    is_unlinked = ((analysis.posts["position"] > 0) & analysis.posts["parent_position"].isna()).to_numpy()
+    abstained = int(is_unlinked[parents.rows].sum())
+    unlinked = int(is_unlinked.sum()) - abstained
     if comments and unlinked == comments:
         raise InputError("no comment has a known parent; use --links predicted")
     if unlinked:
         logger.warning(
-            "%s of %s comments have no parent, so no depth either", f"{unlinked:,}", f"{comments:,}"
+            "%s of %s comments have no parent, so no depth either; --links predicted estimates their threads",
+            f"{unlinked:,}",
+            f"{comments:,}",
         )
-    if (compared := analysis.compared) is not None:
-        if (compared["true"] < 0).all():
-            raise InputError("--compare needs true links, and the input has none")
-        if seen := compared.loc[compared["position"] == 0, "is_seen"].sum():
-            logger.warning(
-                "the model was trained on %s of these threads, so its errors are too low", f"{seen:,}"
+    elif not parents.is_complete.all():
+        logger.warning(
+            "predictions without a confidence give no expected values, and their one tree is biased"
+        )
+    if abstained:
+        logger.info(
+            "Where the %s left a link empty, only the expected values are given",
+            pluralize(abstained, "abstention"),
+        )
+
+
+def _check_comparison(analysis: Analysis, include_seen: bool) -> None:
+    if (compared := analysis.compared) is None:
+        return
+    count = int(compared.loc[compared["position"] == 0, "is_seen"].sum())
+    seen = pluralize(count, "thread")
+    if (compared["true"] < 0).all():
+        if count:
+            raise InputError(
+                f"nothing to compare: the model was trained on all of the {seen} with true links"
             )
+        raise InputError("--compare needs true links, and the input has none")
+    if count and include_seen:
+        logger.warning("the model was trained on %s of those compared, so its errors are too low", seen)
+    elif count:
+        logger.warning("The comparison leaves out %s that the model was trained on", seen)
 
 
 def _write(analysis: Analysis, folder: Path) -> None:
     with replacing(folder) as draft:
         for name, table in _tables(analysis):
             write_table(pa.Table.from_pandas(table, preserve_index=False), draft / name)
-        nodes = analysis.authors[["site", "author", "author_id"]]
-        write_graphml(nodes, reply_graphs.edge_list(analysis.graph()), draft / "reply_graph.graphml")
+        nodes = analysis.authors.assign(label=analysis.labels)
+        named_by_nodes = ["site", "source_author", "target_author"]
+        write_graphml(nodes, analysis.edges.drop(columns=named_by_nodes), draft / "reply_graph.graphml")
         if analysis.compared is not None:
-            write_graphml(
-                nodes, reply_graphs.edge_list(analysis.graph("reconstructed")), draft / _COMPARISON_FILES[1]
-            )
+            edges = analysis.edges_of("reconstructed").drop(columns=named_by_nodes)
+            write_graphml(nodes, edges, draft / _COMPARISON_FILES[1])
         (draft / _MARKER).touch()
         for name in _COMPARISON_FILES:
             (folder / name).unlink(missing_ok=True)
@@ -205,5 +206,6 @@ def _write(analysis: Analysis, folder: Path) -> None:
 def _tables(analysis: Analysis) -> Iterator[tuple[str, pd.DataFrame]]:
     yield from ((f"{name}.parquet", getattr(analysis, name)) for name in ("posts", "threads", "authors"))
     yield from ((f"{name}.csv", getattr(analysis, name)) for name in ("sites", "figures", "parent_positions"))
+    yield "reply_edges.csv", analysis.edges
     if analysis.graph_comparison is not None:
         yield _COMPARISON_FILES[0], analysis.graph_comparison

@@ -15,15 +15,19 @@ from numpy.typing import NDArray
 from replytree.batch import Batch
 from replytree.errors import ModelError, UsageError
 from replytree.messages import pluralize
+from replytree.model.identity import SeenThreads
+from replytree.model.method import Method
 from replytree.model.method_spec import parse_method
-from replytree.model.persistence import Model, fingerprints
+from replytree.model.persistence import Model, check_savable
 from replytree.model.sampling import sampled
-from replytree.model.threads import Threads, labels
+from replytree.model.threads import Rows, Threads, labels
 from replytree.model.weak_labels import with_weak_labels
 from replytree.pipeline.arrow.columns import as_mask, is_among
+from replytree.pipeline.labels.file import LABELLED_PARENT, LabelSource, labelled_parents, with_labels
 from replytree.pipeline.readers import Source, read_batches
 from replytree.pipeline.readers.detect import as_list
 from replytree.pipeline.readers.options import ReadOptions
+from replytree.pipeline.selection import Selection, select
 from replytree.pipeline.selection.ai_optout import refusing_sites
 from replytree.pipeline.store import checked_output, record_output
 from replytree.schema import POSTS
@@ -38,7 +42,8 @@ def train(
     sources: Source | Sequence[Source],
     output: str | Path | None = None,
     *,
-    method: str = "default",
+    method: str | Method = "default",
+    labels: LabelSource | None = None,
     from_scratch: bool = False,
     weak_labels: bool = False,
     encoder: str | None = None,
@@ -48,13 +53,25 @@ def train(
 ) -> Model:
     """Learn from the `stated` and `nested` links of the sources, and save the model if `output` is given.
 
-    The default method starts from the bundled model unless `from_scratch`. `weak_labels` also
-    learns from quotes. `permitted` names sites that refuse AI training but have allowed yours.
+    Args:
+        sources: the threads to learn from. Those of a `test` split are left out.
+        output: the model file to write.
+        method: a method's name, with any settings, or a `Method` of your own, which is cloned.
+        labels: your labels, from the report or from `reconstruct --sample`. They come before a site's links.
+        from_scratch: do not start the default method from the bundled model.
+        weak_labels: also take a comment that quotes exactly one earlier post as its reply.
+        encoder: a sentence encoder, by Hugging Face name or folder.
+        permitted: sites that refuse AI training but have allowed yours.
+        random_state: the seed of a method that is given by name.
+        **reading: the options of reading and of selection, such as `timezone` and `language`.
     """
     if output is not None:
-        _refuse_other_files(output := checked_output(output, as_list(sources)))
+        _refuse_other_files(output := checked_output(output, [*as_list(sources), labels]))
     start = starting_model(method, from_scratch, encoder, random_state)
-    batches = read_batches(sources, ReadOptions(**reading))
+    if output is not None:
+        check_savable(start.method)
+    selection, options = Selection.pop(reading), ReadOptions(**reading)
+    batches = select(with_labels(read_batches(sources, options), labels, options.encoding), selection)
     model = fit_model(start, training_set(batches, permitted, weak_labels), weak_labels)
     if output is not None:
         model.save(output)
@@ -74,10 +91,16 @@ def _refuse_other_files(output: Path) -> None:
 
 
 def starting_model(
-    method: str = "default", from_scratch: bool = False, encoder: str | None = None, random_state: int = 0
+    method: str | Method = "default",
+    from_scratch: bool = False,
+    encoder: str | None = None,
+    random_state: int = 0,
 ) -> Model:
-    params = {"encoder": encoder} if encoder else {}
-    untrained = parse_method(method, random_state).set_params(**params)
+    """Return the model that training begins from: the bundled one, or an untrained method."""
+    if not isinstance(method, str | Method):
+        raise UsageError(f"the method must be a name or an instance of a subclass of Method, not {method!r}")
+    untrained = parse_method(method, random_state) if isinstance(method, str) else method.clone()
+    untrained.set_params(**{"encoder": encoder} if encoder else {})
     if untrained.name != "default" or from_scratch:
         return Model(untrained)
     bundled = Model.load()
@@ -87,10 +110,16 @@ def starting_model(
 
 
 def fit_model(start: Model, batch: Batch, weak_labels: bool = False) -> Model:
+    """Train the starting model's method, in place, on the links of the batch and any attached labels."""
     threads, parents = with_weak_labels(batch) if weak_labels else (Threads.flat(batch), labels(batch))
+    parents = _with_user_labels(batch, parents)
     links = int((parents >= 0).sum())
     if not links:
-        hint = "and no quote names its source" if weak_labels else "for a flat forum, try --weak-labels"
+        hint = (
+            "and no quote names its source"
+            if weak_labels
+            else "for a flat forum, try --labels or --weak-labels"
+        )
         raise ModelError(f"nothing to train on: no usable comment has a stated or nested parent; {hint}")
     amount = f"{pluralize(links, 'link')} in {pluralize(len(batch), 'thread')}"
     logger.info("Training %s on %s", start.method.name, amount)
@@ -100,8 +129,13 @@ def fit_model(start: Model, batch: Batch, weak_labels: bool = False) -> Model:
         "weak_labels": weak_labels,
         "version": version("replytree"),
     }
-    trained_on = np.union1d(start.trained_on, fingerprints(threads))
-    return Model(start.method.fit(threads, parents), trained_on, start.facts | facts)
+    start.method.fit(threads, parents)
+    return Model(start.method, start.trained_on | SeenThreads.of(Threads.flat(batch)), start.facts | facts)
+
+
+def _with_user_labels(batch: Batch, parents: Rows) -> Rows:
+    labelled = labelled_parents(batch)
+    return np.where(labelled >= 0, labelled, parents)
 
 
 def training_set(
@@ -117,7 +151,8 @@ def training_set(
         for cause, applies in _exclusions(batch, refusing, weak_labels).items():
             left_out[cause] += int((applies & is_usable).sum())
             is_usable &= ~applies
-        both = Batch.concat([kept, Batch(batch.posts.select(POSTS.names), batch.threads).take(is_usable)])
+        used = batch.without_columns(set(batch.posts.column_names) - {*POSTS.names, LABELLED_PARENT})
+        both = Batch.concat([kept, used.take(is_usable)])
         kept = sampled(both, MAX_TRAINING_POSTS)
         left_out[f"past the limit of {MAX_TRAINING_POSTS:,} posts, chosen at random"] += len(both) - len(kept)
     # A site's signal also covers the threads that were stored before it appeared.
@@ -146,7 +181,9 @@ def _barred_sites(batch: Batch, permitted: Collection[str]) -> set[str]:
 
 
 def _exclusions(batch: Batch, refusing: Collection[str], weak_labels: bool) -> dict[str, NDArray[np.bool_]]:
-    has_label = (labels(batch) >= 0) | batch.has_source(["quoted"] if weak_labels else [])
+    has_label = (_with_user_labels(batch, labels(batch)) >= 0) | batch.has_source(
+        ["quoted"] if weak_labels else []
+    )
     if weak_labels:
         has_label |= as_mask(pc.match_substring(batch.posts["text"], ">"))
     return {

@@ -2,21 +2,26 @@
 
 import heapq
 from pathlib import Path
-from textwrap import shorten
 
 import numpy as np
 import pyarrow as pa
 
 from replytree.batch import Batch
 from replytree.errors import UsageError
+from replytree.pipeline.labels.stored import is_predicted
 from replytree.pipeline.store import checked_output
 from replytree.pipeline.writers.tables import require_table_path, write_table
 
-# A spreadsheet cell holds 32,767 characters.
 _CONTEXT_POSTS = 60
-_CONTEXT_WIDTH = 400
-_TEXT_WIDTH = 4000
-_COLUMNS = ["site", "thread_id", "post_id", "true_parent", "author", "text", "earlier_posts"]
+# A cell of about a thousand characters can still be read on a screen.
+_POSTS_IN_CELL = 4
+_CONTEXT_WIDTH = 220
+_TEXT_WIDTH = 1000
+_COLUMNS = [
+    *("site", "thread_id", "post_id", "true_parent", "author", "text", "earlier_posts"),
+    *(f"earlier_posts_{number + 1}" for number in range(1, _CONTEXT_POSTS // _POSTS_IN_CELL)),
+    "url",
+]
 
 
 class LabelSheet:
@@ -36,7 +41,7 @@ class LabelSheet:
 
     def offer(self, batch: Batch) -> None:
         posts = batch.posts
-        rows = np.flatnonzero(posts["predicted_by"].is_valid().to_numpy() & ~posts["deleted"].to_numpy())
+        rows = np.flatnonzero(is_predicted(batch) & ~posts["deleted"].to_numpy())
         tickets = self._random.random(len(rows))
         fresh = [(tickets[each], _sheet_row(batch, rows[each])) for each in np.argsort(tickets)[: self._size]]
         self._drawn = heapq.nsmallest(self._size, self._drawn + fresh, key=lambda drawn: drawn[0])
@@ -48,16 +53,27 @@ class LabelSheet:
 
 def _sheet_row(batch: Batch, row: int) -> list[str | None]:
     root = int(batch.starts[batch.thread_of_row[row]])
-    shown = [root, *range(max(root + 1, row - _CONTEXT_POSTS), row + 1)]
-    *earlier, post = (
-        batch.posts.select(["site", "thread_id", "post_id", "author", "title", "text"])
-        .take(shown)
+    # The root, which is the commonest parent, and then the nearest posts.
+    shown = [root, *range(row - 1, root, -1)][:_CONTEXT_POSTS]
+    post, *earlier = (
+        batch.posts.select(["site", "thread_id", "post_id", "author", "title", "text", "url"])
+        .take([row, *shown])
         .to_pylist()
     )
-    context = (
-        f"[{each['post_id']}] {each['author'] or 'anonymous'}: "
-        + shorten(f"{each['title'] or ''} {each['text'] or ''}"[: 2 * _CONTEXT_WIDTH], _CONTEXT_WIDTH)
+    lines = [
+        f"[{each['post_id']}] "
+        + _cut(f"{each['author'] or 'anonymous'}: {each['title'] or ''} {each['text'] or ''}", _CONTEXT_WIDTH)
         for each in earlier
-    )
-    text = (post["text"] or "")[:_TEXT_WIDTH]
-    return [post["site"], post["thread_id"], post["post_id"], None, post["author"], text, "\n".join(context)]
+    ]
+    cells = [lines[start : start + _POSTS_IN_CELL] for start in range(0, _CONTEXT_POSTS, _POSTS_IN_CELL)]
+    return [
+        *(post["site"], post["thread_id"], post["post_id"], None, post["author"]),
+        _cut(post["text"] or "", _TEXT_WIDTH),
+        *("\n".join(cell) or None for cell in cells),
+        post["url"],
+    ]
+
+
+def _cut(text: str, width: int) -> str:
+    text = " ".join(text[: 4 * width].split())
+    return text if len(text) <= width else text[: width - 3] + "..."

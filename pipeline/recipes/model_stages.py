@@ -1,17 +1,19 @@
 """Run the stages `train`, `evaluate` and `reconstruct` of a recipe."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from replytree.batch import Batch
 from replytree.errors import InputError, UsageError
 from replytree.files import replacing
 from replytree.model.method_spec import parse_method
 from replytree.model.persistence import Model
-from replytree.model.threads import Threads
 from replytree.pipeline.recipes.records import StageRecord
 from replytree.pipeline.recipes.settings import EvaluateSettings, ReconstructSettings, TrainSettings
 from replytree.pipeline.recipes.stage import FollowingStage, Stage
+from replytree.pipeline.recipes.workspace import Workspace
 from replytree.pipeline.store import Dataset, is_dataset, record_output
 
 if TYPE_CHECKING:
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class TrainStage(Stage[TrainSettings]):
+    selects = True
+
     def check(self) -> None:
         self._starting_model()
 
@@ -35,9 +39,7 @@ class TrainStage(Stage[TrainSettings]):
         workspace, settings = self.workspace, self.settings
         if pinned := workspace.registry.index.pinned:
             return StageRecord(status="skipped", summary=f"{pinned} is pinned")
-        batch = training_set(
-            Dataset(workspace.dataset).batches(), workspace.recipe.permitted, settings.weak_labels
-        )
+        batch = training_set(_selected(workspace), workspace.recipe.permitted, settings.weak_labels)
         current, start = workspace.registry.current(), self._starting_model()
         result = try_challenger(current, start, batch, settings.held_out, settings.weak_labels)
         if result is None:
@@ -75,6 +77,8 @@ class TrainStage(Stage[TrainSettings]):
 
 
 class EvaluateStage(Stage[EvaluateSettings]):
+    selects = True
+
     def check(self) -> None:
         for method in self.settings.methods:
             parse_method(method)
@@ -86,22 +90,21 @@ class EvaluateStage(Stage[EvaluateSettings]):
         return super().inputs() | {"model": self.workspace.registry.identity}
 
     def run(self, changes: set[str]) -> StageRecord:
-        from replytree.pipeline.jobs.evaluate import Protocol, evaluate, score_models
+        from replytree.pipeline.jobs.evaluate import Protocol, cross_validate, named_methods, score_models
 
         workspace, model = self.workspace, self.workspace.registry.current()
-        unseen = (
-            batch.take(~model.has_seen(Threads.flat(batch))) for batch in Dataset(workspace.dataset).batches()
-        )
-        evaluations = {}
+        batches, evaluations = _selected(workspace), {}
         try:
-            evaluations["model"] = score_models({model.identity: model}, unseen, Protocol())
+            evaluations["model"] = score_models({model.identity: model}, batches, Protocol())
         except InputError:
             if not self.settings.methods:
                 return StageRecord(status="skipped", summary="no thread with true links is new to the model")
         if self.settings.methods:
-            permitted = workspace.recipe.permitted
-            evaluations["methods"] = evaluate(
-                workspace.dataset, methods=self.settings.methods, permitted=permitted
+            evaluations["methods"] = cross_validate(
+                named_methods(self.settings.methods),
+                _selected(workspace),
+                Protocol(),
+                permitted=workspace.recipe.permitted,
             )
         tables = {name: evaluation.to_dict() for name, evaluation in evaluations.items()}
         with replacing(workspace.evaluation) as draft:
@@ -140,6 +143,12 @@ class ReconstructStage(FollowingStage[ReconstructSettings]):
         )
         summary = f"kept {counts['kept']:,} known links, filled in {counts['filled']:,} with {model.identity}"
         return StageRecord(status="done", summary=summary, details={"model": model.identity, **counts})
+
+
+def _selected(workspace: Workspace) -> Iterable[Batch]:
+    from replytree.pipeline.selection import select
+
+    return select(Dataset(workspace.dataset).batches(), workspace.recipe.selection)
 
 
 def _headlines(methods: dict[str, Any]) -> dict[str, dict[str, Any]]:

@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from replytree.batch import Batch
-from replytree.model.persistence import Model, fingerprints
+from replytree.model.identity import fingerprints, identities
+from replytree.model.persistence import Model
 from replytree.model.threads import Threads, labels
 from replytree.pipeline.jobs.train import fit_model
 
@@ -38,8 +39,8 @@ def try_challenger(
     """Train a challenger from `start` and score both models, or return None if threads are too few."""
     is_held_out = recent_unseen(batch, [current, start], share)
     # A copy of a scored thread, as under a second address, would give the answers away.
-    prints = fingerprints(Threads.flat(batch))
-    training, judged = batch.take(~np.isin(prints, prints[is_held_out])), batch.take(is_held_out)
+    identity = identities(Threads.flat(batch))
+    training, judged = batch.take(~np.isin(identity, identity[is_held_out])), batch.take(is_held_out)
     if not training or not judged:
         return None
     challenger = fit_model(start, training, weak_labels)

@@ -25,7 +25,7 @@ def test_the_columns_of_section_6():
     assert list(posts.index[posts["is_starter"]]) == ["p1", "p2"]
     assert list(posts.index[posts["discussion_id"] == "p2"]) == ["p2", "p5", "p6", "p8"]
     assert list(posts.index[posts["ends_conversation"]]) == ["p4", "p6", "p8"]
-    assert analysis.threads.drop(columns=["site", "thread_id"]).iloc[0].to_dict() == {
+    assert analysis.threads.loc[:, "comments":"hub_replies"].iloc[0].to_dict() == {
         "comments": 11,
         "unlinked": 0,
         "authors": 6,

@@ -122,15 +122,45 @@ def test_the_figures_of_the_baselines_equal_a_plain_count():
         assert groups["comments"] @ groups["accuracy"] == pytest.approx(follows.sum())
 
 
-def test_a_model_is_scored_on_the_test_split_and_warns_of_threads_that_it_has_seen(caplog):
+def test_a_model_is_scored_on_the_test_split_and_never_on_threads_that_it_has_seen(caplog):
     posts = FORUM.assign(split=np.where(THREAD_NUMBER < 5, "test", "train"))
     model = replytree.train(posts, method="threadrecon")
     assert replytree.evaluate(posts, model).summary.loc["threadrecon", "threads"] == 5
     assert "was trained on" not in caplog.text
-    assert replytree.evaluate(posts[THREAD_NUMBER >= 5], model).protocol["seen_threads"] == {
-        "threadrecon": 15
+    result = replytree.evaluate(FORUM, model)
+    assert set(result.predictions["thread_id"]) == set(FORUM["thread_id"][THREAD_NUMBER < 5])
+    assert result.protocol["seen_threads"] == {"threadrecon": 15}
+    assert "Left out 15 threads" in caplog.text
+    assert replytree.evaluate(FORUM, model, include_seen=True).summary["threads"].tolist() == [20] * 3
+    with pytest.raises(InputError, match="trained on all of the 15 threads"):
+        replytree.evaluate(FORUM[THREAD_NUMBER >= 5], model)
+
+
+def test_results_hold_each_comments_prediction(tmp_path):
+    result = replytree.evaluate(FORUM, methods="last", output=tmp_path / "predictions.parquet")
+    rows = pd.read_parquet(tmp_path / "predictions.parquet").query("method == 'last'")
+    rows = rows.merge(FORUM, on=["thread_id", "post_id", "parent_id"])
+    assert len(rows) == COMMENTS.sum()
+    assert (rows["predicted_parent_id"] == "p" + (rows["position"] - 1).astype(str)).all()
+    assert rows["is_right"].mean() == result.summary.loc["last", "accuracy"]
+
+
+def test_an_inputs_own_predictions_are_scored_even_with_a_cycle(caplog):
+    posts = thread_frame([0, 1, 2, 0, 4], predicted_parent_id=[None, "p0", "p3", "p2", "p0", "nowhere"])
+    assert replytree.evaluate(posts).summary["accuracy"].to_dict() == {
+        "predicted": 0.6,
+        "first": 0.4,
+        "last": 0.8,
     }
-    assert "was trained on 15 of the threads" in caplog.text
+    assert "2 labelled comments have no earlier post" in caplog.text
+    assert replytree.evaluate(posts, predictions=False).summary.index[0] == "default"
+
+
+def test_links_that_reconstruct_only_kept_are_not_scored_as_predictions():
+    kept = replytree.reconstruct(FORUM, method="last")
+    assert replytree.evaluate(kept).summary.index[0] == "default"
+    with pytest.raises(InputError, match="kept from the site"):
+        replytree.evaluate(kept, predictions=True)
 
 
 def test_depth_scores_only_what_lies_below_the_cap():

@@ -3,8 +3,9 @@ from dataclasses import replace
 import pytest
 
 from replytree.errors import UsageError
+from replytree.model.identity import SeenThreads
 from replytree.model.method import make_method
-from replytree.model.persistence import Model, fingerprints
+from replytree.model.persistence import Model
 from replytree.model.threads import Threads
 from replytree.pipeline.recipes.model_registry import ModelRegistry
 from replytree.pipeline.recipes.promotion import recent_unseen, try_challenger
@@ -13,7 +14,7 @@ from support.recipes import chains, stars
 
 
 def model_of(method, seen=()):
-    return Model(make_method(method), fingerprints(Threads.flat(batch_of(*seen))))
+    return Model(make_method(method), SeenThreads.of(Threads.flat(batch_of(*seen))))
 
 
 def train_with(project, method):

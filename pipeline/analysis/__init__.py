@@ -1,0 +1,1 @@
+"""Measure the trees of an input, as the tables and files of `analyze`."""
