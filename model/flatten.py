@@ -8,7 +8,7 @@ from replytree.batch import Batch
 from replytree.errors import UsageError
 from replytree.model.constraints import ancestors_at
 from replytree.records import TRUE_SOURCES
-from replytree.schema import POSTS, PREDICTIONS, QUOTE
+from replytree.schema import POSTS, QUOTE, prediction_columns
 from replytree.trees import depths
 
 
@@ -19,7 +19,8 @@ def flatten_batch(batch: Batch, depth: int = 0) -> Batch:
     """
     if depth < 0:
         raise UsageError(f"the depth must be 0 or more, not {depth}")
-    batch = batch.without_columns(PREDICTIONS.names).with_columns(quotes=_unlinked(batch.posts["quotes"]))
+    batch = batch.without_columns(prediction_columns(batch.posts.column_names))
+    batch = batch.with_columns(quotes=_unlinked(batch.posts["quotes"]))
     if depth == 0:
         nothing = pa.nulls(len(batch.posts), pa.string())
         return batch.with_columns(parent_id=nothing, parent_source=nothing)

@@ -205,8 +205,7 @@ def _count(values: Rows, size: int) -> Rows:
 def _hours(posts: pd.DataFrame) -> Floats:
     """Return each post's time in hours, or NaN where it has no time of day."""
     times = posts["created_at"].mask(posts["is_date_only"]) - pd.Timestamp(0, tz="UTC")
-    hours: Floats = (times / pd.Timedelta(hours=1)).to_numpy(np.float64, na_value=np.nan)
-    return hours
+    return np.asarray(times / pd.Timedelta(hours=1), np.float64)
 
 
 def _is_date_only(batch: Batch, time: Floats) -> Mask:

@@ -63,7 +63,7 @@ class Analysis:
         table = tree_statistics.author_statistics(self.posts)
         table = table.join(reply_graphs.vertex_statistics(self.graph())).join(self._expected.authors)
         if self._has_abstention.any():
-            of_links = [name for name in table if f"expected_{name}" in table]
+            of_links = [name for name in table.columns if f"expected_{name}" in table]
             in_doubt = self._author[self._has_abstention[tree_statistics.thread_numbers(self.posts)]]
             is_in_doubt = pd.Series(table.index.isin(in_doubt))
             table[of_links] = table[of_links].convert_dtypes().mask(is_in_doubt, axis=0)

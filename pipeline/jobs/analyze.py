@@ -32,7 +32,7 @@ from replytree.pipeline.store import checked_output, record_output
 from replytree.pipeline.writers.tables import write_table
 from replytree.progress import progress
 from replytree.records import TRUE_SOURCES
-from replytree.schema import INPUT_ROW, POSTS, PREDICTIONS
+from replytree.schema import INPUT_ROW, POSTS, prediction_columns
 
 # Only a folder with this file may have its tables replaced.
 _MARKER = ".analysis"
@@ -109,7 +109,7 @@ def analyze_batch(batch: Batch, links: str | None = None, model: Model | None = 
     if batch.threads["section"].null_count < len(batch):
         own["section"] = batch.threads["section"].take(batch.thread_of_row)
     for name in batch.posts.column_names:
-        if name not in (*POSTS.names, *PREDICTIONS.names, INPUT_ROW):
+        if name not in (*POSTS.names, *prediction_columns(batch.posts.column_names), INPUT_ROW):
             own[f"original_{name}" if name in posts else name] = batch.posts[name]
     posts = posts.assign(**{name: column.to_pandas(types_mapper=_nullable) for name, column in own.items()})
     return Analysis(posts, distribution=distribution, own_columns=tuple(own))

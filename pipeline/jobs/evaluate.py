@@ -146,7 +146,7 @@ def evaluate(
     label_file = None if labels is None else LabelFile(labels, options.encoding)
     fewest = min_comments or (1 if label_file else Protocol.min_comments)
     protocol = Protocol(
-        depth, fewest, max_comments, random_state, include_seen, label_file and label_file.name
+        depth, fewest, max_comments, random_state, include_seen, label_file.name if label_file else None
     )
     if methods:
         named = named_methods([methods] if isinstance(methods, str | Method) else methods, random_state)

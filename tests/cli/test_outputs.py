@@ -97,7 +97,7 @@ def test_an_analysis_that_fails_leaves_nothing(folder, monkeypatch):
     def fill_the_disk(*_arguments):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(analyzing, "_write_graph", fill_the_disk)
+    monkeypatch.setattr(analyzing, "write_graphml", fill_the_disk)
     before = files_in(folder)
     assert run_here("analyze", "in", "-o", "analysis").stderr.endswith("error: No space left on device\n")
     assert files_in(folder) == before
