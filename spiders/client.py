@@ -62,6 +62,7 @@ class SiteClient:
         # The thread in hand has failed before, so it gets fewer tries and says nothing of the site's health.
         self.expects_failure = False
         self.requests = 0
+        self.pages_rendered = 0
         self.has_answered = False
         # Some answer came from a public address; the site's own host answered from a private one.
         self.is_public = False

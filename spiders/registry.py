@@ -10,6 +10,7 @@ from replytree.errors import UsageError
 from replytree.parsers.profiles import load_profile, platform_names
 from replytree.spiders.base import SiteSpider
 from replytree.spiders.blogger import BloggerSpider
+from replytree.spiders.browser.chromium import find_chromium
 from replytree.spiders.discourse import DiscourseSpider
 from replytree.spiders.disqus import DisqusSpider
 from replytree.spiders.guardian import GuardianSpider
@@ -32,6 +33,8 @@ API_SPIDERS: list[type[SiteSpider]] = [
 
 def spiders_for(options: SiteOptions) -> Sequence[type[SiteSpider]]:
     """Return the spiders that may read a site. The HTML spider takes what the others leave."""
+    if options.browser:
+        find_chromium()
     if options.profile:
         load_profile(options.profile)
     if options.platform is None:

@@ -1,0 +1,157 @@
+"""Pick out, from all that a page fetched, the replies that hold its own comments."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from replytree.parsers.api.fragments import Json
+from replytree.parsers.fields import FieldMapping, infer_mapping, read_comments
+from replytree.parsers.traffic.comments import CommentSet
+from replytree.parsers.traffic.counts import list_status
+from replytree.parsers.traffic.exchanges import COMMENT_WORDS, Exchange, leaves, words_in
+
+# A sidebar's comments are from the whole site.
+_SITE_WIDE = frozenset(
+    {"recent", "latest", "last", "newest", "popular", "trending", "hot", "most", "related"}
+)
+_ORDERING = re.compile(r"\b\S*(?:sort|order|tab|filter)\S*=\S*|\b\S+=", re.IGNORECASE)
+# A shorter value in a request may equal one in an earlier reply by chance.
+_SHORTEST_CURSOR = 6
+
+
+def find_comments(
+    exchanges: Sequence[Exchange], article_url: str, known: FieldMapping | None = None
+) -> CommentSet | None:
+    """Return an article's comments, or None if no reply holds any.
+
+    `known` is the mapping of the site's other articles, which a short thread may not be enough to infer.
+    """
+    groups: defaultdict[tuple[str, ...], list[Exchange]] = defaultdict(list)
+    for exchange in exchanges:
+        if exchange.mentions(article_url) or not _is_site_wide(exchange):
+            groups[exchange.endpoint].append(exchange)
+    candidates = filter(None, (_read_group(group, article_url, known) for group in groups.values()))
+    best = max(candidates, key=lambda found: _rank(found, article_url), default=None)
+    if best is None:
+        return None
+    first = best.exchanges[0][0]
+    later = [each for each in exchanges[exchanges.index(first) :] if each.endpoint in groups]
+    # The first pass finds the related requests, whose replies may show more of the fields.
+    found = _collect(later, article_url, best.mapping)
+    mapping = refined(best.mapping, found.documents)
+    return found if mapping == best.mapping else _collect(later, article_url, mapping)
+
+
+def shows_no_comments(exchanges: Sequence[Exchange], article_url: str) -> bool:
+    """Return whether a request for the article's comments was answered with an empty list of them."""
+    for exchange in exchanges:
+        asked = exchange.without(article_url)
+        if is_empty(exchange.document) and (exchange.mentions(article_url) or not _is_site_wide(exchange)):
+            keys = " ".join(exchange.document) if isinstance(exchange.document, dict) else ""
+            if COMMENT_WORDS.search(f"{asked} {keys}"):
+                return True
+    return False
+
+
+def is_empty(document: Json) -> bool:
+    """Return whether a reply has a list or a total, and neither tells of any comment."""
+    totals, has_more = list_status(document, 1)
+    lists = [value for value in _values_outside_lists(document) if isinstance(value, list)]
+    has_records = any(isinstance(item, dict) for items in lists for item in items[:1])
+    return bool(lists or totals) and not (has_records or has_more or any(totals))
+
+
+def refined(mapping: FieldMapping, documents: Sequence[Json]) -> FieldMapping:
+    """Return a mapping that reads more of these replies, such as their parents, or else the same one."""
+    inferred = infer_mapping(documents)
+    if inferred is None or inferred.columns.get("post_id") != mapping.columns.get("post_id"):
+        return mapping
+    records = tuple(dict.fromkeys((*mapping.records, *inferred.records)))
+    merged = replace(
+        inferred,
+        records=records,
+        columns={**mapping.columns, **inferred.columns},
+        is_nested=mapping.is_nested or inferred.is_nested,
+    )
+    before, after = _yield(mapping, documents), _yield(merged, documents)
+    return merged if after != before and all(map(int.__ge__, after, before)) else mapping
+
+
+def _yield(mapping: FieldMapping, documents: Sequence[Json]) -> tuple[int, ...]:
+    """Count what a mapping reads: comments, links, distinct parents, authors, times and deletions."""
+    posts = read_comments(documents, mapping)
+    filled = (
+        sum(bool(getattr(post, name)) for post in posts) for name in ("parent_id", "created_at", "deleted")
+    )
+    named = sum(bool(post.author or post.deleted) for post in posts)
+    return len(posts), len({post.parent_id for post in posts}), named, *filled
+
+
+def _read_group(group: list[Exchange], article_url: str, known: FieldMapping | None) -> CommentSet | None:
+    """Read the replies of one endpoint, if they are comments rather than, say, other articles."""
+    group = [each for each in group if each.mentions(article_url)] or group
+    documents = [exchange.document for exchange in group]
+    mapping = known if known and read_comments(documents, known) else infer_mapping(documents)
+    if mapping is None:
+        return None
+    found = CommentSet(mapping)
+    for exchange in group:
+        if found.posts or read_comments([exchange.document], mapping):
+            found.add(exchange)
+    words = " ".join([group[0].without(article_url), *mapping.records])
+    has_replies = any(post.parent_id in found.posts for post in found.posts.values())
+    return found if found.posts and (has_replies or COMMENT_WORDS.search(words)) else None
+
+
+def _rank(found: CommentSet, article_url: str) -> tuple[bool, bool, int]:
+    first = found.exchanges[0][0]
+    is_main_list = bool(found.top_level) and not re.search(
+        "repl|child", first.endpoint[2] + first.operation, re.I
+    )
+    return is_main_list, first.mentions(article_url), len(found.posts)
+
+
+def _collect(exchanges: Sequence[Exchange], article_url: str, mapping: FieldMapping) -> CommentSet:
+    """Add the first exchange, and each later one that goes on from those before it."""
+    found, first = CommentSet(mapping), exchanges[0]
+    names_article, values = first.mentions(article_url), set[str]()
+    for exchange in exchanges:
+        parent_id = found.parent_asked_for(exchange)
+        is_same_kind = exchange.endpoint == first.endpoint
+        is_continued = any(value in values for _, value in exchange.parameters)
+        if names_article and exchange.mentions(article_url):
+            is_own = True
+        else:
+            is_own = is_same_kind and not names_article and not _is_for_another(exchange, first)
+        if (is_own and is_same_kind) or (
+            (is_own or parent_id or is_continued) and read_comments([exchange.document], mapping)
+        ):
+            found.add(exchange, parent_id)
+            texts = (str(value) for _, value in leaves(exchange.document, in_lists=True))
+            values.update(
+                text for text in texts if _SHORTEST_CURSOR <= len(text) < 500 and re.search(r"\d", text)
+            )
+    return found
+
+
+def _is_for_another(exchange: Exchange, first: Exchange) -> bool:
+    """Return whether a request differs from the first in the id of the article."""
+    names = re.compile(
+        r"(?:post|story|article|asset|page|content|container)_?(?:id|key|url)|ur[il]|path|slug", re.I
+    )
+    own = {pair for pair in first.parameters if names.fullmatch(pair[0])}
+    return any(names.fullmatch(name) and (name, value) not in own for name, value in exchange.parameters)
+
+
+def _is_site_wide(exchange: Exchange) -> bool:
+    address, _, parameters = exchange.text.partition(" ")
+    values = (word for word in _ORDERING.sub("", parameters).split() if "/" not in word)
+    return not _SITE_WIDE.isdisjoint(words_in(" ".join([*address.split("/")[3:], *list(values)[:20]])))
+
+
+def _values_outside_lists(document: Json) -> list[Json]:
+    values = [document]
+    for value in values:
+        values += value.values() if isinstance(value, dict) else ()
+    return values
