@@ -2,7 +2,7 @@
 
 import copy
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 
 from replytree.batch import Batch
 from replytree.errors import UsageError
+from replytree.model.constraints import ancestors_at
 from replytree.model.method import Method, make_method
 from replytree.model.persistence import Model
-from replytree.model.threads import Prediction, Threads
+from replytree.model.threads import Prediction, Rows, Threads
 from replytree.pipeline.distributed.dask import cluster_map
 from replytree.pipeline.labels.sheet import LabelSheet
 from replytree.pipeline.readers import Source, as_frame, read_batches
@@ -26,8 +27,8 @@ from replytree.pipeline.store import record_output
 from replytree.pipeline.writers.derived import write_derived
 from replytree.progress import progress
 from replytree.records import TRUE_SOURCES
-from replytree.schema import INPUT_ROW, PREDICTIONS
-from replytree.trees import on_cycles
+from replytree.schema import INPUT_ROW, PREDICTIONS, prediction_columns
+from replytree.trees import depths, on_cycles
 
 ModelSource = Model | Method | str | Path | None
 KNOWN_REASON = "the site shows this link"
@@ -97,7 +98,11 @@ class Reconstructor:
         }
         if self.top_k > 1:
             columns |= _alternatives(batch, prediction, is_guess)
-        return batch.without_columns(PREDICTIONS.names).with_columns(**columns)
+        batch = batch.without_columns(prediction_columns(batch.posts.column_names))
+        conversations = batch.ids_of(_top_level_ancestors(np.where(is_linked, parents, -1), is_comment))
+        return batch.with_columns(
+            **columns, **{_conversation_column(batch.posts.column_names): conversations}
+        )
 
 
 def reconstruct(
@@ -110,7 +115,11 @@ def reconstruct(
     scheduler: str | None = None,
     **reading: Any,
 ) -> pd.DataFrame:
-    """Return every input row and column, plus `predicted_parent_id`, `confidence` and the like.
+    """Return every input row and column, with each comment's predicted parent.
+
+    The new columns are `predicted_parent_id`, `confidence`, `reason`, `predicted_by` and `conversation_id`,
+    the id of the post's top-level ancestor. If the input has a `conversation_id` of its own, that stays, and
+    the new one is `predicted_conversation_id`.
 
     Stated and nested links are kept. A DataFrame keeps its index and its order.
     """
@@ -169,6 +178,17 @@ def count_links(batch: Batch) -> dict[str, int]:
     return {"threads": len(batch), "kept": kept, "filled": linked - kept, "abstained": comments - linked}
 
 
+def _top_level_ancestors(parents: Rows, is_comment: NDArray[np.bool_]) -> Rows:
+    """Return the row that opens each row's conversation. A root or an unlinked comment opens its own."""
+    links = np.where((parents >= 0) & is_comment[parents], parents, -1)
+    return ancestors_at(links, depths(links), 0)
+
+
+def _conversation_column(names: Collection[str]) -> str:
+    """Name the new column so that it never replaces the input's, which often holds its thread ids."""
+    return "predicted_conversation_id" if "conversation_id" in names else "conversation_id"
+
+
 def _alternatives(batch: Batch, prediction: Prediction, is_guess: NDArray[np.bool_]) -> dict[str, pa.Array]:
     assert prediction.alternatives is not None and prediction.alternative_confidence is not None
     is_offered = (prediction.alternatives >= 0) & is_guess[:, None]
@@ -187,12 +207,12 @@ def _joined_to_input(frame: pd.DataFrame, result: Batch) -> pd.DataFrame:
     input_rows = result.posts[INPUT_ROW].fill_null(-1).to_numpy() if result else np.zeros(0, np.int64)
     result_rows = np.full(len(frame), -1)
     result_rows[input_rows[input_rows >= 0]] = np.flatnonzero(input_rows >= 0)
-    names = [name for name in PREDICTIONS.names if name in result.posts.column_names]
+    names = prediction_columns(result.posts.column_names)
     added = result.posts.select(names).take(pa.array(result_rows, mask=result_rows < 0)).to_pandas()
     if "post_id" in frame and pd.api.types.is_numeric_dtype(frame["post_id"]):
         # Numbers go in, so numbers come out, unless a placeholder's id is no number.
-        ids = added["predicted_parent_id"]
-        if ids.dropna().str.fullmatch(r"-?\d{1,19}").all():
-            added["predicted_parent_id"] = pd.to_numeric(ids, dtype_backend="numpy_nullable")
-    joined = frame.drop(columns=PREDICTIONS.names, errors="ignore")
+        for name in (name for name in names if name.endswith("_id")):
+            if added[name].dropna().str.fullmatch(r"-?\d{1,19}").all():
+                added[name] = pd.to_numeric(added[name], dtype_backend="numpy_nullable")
+    joined = frame.drop(columns=prediction_columns(list(frame.columns)))
     return joined.assign(**{name: added[name].array for name in names})

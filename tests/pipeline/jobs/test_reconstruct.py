@@ -73,3 +73,25 @@ def test_a_sample_can_be_labelled_and_scored(tmp_path):
     scored = replytree.evaluate(tmp_path / "out.csv", labels=tmp_path / "out.labels.csv").summary
     assert scored["accuracy"].iloc[0] == pytest.approx((sheet["true_parent"] == "p0").mean())
     assert "may hold your labels" in run_command(*command, cwd=tmp_path).stderr
+
+
+def test_each_post_gets_its_top_level_ancestor_as_its_conversation():
+    result = replytree.reconstruct(thread_frame([0, 0, 1, None, 2]), method="last")
+    assert list(result["conversation_id"]) == ["p0", "p1", "p2", "p1", "p1", "p2"]
+    again = replytree.reconstruct(result, method="first")
+    assert list(again.columns) == list(result.columns)
+    assert list(again["conversation_id"]) == ["p0", "p1", "p2", "p1", "p4", "p2"]
+
+
+def test_a_comment_without_a_link_opens_its_own_conversation(bundled):
+    result = replytree.reconstruct(thread_frame([0, 1, None, 3]), bundled, min_confidence=1)
+    assert list(result["conversation_id"]) == ["p0", "p1", "p1", "p3", "p3"]
+
+
+def test_the_inputs_own_conversation_id_is_never_replaced(tmp_path):
+    frame = thread_frame([0, 1]).rename(columns={"thread_id": "conversation_id"})
+    frame.to_csv(tmp_path / "in.csv", index=False)
+    for posts in (frame, replytree.reconstruct(frame, method="last"), tmp_path / "in.csv"):
+        result = replytree.reconstruct(posts, method="last")
+        assert list(result["conversation_id"]) == ["t"] * 3
+        assert list(result["predicted_conversation_id"]) == ["p0", "p1", "p1"]
