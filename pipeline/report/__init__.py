@@ -11,7 +11,7 @@ from replytree.pipeline.readers import ReadOptions, Source, read_batches
 from replytree.pipeline.report.overview import build_overview
 from replytree.pipeline.report.page import render_page
 from replytree.pipeline.report.predictions import SamplePredictions
-from replytree.pipeline.report.reader import reader_threads
+from replytree.pipeline.report.reader import reader_data
 from replytree.pipeline.report.sampling import CorpusSummary
 from replytree.pipeline.store import checked_output, is_dataset, record_output
 from replytree.progress import progress
@@ -38,9 +38,10 @@ def report(
     shown = summary.sample
     if not real_names:
         shown = pseudonymise(shown, (dataset and Key.find(dataset)) or Key.random())
+    name = path.name if path else "Threads"
     page = render_page(
-        name=path.name if path else "Threads",
-        threads=reader_threads(shown, predictions),
+        name=name,
+        data=reader_data(shown, predictions, str(path or sorted(summary.sites)), len(summary.sites)),
         overview=build_overview(summary, predictions, dataset),
         model=chosen.identity,
         real_names=real_names,

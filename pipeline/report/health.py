@@ -4,9 +4,10 @@ from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from replytree.messages import pluralize
 from replytree.outcomes import Outcome
 from replytree.pipeline.crawl import SiteReport, run_history, status
-from replytree.pipeline.report.charts import Chart
+from replytree.pipeline.report.charts import Axis, Chart
 from replytree.pipeline.report.sampling import CorpusSummary
 
 _HEALTHY = (Outcome.OK, Outcome.NO_COMMENTS)
@@ -56,6 +57,12 @@ def growth_charts(dataset: Path | None) -> list[Chart]:
         return datetime.fromtimestamp(day * _DAY, UTC).strftime(pattern)
 
     return [
-        Chart(f"{name} over runs", "time of the run", {name: list(points.items())}, format_x=format_day)
+        Chart(
+            f"{name} over runs",
+            {name: list(points.items())},
+            Axis("time of the run", format_day),
+            Axis(f"{name.lower()} stored"),
+            pluralize(len(days), "run"),
+        )
         for name, points in totals.items()
     ]

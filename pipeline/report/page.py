@@ -2,22 +2,23 @@
 
 import base64
 import hashlib
+import re
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from replytree.messages import pluralize
 from replytree.pipeline.report.charts import percent
 from replytree.pipeline.report.overview import Overview
 
 UNSURE_BELOW = 0.6
 _ASSETS = Path(__file__).with_name("assets")
+_IMPORT = re.compile(r'^import .* from "\./(\w+\.js)";\n', re.MULTILINE)
 
 
-def render_page(
-    name: str, threads: list[dict[str, Any]], overview: Overview, model: str, real_names: bool
-) -> str:
+def render_page(name: str, data: dict[str, Any], overview: Overview, model: str, real_names: bool) -> str:
     environment = Environment(
         loader=FileSystemLoader(_ASSETS), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
@@ -25,12 +26,14 @@ def render_page(
     environment.filters |= {
         "percent": lambda value: percent(value) if value == value else "–",
         "grouped": "{:,}".format,
+        "plural": pluralize,
     }
-    style, script = _asset("report.css"), _asset("drawing.js") + _asset("reader.js")
+    style, script = (_ASSETS / "report.css").read_text(encoding="utf-8"), _bundle("main.js", set())
     return environment.get_template("report.html").render(
         name=name,
-        data={"threads": threads, "unsureBelow": UNSURE_BELOW},
+        data=data | {"name": name, "unsureBelow": UNSURE_BELOW},
         overview=overview,
+        is_sampled=overview.is_sampled or len(data["threads"]) < overview.sampled_threads,
         model=model,
         real_names=real_names,
         version=version("replytree"),
@@ -40,8 +43,13 @@ def render_page(
     )
 
 
-def _asset(name: str) -> str:
-    return (_ASSETS / name).read_text(encoding="utf-8")
+def _bundle(name: str, included: set[str]) -> str:
+    """Join a script and those that it imports into one module, as a single file can import nothing."""
+    if name in included:
+        return ""
+    included.add(name)
+    source = (_ASSETS / "scripts" / name).read_text(encoding="utf-8")
+    return "".join(_bundle(each, included) for each in _IMPORT.findall(source)) + _IMPORT.sub("", source)
 
 
 def _hash(source: str) -> str:

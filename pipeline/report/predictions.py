@@ -12,11 +12,12 @@ from replytree.batch import Batch
 from replytree.model.flatten import flatten_batch
 from replytree.model.persistence import Model
 from replytree.model.threads import Floats, Prediction, Rows, Threads, labels
+from replytree.pipeline.analysis.probabilities import CANDIDATES
+from replytree.pipeline.jobs.analyze import Analysis, analyze_batch
 from replytree.pipeline.jobs.reconstruct import Reconstructor
+from replytree.pipeline.labels.stored import is_predicted, was_seen
 from replytree.records import TRUE_SOURCES
 from replytree.schema import PREDICTIONS
-
-_PARENTS_OFFERED = 3
 
 
 @dataclass(frozen=True)
@@ -30,17 +31,14 @@ class SamplePredictions:
     @classmethod
     def of(cls, batch: Batch, model: Model) -> Self:
         """Predict every link. A thread with no true link keeps the predictions that it came with."""
-        reconstruct = Reconstructor(model, _PARENTS_OFFERED if "top_k" in model.method.get_params() else 1)
-        keeps_its_own = np.zeros(len(batch), bool)
-        if {"predicted_parent_id", "confidence"} <= set(batch.posts.column_names):
-            is_predicted = batch.posts["confidence"].is_valid().to_numpy()
-            is_predicted = is_predicted | batch.posts["predicted_parent_id"].is_valid().to_numpy()
-            keeps_its_own = batch.any_by_thread(is_predicted) & ~batch.any_by_thread(
-                batch.has_source(TRUE_SOURCES)
-            )
+        reconstruct = Reconstructor(model, CANDIDATES if "top_k" in model.method.get_params() else 1)
+        keeps_its_own = batch.any_by_thread(is_predicted(batch)) & ~batch.any_by_thread(
+            batch.has_source(TRUE_SOURCES)
+        )
+        was_trained_on = np.where(keeps_its_own, was_seen(batch), model.has_seen(Threads.flat(batch)))
         parts = [reconstruct(flatten_batch(batch.take(~keeps_its_own))), _typed(batch.take(keeps_its_own))]
         recovered = Batch.concat(parts).take(np.argsort(np.argsort(keeps_its_own, kind="stable")))
-        return cls(batch, recovered, model.method.name, model.has_seen(Threads.flat(batch)))
+        return cls(batch, recovered, model.method.name, was_trained_on)
 
     @cached_property
     def flat(self) -> Threads:
@@ -49,6 +47,14 @@ class SamplePredictions:
     @cached_property
     def truth(self) -> Rows:
         return labels(self.batch)
+
+    @cached_property
+    def has_true_link(self) -> NDArray[np.bool_]:
+        return self.batch.has_source(TRUE_SOURCES)
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        return analyze_batch(self.recovered)
 
     @cached_property
     def shown(self) -> Rows:

@@ -12,7 +12,7 @@ from replytree.records import TRUE_SOURCES
 from replytree.schema import POSTS, PREDICTIONS
 
 SAMPLE_POSTS = 10_000
-_USED_COLUMNS = {*POSTS.names, *PREDICTIONS.names, "split"}
+_USED_COLUMNS = {*POSTS.names, *PREDICTIONS.names, "split", "seen_in_training"}
 
 
 class CorpusSummary:

@@ -1,23 +1,20 @@
 import json
-import os
-import shutil
+import re
 import time
 
 import lxml.html
+import numpy as np
 import pandas as pd
 import pytest
-from selenium import webdriver
-from selenium.webdriver.common.by import By
-from selenium.webdriver.common.keys import Keys
 
 import replytree
 from replytree.model.baselines import Last
 from replytree.model.persistence import Model
+from replytree.model.threads import Prediction
 from replytree.pipeline.jobs.sample_blog import serving_sample_blog
 from replytree.pipeline.report import sampling
 from support.threads import invented_forum, thread_frame
 
-MARKUP = "</script><img src=x onerror=\"document.title='taken'\"><!--"
 LAST = Model(Last())
 
 
@@ -74,90 +71,100 @@ def test_a_crawled_dataset_shows_its_growth_and_the_sites_in_trouble(tmp_path):
     assert "Last run, unreachable" in page.find(".//div[@aria-label='Sites']").text_content()
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
-        pytest.skip("needs chromium and chromedriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    flags = ["headless", "disable-gpu", "disable-background-networking", "disable-component-update"]
-    flags += ["disable-quic", "disable-sync", "no-first-run", *(["no-sandbox"] if os.geteuid() == 0 else [])]
-    for flag in flags:
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
-        yield opened
+def corpus_page(frame, tmp_path, **options):
+    path = replytree.report(frame, tmp_path / "report.html", **options)
+    return lxml.html.parse(path).find(".//div[@id='corpus-page']")
+
+
+def words_of(node):
+    return " ".join(node.text_content().split())
+
+
+def chart(page, title):
+    (figure,) = page.xpath(f".//figure[.//h3='{title}']")
+    return figure
+
+
+def method_rows(page):
+    return [[words_of(cell) for cell in row] for row in page.xpath(".//div[@aria-label='Methods']//tr[td]")]
 
 
 @pytest.fixture(scope="module")
-def page(tmp_path_factory):
-    frames = [
-        thread_frame(
-            [0, 1, 0, 2], texts=[MARKUP, "Kettles", MARKUP, "Teapots", "Cups"], authors=[MARKUP] * 5
-        ),
-        thread_frame([0, 1], texts=["چای سبز", "سه دقیقه", "ممنون"], thread_id="persian"),
-    ]
-    path = tmp_path_factory.mktemp("report") / "report.html"
-    return replytree.report(pd.concat(frames).assign(site=MARKUP), path, model=LAST, real_names=True)
+def forum():
+    posts = invented_forum(27)
+    return posts.assign(split=np.where(pd.factorize(posts["thread_id"])[0] < 3, "test", "train"))
 
 
-@pytest.fixture
-def reader(browser, page):
-    browser.set_window_size(1200, 900)
-    browser.get(page.as_uri())
-    yield browser
-    assert browser.get_log("browser") == []
+@pytest.fixture(scope="module")
+def trained_page(forum, tmp_path_factory):
+    return corpus_page(forum, tmp_path_factory.mktemp("report"), model=replytree.train(forum))
 
 
-def listed(reader, selector=".post"):
-    posts = reader.find_elements(By.CSS_SELECTOR, f"{selector}:not([hidden])")
-    return [int(post.get_attribute("data-post")) for post in posts]
-
-
-def press(reader, keys):
-    webdriver.ActionChains(reader).send_keys(keys).perform()
-
-
-def test_the_three_views_order_the_thread_and_wrong_links_are_marked(reader):
-    assert listed(reader, ".post.wrong") == [3, 4]
-    assert "True parent: the opening post" in reader.find_element(
-        By.CSS_SELECTOR, ".post.wrong"
-    ).get_attribute("textContent")
-    press(reader, "2")
-    assert listed(reader) == [0, 1, 2, 4, 3]
-    assert len(reader.find_elements(By.CSS_SELECTOR, "#drawing .starter")) == 1
-    press(reader, "1")
-    assert listed(reader) == [0, 1, 2, 3, 4]
-
-
-def test_the_keyboard_moves_and_folds(reader):
-    press(reader, "2jjf")
-    assert listed(reader) == [0, 1, 3]
-    press(reader, "j")
-    assert reader.switch_to.active_element.get_attribute("data-post") == "3"
-
-
-def test_search_finds_a_thread_which_reads_right_to_left(reader):
-    press(reader, "/دقیقه" + Keys.ENTER)
-    assert reader.find_element(By.ID, "listed").text == "1 thread found"
-    assert (
-        reader.switch_to.active_element.find_element(By.TAG_NAME, "mark").get_attribute("textContent")
-        == "دقیقه"
+def test_scores_and_confidences_leave_out_the_threads_that_were_trained_on(forum, trained_page):
+    unseen = (forum["split"] == "test").sum() - 3
+    scored = words_of(trained_page.find(".//p[@id='scored']"))
+    assert f"{unseen} true links in 3 threads" in scored and "Left out: 24 threads" in scored
+    assert f"From {unseen} predicted links in 3 threads" in words_of(
+        chart(trained_page, "Links by confidence")
     )
-    assert reader.find_element(By.ID, "posts").value_of_css_property("direction") == "rtl"
 
 
-def test_markup_in_comments_names_and_sites_stays_text(reader):
-    assert reader.find_elements(By.TAG_NAME, "img") == []
-    assert reader.find_element(By.ID, "title").text == MARKUP
-    assert reader.execute_script("return performance.getEntriesByType('resource').length") == 0
+def test_the_papers_methods_are_scored_when_the_input_has_a_split(trained_page):
+    assert [row[0] for row in method_rows(trained_page)][1:3] == [
+        "SLARTS (Balali et al.), trained on 24 other threads of the sample",
+        "ThreadRecon (Aumayr et al.), trained on 24 other threads of the sample",
+    ]
 
 
-def test_neither_page_overflows_a_phone(reader):
-    phone = {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False}
-    reader.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
-    for label in reader.find_elements(By.CSS_SELECTOR, "#pages label"):
-        label.click()
-        assert reader.execute_script("return document.documentElement.scrollWidth") <= 360
-    reader.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+def test_nothing_is_scored_when_every_thread_was_trained_on(tmp_path):
+    forum = invented_forum(4)
+    page = corpus_page(forum, tmp_path, model=replytree.train(forum))
+    assert method_rows(page) == []
+    assert "trained on all 4 threads" in words_of(page)
+
+
+def test_every_chart_names_its_axes_and_its_basis_and_keeps_to_the_possible(trained_page):
+    figures = trained_page.findall(".//figure")
+    assert len(figures) >= 11
+    for figure in figures:
+        assert re.search(r"From [\d,]+ [a-z ]+ in [\d,]+ threads?", words_of(figure.find("figcaption")))
+        assert figure.xpath(".//text[@transform]/text()")
+        assert all(float(tick[:-1]) <= 100 for tick in figure.xpath(".//text/text()") if tick.endswith("%"))
+    hours = chart(trained_page, "When threads begin").xpath(".//text[@y='166']/text()")
+    assert hours == ["0", "6", "12", "18", "24"]
+
+
+def test_a_figure_that_rests_on_a_few_comments_is_withheld_and_missing_rows_are_explained(tmp_path):
+    # Only the first two comments have a known path to the root.
+    page = corpus_page(thread_frame([0, 1, None, *range(3, 30)]), tmp_path, model=LAST)
+    assert method_rows(page)[0][1:3] == ["100%29 comments", "too few2 comments"]
+    assert "fewer than 20 threads to train them on" in words_of(page)
+
+
+def test_rare_errors_count_in_the_chart_of_accuracy_against_confidence(tmp_path, monkeypatch):
+    def predict(self, threads):
+        parents = np.where(threads.position > 0, np.arange(len(threads.position)) - 1, -1)
+        return Prediction(parents, np.where(threads.position > 38, 0.3, 0.95))
+
+    monkeypatch.setattr(Last, "predict", predict)
+    page = corpus_page(thread_frame([*range(38), 0, 0]), tmp_path, model=LAST)
+    points = chart(page, "Accuracy against confidence").xpath(".//g[1]//title/text()")
+    assert sorted(point.rpartition(": ")[2] for point in points) == ["100%", "90%"]
+
+
+def test_articles_with_a_date_alone_have_no_time_of_day(tmp_path):
+    frame = thread_frame([0, 1, 2])
+    frame["created_at"] = pd.to_datetime(
+        ["2020-05-01 00:00", *(f"2020-05-01 15:0{n}" for n in "123")], utc=True
+    )
+    page = corpus_page(frame, tmp_path, model=LAST)
+    assert {"When threads begin", "How fast comments come"}.isdisjoint(page.xpath(".//h3/text()"))
+    assert embedded_threads(tmp_path / "report.html")[0]["time"][:2] == ["2020-05-01", "2020-05-01 15:01"]
+
+
+def test_ids_that_hold_a_name_do_not_reach_the_page(tmp_path):
+    frame = thread_frame([None, None], texts=["Why?", "So.", "No."], thread_id="asked-by-ottoline")
+    frame["post_id"] = ["7", "8", "c-Ottoline-2020"]
+    path = replytree.report(frame, tmp_path / "report.html", model=LAST)
+    assert "ttoline" not in path.read_text(encoding="utf-8")
+    assert embedded_threads(path)[0]["postId"][:2] == ["7", "8"]

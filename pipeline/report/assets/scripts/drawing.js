@@ -1,6 +1,6 @@
-// The shape of a tree, and its picture. `parents` holds each post's parent position, or -1.
+// Work out a tree's shape, and draw it. `parents` holds each post's parent position, or -1.
 
-function layOut(parents) {
+export function layOut(parents) {
   const replies = parents.map(() => []);
   parents.forEach((parent, post) => post && replies[Math.max(parent, 0)].push(post));
   const order = [], depth = parents.map(() => 0), below = parents.map(() => 0);
@@ -24,7 +24,7 @@ function shape(name, attributes) {
   return node;
 }
 
-function drawTree(tree, room, describe) {
+export function drawTree(tree, room, describe) {
   const margin = 16, rowHeight = 30;
   const leaves = tree.order.filter((post) => !tree.below[post]);
   const spacing = Math.min(56, Math.max(13, (room - 2 * margin) / leaves.length));
