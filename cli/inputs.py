@@ -21,10 +21,31 @@ Seed = Annotated[int, Option(metavar="N", min=0, help="The seed for random choic
 def _read_options(
     column: Annotated[
         list[str] | None,
-        Option(metavar="OURS=THEIRS", help="Say which column is which, as in text=Nachricht. Repeatable."),
+        Option(
+            metavar="ROLE=NAME",
+            help="Give a column its role, as in text=Inhalt. ROLE= says that none has it. Repeatable.",
+        ),
+    ] = None,
+    mapping: Annotated[
+        str | None,
+        Option(metavar="FILE|NAME", help="A TOML file that gives each field's role, or a built-in mapping."),
+    ] = None,
+    articles: Annotated[
+        Path | None, Option(metavar="FILE", help="A table with the articles of a table of comments.")
     ] = None,
     comments_only: Annotated[
         bool | None, Option(help="Whether a table holds comments alone, without their articles.")
+    ] = None,
+    partly_labelled: Annotated[
+        bool | None,
+        Option(
+            "--partly-labelled/--fully-labelled",
+            help="Whether an empty parent is unknown, or means top level.",
+        ),
+    ] = None,
+    row_order: Annotated[
+        str | None,
+        Option(metavar="oldest-first|newest-first", help="How rows run where times do not show it."),
     ] = None,
     date_order: Annotated[str | None, Option(metavar="dmy|mdy", help="How to read 01/02/2024.")] = None,
     timezone: Annotated[str | None, Option(metavar="TZ", help="The zone of times that show none.")] = None,
@@ -46,7 +67,7 @@ def _read_options(
 def _column_pair(pair: str) -> tuple[str, str]:
     ours, equals, theirs = pair.partition("=")
     if not equals:
-        raise UsageError(f"write --column as OURS=THEIRS, as in text=Nachricht, not {pair!r}")
+        raise UsageError(f"write --column as ROLE=NAME, as in text=Nachricht, not {pair!r}")
     return ours.strip(), theirs
 
 

@@ -86,7 +86,11 @@ class LinkEvidence:
     @property
     def has_two_levels(self) -> bool:
         """Say whether the site shows every reply directly under a top-level comment."""
-        return self.later_replies >= _FEWEST_LATER_REPLIES and self.depths[3] * _STRAY < self.depths[2]
+        return self.later_replies >= _FEWEST_LATER_REPLIES and self.lacks_depth_3
+
+    @property
+    def lacks_depth_3(self) -> bool:
+        return self.depths[3] * _STRAY < self.depths[2]
 
     def rules(self) -> LinkRules:
         depth_cap = 2 if self.has_two_levels else _piled_depth(self.depths)

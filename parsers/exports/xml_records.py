@@ -15,6 +15,9 @@ from replytree.errors import InputError
 
 LARGEST_RECORD = 2**28
 _CHUNK = 2**20
+# Tags mean nothing between these marks.
+_INERT = {"<!--": "-->", "<![CDATA[": "]]>"}
+_INERT_START = re.compile("|".join(map(re.escape, _INERT)))
 _FORBIDDEN = bytes(code for code in range(32) if code not in b"\t\n\r")
 _STRAY_AMPERSAND = re.compile(
     r"(<!\[CDATA\[.*?\]\]>|&(?:amp|lt|gt|quot|apos|#(?:9|1[03]|3[2-9]|[4-9]\d|[1-9]\d\d+|x[\da-fA-F]{2,}));)|&",
@@ -59,13 +62,14 @@ def _sources(
     content: IO[str], names: Collection[str], last_tag: str, report: Callable[[str], None]
 ) -> Iterator[tuple[int, str]]:
     """Yield each record's text, with the number of its first line."""
-    opening = re.compile(rf"<({'|'.join(names)})(?:\s[^<>]*?)?(/?)>")
+    opening = re.compile(rf"<(?:({'|'.join(names)})(?:\s[^<>]*?)?(/?)>|!--|!\[CDATA\[)")
     buffer, start, line = "", 0, 1
     while True:
         found = opening.search(buffer, start)
-        if found and (end := found.end() if found[2] else _end_of(found[1], buffer, found.end())):
+        if found and (end := _end_of(found, buffer)):
             line += buffer.count("\n", start, found.start())
-            yield line, buffer[found.start() : end]
+            if found[1]:
+                yield line, buffer[found.start() : end]
             line, start = line + buffer.count("\n", found.start(), end), end
             continue
         if len(buffer) - start > LARGEST_RECORD:
@@ -79,14 +83,32 @@ def _sources(
         buffer, start = buffer[start:] + more, 0
 
 
-def _end_of(name: str, buffer: str, start: int) -> int | None:
-    """Return the index just past the first end tag that is not inside a CDATA section."""
-    closing = f"</{name}>"
+def _end_of(opening: re.Match[str], buffer: str) -> int | None:
+    """Return the index just past a record, comment or CDATA section, or None if the buffer ends first."""
+    start = opening.end()
+    if opening[2]:
+        return start
+    closing = _INERT.get(opening[0]) or f"</{opening[1]}>"
     while (end := buffer.find(closing, start)) >= 0:
-        if buffer.rfind("<![CDATA[", start, end) <= buffer.rfind("]]>", start, end):
+        inert = _open_section(buffer, start, end) if opening[1] else None
+        if inert is None:
             return end + len(closing)
-        if (start := buffer.find("]]>", end)) < 0:
-            break
+        if (start := buffer.find(_INERT[inert], end)) < 0:
+            # A comment that never closes is damage to this record alone.
+            return end + len(closing) if inert == "<!--" and buffer.find(closing, end + 1) >= 0 else None
+        start += len(_INERT[inert])
+    return None
+
+
+def _open_section(buffer: str, start: int, end: int) -> str | None:
+    """Return the mark of the comment or CDATA section that is still open at `end`, if there is one."""
+    if buffer.find("<!--", start, end) < 0:
+        return (
+            "<![CDATA[" if buffer.rfind("<![CDATA[", start, end) > buffer.rfind("]]>", start, end) else None
+        )
+    while found := _INERT_START.search(buffer, start, end):
+        if (start := buffer.find(_INERT[found[0]], found.end(), end)) < 0:
+            return found[0]
     return None
 
 

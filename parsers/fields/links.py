@@ -64,7 +64,7 @@ def is_convincing(links: Links, field: FieldSample, ids: FieldSample) -> bool:
     numbers = [(int(own), int(parent)) for own, parent in pairs if own.isdecimal() and parent.isdecimal()]
     if links.found_share < 0.8 or sum(parent < own for own, parent in numbers) < 0.98 * len(pairs):
         return False
-    if len(field.distinct) < 2 or len({parent for _, parent in numbers}) < 0.2 * len(numbers):
+    if len({parent for _, parent in numbers}) < max(2, 0.2 * len(numbers)):
         return False
     try:
         return len(numbers) < 8 or correlation(*zip(*numbers, strict=True)) > 0.5

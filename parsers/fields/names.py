@@ -102,7 +102,7 @@ def parse_name(name: str) -> Name:
     words = _folded(_WORD_START.sub(" ", name[:200]).replace("_", " "))
     for phrase, word in _PHRASES.items():
         words = re.sub(phrase, word, words)
-    concepts, unknown = set(), 0
+    concepts, unknown = set[str](), 0
     for token in _TOKEN.findall(words):
         if re.match(f"[{_UNSPACED}]", token):
             pieces = _unspaced_words().findall(token)

@@ -136,11 +136,15 @@ class _RoleFinder:
         if not named and (field.concepts - {"id", "name", "url", "path"} or not field.is_token):
             return 0
         if field.name == "post_id" and self._has_our_names and "thread_id" in self._columns:
-            named = 1.1
+            return 10
+        if field.name == "post_id" and any(
+            "thread" in each.concepts and each.score("thread_id") >= 0.8 for each in self._free()
+        ):
+            named = 0.9
         if not field.present:
             return named / 10
         uniqueness = self._id_uniqueness(field)
-        if uniqueness < (0.7 if named else 0.98) and named < 1.1:
+        if uniqueness < (0.7 if named else 0.98):
             return 0
         is_referred_to = any(
             is_convincing(find_links(other, field), other, field)
@@ -158,27 +162,15 @@ class _RoleFinder:
 
     def _id_uniqueness(self, field: FieldSample) -> float:
         """Return the share of different texts that have an id of their own, within the likeliest thread."""
-        text = self._field("text")
-        texts = text.cells if text else range(len(field.cells))
-        threads = [self._field("thread_id")] if "thread_id" in self._columns else self._free()
-        keys = [
-            each.cells
-            for each in threads
-            if each and each is not field and (each.score("thread_id") >= 0.5 or "thread_id" in self._columns)
-        ]
+        text, thread = self._field("text"), self._field("thread_id")
+        texts: Sequence[object] = text.cells if text else range(len(field.cells))
+        # Any field is unique beside one that is unique by itself.
+        keys = [each for each in self._free() if each.score("thread_id") >= 0.5 and each.uniqueness < 1]
         shares = []
-        for key in [[None] * len(field.cells), *keys]:
-            rows = {row for row in zip(key, field.cells, texts, strict=True) if row[1] is not None}
+        for key in (field, *([thread] if thread else keys)):
+            rows = {row for row in zip(key.cells, field.cells, texts, strict=True) if row[1] is not None}
             shares.append(len({row[:2] for row in rows}) / len(rows))
-        # An id that is unique only beside a key that is unique by itself says nothing.
-        return max(
-            shares[:1]
-            + [
-                share
-                for share, key in zip(shares[1:], keys, strict=True)
-                if len(set(key)) < len(key) or "thread_id" in self._columns or field.name == "post_id"
-            ]
-        )
+        return max(shares)
 
     def _author_score(self, field: FieldSample) -> float:
         named = field.score("author")
@@ -201,7 +193,10 @@ class _RoleFinder:
         is_short = field.share(lambda cell: cell.count(" ") <= 2 and not re.match(r"\d+\W", cell)) > 0.8
         if is_short and (is_mentioned or (is_varied and not self._is_header_known)):
             return (
-                0.2 + 0.3 * is_mentioned + 0.2 * field.fill * field.uniqueness**0.3 - 0.15 * field.is_opaque
+                0.2
+                + 0.3 * is_mentioned
+                + 0.2 * field.fill * min(2 * field.uniqueness, 1)
+                - 0.15 * field.is_opaque
             )
         return 0
 
@@ -219,6 +214,10 @@ class _RoleFinder:
         named, ids = field.score("thread_id"), self._field("post_id")
         if not field.present or field.is_list or (field.is_flag and named < 0.9) or field.is_date:
             return 0
+        if "parent" in field.concepts and (
+            named < 0.6 or not ids or self._names_parents(field, ids) or field.fill < 1
+        ):
+            return 0
         repeats = field.uniqueness <= 0.7
         if named >= 0.6:
             # Beside a post's own id, `post_url` is that post's address.
@@ -229,7 +228,7 @@ class _RoleFinder:
                 return 0
             if ids and self._names_top_comment(field, ids):
                 return 0
-            return named * field.fill**0.5
+            return named * (1 + field.fill) / 2
         if not repeats or field.fill < 0.95 or (field.concepts and not named):
             return 0
         author = self._field("author") or self._field("author_id")

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from replytree.parsers.fields.values import FieldSample
 
 _ROWS_TO_JUDGE_A_LIST = 100
 _MOST_FIELDS = 400
+_LEAST_ARTICLE_SCORE = 0.55
 # Lists under these names belong to a post, and may have a text, an author and a time of their own.
 _PARTS = (
     "attachment",
@@ -208,13 +209,7 @@ def _with_article(
     """Add the nearest holder that has a key, which a mere page of results has not."""
     for holder in posts[0].ancestors():
         sample = sample_of(by_kind[holder.kind][:_ROWS_TO_JUDGE_A_LIST], mapping.records)
-        fields = [FieldSample(name, values) for name, values in sample.items()]
-        fields = [field for field in fields if field.present and not field.is_list and not field.is_flag]
-        article = {}
-        for role in ("post_id", "title", "text", "url", "author", "created_at", "score", "section"):
-            best = max(fields, key=lambda field: _article_score(field, role), default=None)
-            if best and _article_score(best, role) >= 0.55:
-                article[role] = (best.name,)
+        article = article_columns(sample)
         keys = (
             *given.get("thread_id", ()),
             *(name for role in ("post_id", "url", "title") for name in article.get(role, ())),
@@ -246,6 +241,23 @@ def _with_article(
     return mapping
 
 
+def article_columns(sample: Mapping[str, Sequence[Any]]) -> dict[str, tuple[str, ...]]:
+    """Match the fields of articles by their names, since there may be only one article to judge from."""
+    fields = [FieldSample(name, values) for name, values in sample.items()]
+    fields = [
+        field
+        for field in fields
+        if field.present and not field.is_list and not (field.is_flag and not field.is_number)
+    ]
+    columns: dict[str, tuple[str, ...]] = {}
+    for role in ("post_id", "title", "text", "url", "author", "created_at", "score", "section"):
+        scores = {field: _article_score(field, role) for field in fields}
+        if scores and max(scores.values()) >= _LEAST_ARTICLE_SCORE:
+            fields.remove(best := max(scores, key=scores.__getitem__))
+            columns[role] = (best.name,)
+    return columns
+
+
 def _article_score(field: FieldSample, role: str) -> float:
     if role == "post_id":
         is_id = "id" in field.concepts and field.is_token
@@ -257,7 +269,7 @@ def _article_score(field: FieldSample, role: str) -> float:
         "url": field.is_url,
         "created_at": field.is_date or field.is_epoch,
         "score": field.is_number,
-        "text": field.is_prose and field.concepts != {"message"},
+        "text": not (field.is_url or field.is_number) and field.concepts.isdisjoint({"message", "comment"}),
     }.get(role, not (field.is_url or field.is_number))
     named = max(field.score(role), field.score(f"thread_{role}"))
     if role == "title" and field.concepts in (

@@ -24,7 +24,9 @@ KINDS = {
     **dict.fromkeys(("reply", "child", "subcomment", "sub_comment", "答复", "回复", "二级评论", "子评论"), 2),
     **dict.fromkeys(("답글", "대댓글", "antwort"), 2),
 }
-_ID_PREFIX = re.compile(r"^(?:t[13]_|comment[-_]|0+)(?=.)")
+# What a reference to an id may have gained or lost.
+ID_PREFIX = r"^(?:t[13]_|comment[-_]|0+)"
+_ID_PREFIX = re.compile(ID_PREFIX + "(?=.)")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE]\+?\d+)?")
 _VOTES = re.compile(
     r"(?i)([-+−]?)(\d{1,3}(?:[,. \xa0]\d{3})+|\d+)(?:[.,](\d+))?\s*(k|m|w|万|萬|千|천|만|rb|mil|тыс)?\.?\+?"

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from replytree.assembly import repair_links
+from replytree.parsers.fields.values import ID_PREFIX, NULLS, TOP_MARKS
 from replytree.pipeline.arrow.columns import (
     Column,
     Mask,
@@ -17,6 +18,7 @@ from replytree.pipeline.arrow.columns import (
     as_mask,
     find,
     is_among,
+    joined,
     null_where,
     take_rows,
     with_columns,
@@ -26,12 +28,6 @@ from replytree.trees import depths
 
 # The id of the placeholder for an article that a table leaves out.
 ROOT_ID = "root"
-# What stands for "no parent", unless a post of the thread has it as its id.
-ZEROS = ("0", "-1")
-NULLS = ("NULL", "null", "None", "none", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "<NA>", "\\N", "-")
-# What a parent's id may have gained or lost: Reddit's prefixes, and leading zeros.
-_ID_PREFIX = r"^(?:t[13]_|0+)(.)"
-
 # Told the kind of fault and the rows that have it.
 FaultHandler = Callable[[str, Rows], None]
 
@@ -51,35 +47,89 @@ def rank_rows(posts: pa.Table, threads: Rows) -> Rows:
     return ranks
 
 
+class ParentMarks(NamedTuple):
+    """These say what each row's parent cell holds."""
+
+    # The parent's row or -1, and its id as its own row spells it.
+    parents: Rows
+    parent_ids: Column
+    # The cell is empty, or says "top level".
+    is_blank: Mask
+    is_top: Mask
+    # An earlier row of the thread has this row's id.
+    is_repeat: Mask
+
+    @property
+    def is_own(self) -> Mask:
+        is_own: Mask = self.parents == np.arange(len(self.parents))
+        return is_own
+
+    @property
+    def is_head(self) -> Mask:
+        """Mark the rows that answer no other."""
+        return self.is_blank | self.is_top | self.is_own
+
+    @property
+    def is_orphan(self) -> Mask:
+        return (self.parents < 0) & ~self.is_blank & ~self.is_top
+
+    def as_blank(self, rows: Mask) -> "ParentMarks":
+        parents, ids = np.where(rows, -1, self.parents), null_where(self.parent_ids, rows)
+        return ParentMarks(parents, ids, self.is_blank | rows, self.is_top & ~rows, self.is_repeat)
+
+    def as_top_level(self, rows: Mask) -> "ParentMarks":
+        return self.as_blank(rows)._replace(is_blank=self.is_blank & ~rows, is_top=self.is_top | rows)
+
+
+def mark_parents(posts: pa.Table, threads: Rows) -> ParentMarks:
+    """Find each row's parent in its thread. `0` or `NA` means none, unless a post there has that id."""
+    ids, own_ids = posts["parent_id"], posts["post_id"]
+    firsts, parents = _find_in_threads(threads, own_ids, ids)
+    is_top = (parents < 0) & is_among(ids, TOP_MARKS)
+    is_blank = as_mask(ids.is_null()) | ((parents < 0) & is_among(ids, NULLS))
+    ids = null_where(ids, is_top | is_blank)
+    if ((parents < 0) & ~is_top & ~is_blank).any():
+        _, loose = _find_in_threads(threads, bare_ids(own_ids), bare_ids(ids))
+        # Post 7 with the parent 007 does not answer itself.
+        is_own = loose == np.arange(len(loose))
+        parents = np.where((parents < 0) & ~is_own, loose, parents)
+        ids = pc.coalesce(take_rows(own_ids, parents), ids)
+    return ParentMarks(parents, ids, is_blank, is_top, firsts != np.arange(len(posts)))
+
+
 class Arrangement:
     """Find the root, order and links of `posts`, whose threads are numbered from 0 in `threads`.
 
+    A row marked in `articles` is its thread's root. Another row can be only without `comments_only`.
     Links are worked on in a narrow table, whose `row` is the post's row, or -1 for a placeholder.
     """
 
-    def __init__(self, posts: pa.Table, threads: Rows, *, comments_only: bool = False) -> None:
+    def __init__(
+        self,
+        posts: pa.Table,
+        threads: Rows,
+        *,
+        comments_only: bool = False,
+        marks: ParentMarks | None = None,
+        articles: Mask | None = None,
+    ) -> None:
         self._posts, self._threads, self._comments_only = posts, threads, comments_only
         self._ranks = rank_rows(posts, threads)
-        firsts, parents = _find_in_threads(threads, posts["post_id"], posts["parent_id"])
-        self._is_repeat = firsts != np.arange(len(posts))
-        self._read_parents(parents)
+        marks = marks or mark_parents(posts, threads)
+        self._parents, self._parent_ids, self._is_repeat = marks.parents, marks.parent_ids, marks.is_repeat
+        self._is_zero, self._is_parentless = marks.is_top, marks.is_top | marks.is_blank
+        self._is_orphan = marks.is_orphan
+        self._articles = np.zeros(len(posts), bool) if articles is None else articles
         self._choose_roots()
-
-    def doubtful_roots(self) -> int:
-        """Count the threads in which only its coming first suggests that the root is the article."""
-        is_open = (self._roots >= 0) & (np.bincount(self._threads, self._is_parentless) > 1)
-        titles = np.bincount(self._threads, as_mask(self._posts["title"].is_valid()))[is_open]
-        roots = self._posts.select(["thread_id", "post_id", "position", "title"]).take(self._roots[is_open])
-        has_title, has_position = (as_mask(roots[name].is_valid()) for name in ("title", "position"))
-        is_plain = (has_title & (titles == 1)) | has_position
-        return int((~is_plain & ~_names_article(roots["post_id"], roots["thread_id"])).sum())
 
     def arrange(
         self, report: FaultHandler, *, top_level: bool = False, keep_repeats: bool = False
     ) -> pa.Table:
         """Return the posts in order, with placeholders. With `top_level`, no parent means the root."""
         links = self._links(top_level)
-        is_faulty = self._faulty_threads(report)[np.array(links["thread"])]
+        is_faulty_thread = self._faulty_threads(report)
+        links = pa.concat_tables([links, self._placeholders(~is_faulty_thread, links.schema, report)])
+        is_faulty = is_faulty_thread[np.array(links["thread"])]
         if is_faulty.any():
             rows = links.filter(is_faulty).sort_by("thread").to_pylist()
             deleted = self._posts["deleted"].to_pylist()
@@ -91,34 +141,28 @@ class Arrangement:
         self._report_early_replies(links, posts, report)
         return posts
 
-    def _read_parents(self, parents: Rows) -> None:
-        ids, own_ids = self._posts["parent_id"], self._posts["post_id"]
-        self._is_zero = (parents < 0) & is_among(ids, ZEROS)
-        ids = null_where(ids, self._is_zero | ((parents < 0) & is_among(ids, NULLS)))
-        self._is_parentless = as_mask(ids.is_null())
-        if ((parents < 0) & ~self._is_parentless).any():
-            _, loose = _find_in_threads(self._threads, _bare_ids(own_ids), _bare_ids(ids))
-            # Post 7 with the parent 007 does not answer itself.
-            parents = np.where((parents < 0) & (loose != np.arange(len(loose))), loose, parents)
-            ids = pc.coalesce(take_rows(own_ids, parents), ids)
-        self._parent_ids, self._parents = ids, parents
-        self._is_orphan = (parents < 0) & ~self._is_parentless
-
     def _choose_roots(self) -> None:
         """Choose each thread's root: its row (-1 for a placeholder) and its id."""
         posts, is_orphan = self._posts, self._is_orphan
-        names_article = is_orphan.copy()
-        names_article[is_orphan] = _names_article(
+        is_named = is_orphan.copy()
+        is_named[is_orphan] = names_article(
             self._parent_ids.filter(is_orphan), posts["thread_id"].filter(is_orphan)
         )
         if self._comments_only:
-            is_root = is_among(posts["post_id"], [ROOT_ID]) & self._is_parentless
-            is_placeholder = names_article
+            is_root = (is_among(posts["post_id"], [ROOT_ID]) & self._is_parentless) | self._articles
+            is_placeholder = is_named
         else:
             is_root = self._is_parentless | (self._parents == np.arange(len(posts)))
             is_placeholder = is_orphan
-        # Best is a row with no parent, then one that is its own parent, then a parent that is missing.
-        claims = [is_root & self._is_parentless, is_root, names_article, is_placeholder]
+        # Best is a marked row, then one with no parent or itself as parent, then a missing parent.
+        claims = [
+            self._articles,
+            is_root & ~self._is_zero & self._is_parentless,
+            is_root & self._is_parentless,
+            is_root,
+            is_named,
+            is_placeholder,
+        ]
         preference = np.select(claims, range(len(claims)), len(claims))
         order = np.lexsort((self._ranks, preference, self._is_repeat, self._threads))
         best = order[np.flatnonzero(np.diff(self._threads[order], prepend=-1))]
@@ -126,7 +170,7 @@ class Arrangement:
         self._roots = np.where(is_placeholder[best] | is_synthetic, -1, best)
         ids = pc.if_else(is_placeholder[best], self._parent_ids.take(best), posts["post_id"].take(best))
         self._root_ids = pc.if_else(is_synthetic, ROOT_ID, ids)
-        self._members, self._names_article = best, names_article
+        self._members, self._names_article = best, is_named
 
     def _links(self, top_level: bool) -> pa.Table:
         """Return each thread's root, then its other rows in the input's order."""
@@ -142,16 +186,36 @@ class Arrangement:
         heads = pa.table([np.arange(count), roots, np.full(count, -1.0), self._root_ids, no_parent], names)
         return pa.concat_tables([heads, comments.filter(roots[self._threads] != rows)])
 
+    def _placeholders(self, among: Mask, schema: pa.Schema, report: FaultHandler) -> pa.Table:
+        """Return a link for each missing parent in these threads, ranked just before its first reply."""
+        rows = np.flatnonzero(self._is_orphan & among[self._threads])
+        rows = rows[
+            as_mask(pc.not_equal(self._parent_ids.take(rows), self._root_ids.take(self._threads[rows])))
+        ]
+        rows = rows[np.argsort(self._ranks[rows])]
+        keys = joined(self._threads[rows], self._parent_ids.take(rows))
+        rows = rows[find(keys, keys) == np.arange(len(rows))]
+        report("missing parent", rows)
+        columns = [
+            self._threads[rows],
+            np.full(len(rows), -1),
+            self._ranks[rows] - 0.5,
+            self._parent_ids.take(rows),
+        ]
+        return pa.table([*columns, pa.nulls(len(rows), pa.string())], schema=schema)
+
     def _faulty_threads(self, report: FaultHandler) -> Mask:
         """Mark the threads that need `repair_links`, and report faults that the root's choice mended."""
         root_ids = self._root_ids.take(self._threads)
         names_root = as_mask(pc.equal(self._parent_ids, root_ids))
-        report("missing parent", np.flatnonzero(self._is_orphan & names_root & ~self._names_article))
+        if self._is_parentless.any():
+            # Where every row has a parent, the table just leaves its articles out.
+            report("missing parent", np.flatnonzero(self._is_orphan & names_root & ~self._names_article))
         roots = self._roots[self._roots >= 0]
         report("cycle", roots[self._parents[roots] >= 0])
         parents = self._parents.copy()
         parents[roots] = -1
-        is_faulty = self._is_repeat | (self._is_orphan & ~names_root) | (depths(parents) < 0)
+        is_faulty = self._is_repeat | (depths(parents) < 0)
         # A comment may have the id that the root's placeholder was given.
         is_faulty |= as_mask(pc.equal(self._posts["post_id"], root_ids)) & (self._roots[self._threads] < 0)
         return np.bincount(self._threads, is_faulty) > 0
@@ -190,12 +254,12 @@ def _find_in_threads(threads: Rows, ids: Column, wanted: Column) -> tuple[Rows, 
     return firsts, found
 
 
-def _names_article(ids: Column, thread_ids: Column) -> Mask:
-    return is_among(ids, [ROOT_ID]) | as_mask(pc.equal(_bare_ids(ids), _bare_ids(thread_ids)))
+def names_article(ids: Column, thread_ids: Column) -> Mask:
+    return is_among(ids, [ROOT_ID]) | as_mask(pc.equal(bare_ids(ids), bare_ids(thread_ids)))
 
 
-def _bare_ids(ids: Column) -> Column:
-    return pc.replace_substring_regex(ids, _ID_PREFIX, r"\1")
+def bare_ids(ids: Column) -> Column:
+    return pc.replace_substring_regex(ids, f"{ID_PREFIX}(.)", r"\1")
 
 
 def _repaired(

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -61,15 +63,20 @@ def read_batches(
     `output` is passed over if it lies in a folder that is read.
     """
     options = options or ReadOptions()
-    detector = SourceDetector(options, report or ImportReport(), output)
-    for source in as_list(sources):
-        detector.add(source)
-    is_empty = True
-    may_overlap = len(detector.datasets) + len(detector.exports) + bool(detector.parts) > 1
-    for batch in each_thread_once(_read(detector)) if may_overlap else _read(detector):
-        is_empty = False
-        batch = with_given_rules(batch, options)
-        yield with_quotes(batch) if options.find_quotes else batch
+    with ExitStack() as cleanup:
+        detector = SourceDetector(options, report or ImportReport(), cleanup, output)
+        if options.articles:
+            detector.add_articles(options.articles)
+        for source in as_list(sources):
+            detector.add(source)
+        is_empty = True
+        # Two files of one export may be two copies of its threads.
+        copies = len(detector.datasets) + len(detector.threads) + bool(detector.parts)
+        copies += sum(len(files) if export.holds_copies else 1 for export, files in detector.exports.items())
+        for batch in each_thread_once(_read(detector)) if copies > 1 else _read(detector):
+            is_empty = False
+            batch = with_given_rules(batch, options)
+            yield with_quotes(batch) if options.find_quotes else batch
     if is_empty and detector.report.unreadable:
         raise InputError(detector.report.unreadable[0])
     if report is None:
@@ -81,11 +88,12 @@ def _read(detector: SourceDetector) -> Iterator[Batch]:
     options, report = detector.options, detector.report
     for dataset in detector.datasets:
         yield from dataset.batches()
+    yield from _batched(map(deepcopy, detector.threads), "the Thread", report)
     for export, files in detector.exports.items():
         label = str(files[0]) if len(files) == 1 else export.name
         yield from _batched(export.read(files, options, report), label, report)
     facts = read_facts(detector.thread_tables) if detector.thread_tables else None
-    for batch in read_tables(detector.parts, options, report):
+    for batch in read_tables(detector.parts, options, report, detector.output):
         yield batch if facts is None else with_facts(batch, facts)
 
 

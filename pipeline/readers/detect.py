@@ -1,24 +1,27 @@
 """Detect from its content whether each source is a dataset, an export or a table."""
 
 import re
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from replytree.batch import Batch
 from replytree.errors import InputError, UsageError
 from replytree.pipeline.readers import tables
-from replytree.pipeline.readers.formats import Format
+from replytree.pipeline.readers.archives import is_archive, unpack
+from replytree.pipeline.readers.formats import Format, RecordFormat
 from replytree.pipeline.readers.inputs import Input
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.releases import release_files
 from replytree.pipeline.readers.report import UNKNOWN_FILE, ImportReport
 from replytree.pipeline.readers.tables.columnar import read_frame
-from replytree.pipeline.readers.tables.raw_table import RawTable
+from replytree.pipeline.readers.tables.json_records import is_json, read_records
+from replytree.pipeline.readers.tables.raw_table import Content, RawTable
 from replytree.pipeline.store import Dataset, is_dataset
-from replytree.pipeline.writers.thread_flags import flagged_posts
 from replytree.records import Thread
 
 Source = str | Path | pd.DataFrame | Thread
@@ -28,15 +31,20 @@ _TABLE_ENDINGS = {".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json"}
 # What Spark, Dask, DuckDB and Hugging Face call the files of one table.
 _PIECE_NAME = re.compile(r"(?:part|data|chunk|shard)?[-_.]?\d[\w.-]*|[0-9a-f]{32}-\d+")
 _SPLIT_NAME = re.compile(r"(train|validation|test)(?:-\d[\w-]*)?")
+_DEEPEST_ARCHIVE = 2
 
 
 @dataclass
 class SourceDetector:
+    """Sort the sources by how they are read. Archives stay unpacked until `cleanup` is closed."""
+
     options: ReadOptions
     report: ImportReport
+    cleanup: ExitStack
     # Not read when it turns up inside a folder.
     output: Path | None = None
     datasets: list[Dataset] = field(default_factory=list)
+    threads: list[Thread] = field(default_factory=list)
     exports: dict[Format, list[Input]] = field(default_factory=dict)
     parts: list[RawTable] = field(default_factory=list)
     # The files in which releases describe their threads.
@@ -44,16 +52,22 @@ class SourceDetector:
     _seen: set[Path] = field(default_factory=set)
     # What each site name was made for, so that two files called comments.csv stay two sites.
     _site_owners: dict[str, object] = field(default_factory=dict)
+    _record_inputs: dict[tuple[RecordFormat, Path], list[Input]] = field(default_factory=dict)
+    # The archive from which each temporary folder was unpacked.
+    _archives: dict[Path, Path] = field(default_factory=dict)
+    _archive_depth: int = 0
 
     def add(self, source: Source) -> None:
         if not isinstance(source, Source):
             raise UsageError(f"an input is a path, a DataFrame or a Thread, not {type(source).__name__}")
         if isinstance(source, Thread):
-            self.add(flagged_posts(Batch.from_threads([source])).to_pandas())
+            self.threads.append(source)
             return
         if isinstance(source, pd.DataFrame):
             site = self._site("table", len(self.parts))
-            self.parts.append(RawTable("the DataFrame", site, read_frame(source), "DataFrame"))
+            self.parts.append(
+                RawTable("the DataFrame", site, None, lambda _: Content(read_frame(source)), "DataFrame")
+            )
             return
         path = Path(source).expanduser()
         if not path.exists():
@@ -65,24 +79,32 @@ class SourceDetector:
         if is_new and not self._add_path(path, None):
             raise InputError(_why_unread(Input(path)))
 
+    def add_articles(self, source: str | Path) -> None:
+        """Add the table that `--articles` names. Call this first."""
+        self.add(source)
+        if not self.parts or self.exports or self.datasets:
+            raise InputError(f"--articles: {source} is not a table")
+        self.parts = [replace(part, is_articles=True) for part in self.parts]
+
     def _add_path(self, path: Path, top: Path | None) -> bool:
         """Add a path, and return whether it held anything. `top` is the folder that the user named."""
         self._seen.add(path.resolve())
-        file = Input(path)
+        origin = self._origin(path)
+        file = Input(path, None if origin == path else str(origin))
         if path.is_dir() and is_dataset(path):
             self.datasets.append(Dataset(path))
             name = "dataset"
         elif name := tables.certain_format(file) or "":
             self._add_table(file, name, top)
-        elif export := _export_format(file):
-            self.exports.setdefault(export, []).append(file)
+        elif is_archive(file) and self._archive_depth < _DEEPEST_ARCHIVE:
+            return self._add_archive(file)
+        elif export := self._export_format(file):
+            self._add_export(file, export, top)
             name = export.name
         elif path.is_dir():
             self.thread_tables += release_files(path, "threads")
-            return (
-                sum(self._add_entry(entry, top or path) for entry in release_files(path) or _entries(path))
-                > 0
-            )
+            entries = release_files(path) or _entries(path)
+            return sum(self._add_entry(entry, top or path) for entry in entries) > 0
         elif name := self._text_table_format(file, top) or "":
             self._add_table(file, name, top)
         else:
@@ -101,8 +123,45 @@ class SourceDetector:
             self.report.unreadable.append(str(error))
             return False
 
+    def _add_archive(self, file: Input) -> bool:
+        folder = unpack(file, Path(self.cleanup.enter_context(tempfile.TemporaryDirectory())))
+        self._archives[folder] = self._origin(file.path)
+        self._archive_depth += 1
+        try:
+            return folder.exists() and self._add_path(folder, None)
+        finally:
+            self._archive_depth -= 1
+
+    def _origin(self, path: Path) -> Path:
+        """Return a path as the user knows it, which is inside its archive if it was unpacked."""
+        for folder, archive in self._archives.items():
+            if path.is_relative_to(folder):
+                return archive / path.relative_to(folder)
+        return path
+
+    def _export_format(self, file: Input) -> Format | RecordFormat | None:
+        # Imported late, so that Parquet and DataFrames do not wait for it.
+        from replytree.pipeline.readers.exports import FORMATS
+
+        if self.options.mapping and file.path.is_file() and is_json(file, self.options):
+            return None
+        return next((export for export in FORMATS if export.recognises(file)), None)
+
+    def _add_export(self, file: Input, export: Format | RecordFormat, top: Path | None) -> None:
+        if isinstance(export, Format):
+            self.exports.setdefault(export, []).append(file)
+            return
+        owner = export.owner(file, top)
+        inputs = self._record_inputs.setdefault((export, owner.resolve()), [])
+        inputs.append(file)
+        if len(inputs) == 1:
+            origin = self._origin(owner)
+            site = self._site(Input(owner).name, owner.resolve())
+            read = partial(read_records, export, inputs, self.options)
+            self.parts.append(RawTable(str(origin), site, origin.resolve(), read, export.name))
+
     def _text_table_format(self, file: Input, top: Path | None) -> str | None:
-        is_tried = top is None or _TABLE_ENDINGS & {ending.lower() for ending in file.path.suffixes}
+        is_tried = top is None or _TABLE_ENDINGS & file.endings
         return tables.text_format(file, self.options) if is_tried else None
 
     def _add_table(self, file: Input, table_format: str, top: Path | None) -> None:
@@ -115,8 +174,11 @@ class SourceDetector:
             if constants or _PIECE_NAME.fullmatch(file.name):
                 owner = next(each for each in file.path.parents if "=" not in each.name or each == top)
         site = self._site(Input(owner).name, owner.resolve())
-        chunks = tables.read_chunks(file, table_format, self.options, self.report)
-        self.parts.append(RawTable(str(file), site, chunks, table_format, constants, is_named=top is None))
+        read = partial(tables.read_content, file, table_format, self.options, is_named=top is None)
+        origin = self._origin(owner).resolve()
+        self.parts.append(
+            RawTable(str(file), site, origin, read, table_format, constants, is_named=top is None)
+        )
 
     def _site(self, name: str, owner: object) -> str:
         site, number = name, 1
@@ -129,13 +191,6 @@ def as_list(sources: Source | Sequence[Source]) -> list[Source]:
     return [sources] if isinstance(sources, Source) or not isinstance(sources, Iterable) else list(sources)
 
 
-def _export_format(file: Input) -> Format | None:
-    # Imported late, so that Parquet and DataFrames do not wait for it.
-    from replytree.pipeline.readers.exports import FORMATS
-
-    return next((export for export in FORMATS if export.recognises(file)), None)
-
-
 def _entries(folder: Path) -> Iterator[Path]:
     for entry in sorted(folder.iterdir()):
         if not entry.name.startswith((".", "~$", "__MACOSX")) and (entry.is_file() or entry.is_dir()):
@@ -143,10 +198,10 @@ def _entries(folder: Path) -> Iterator[Path]:
 
 
 def _why_unread(file: Input) -> str:
-    if file.path.is_dir():
+    if file.path.is_dir() or is_archive(file):
         return f"{file} is not a dataset, and holds no export, saved page or table that can be read"
     if not file.head.strip():
         return f"{file} is empty"
-    if file.head.startswith(b"PK") or file.head[257:262] == b"ustar":
-        return f"{file} is an archive; unpack it, and give the folder"
+    if file.head.startswith((b"7z\xbc", b"Rar!")) or file.head[257:262] == b"ustar":
+        return f"{file} is an archive, but not a zip file; unpack it, and give the folder"
     return f"{file} is not an export, saved page or table in a format that replytree knows"

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from replytree.parsers.fields.mapping import FieldMapping
+from replytree.parsers.fields.nesting import Record
 from replytree.pipeline.readers.inputs import Input
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport
@@ -25,6 +28,27 @@ class Format:
     name: str
     recognises: Callable[[Input], bool]
     read: Callable[[Sequence[Input], ReadOptions, ImportReport], Iterator[Thread]]
+    # Each file is a whole copy, so `read` yields a thread once for each file that has it.
+    holds_copies: bool = False
+
+
+def _named_folder(source: Input, top: Path | None) -> Path:
+    return source.path.parent if top else source.path
+
+
+@dataclass(frozen=True, eq=False)
+class RecordFormat:
+    """A record format is one whose posts are read as the rows of a table, by a mapping or by inference.
+
+    `records` gets all the inputs of one site at once. `owner` gives the file or folder that names an
+    input's site, from the input and the folder that the user named, if any.
+    """
+
+    name: str
+    recognises: Callable[[Input], bool]
+    records: Callable[[Sequence[Input], ReadOptions, ImportReport], Iterator[Record]]
+    mapping: FieldMapping | None
+    owner: Callable[[Input, Path | None], Path] = _named_folder
 
 
 def signature(*patterns: str) -> Callable[[Input], bool]:

@@ -36,9 +36,15 @@ _COMPRESSED_ENDINGS = (".gz", ".zst", ".xz", ".bz2")
 @dataclass(frozen=True, eq=False)
 class Input:
     path: Path
+    # What messages call a file that was unpacked from an archive.
+    label: str | None = None
 
     def __str__(self) -> str:
-        return str(self.path)
+        return self.label or str(self.path)
+
+    @property
+    def endings(self) -> set[str]:
+        return {ending.lower() for ending in self.path.suffixes}
 
     @property
     def name(self) -> str:

@@ -8,13 +8,17 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from replytree.batch import Batch
 from replytree.links import LinkEvidence, LinkRules
 from replytree.pipeline.arrow.columns import with_columns
 from replytree.pipeline.arrow.spool import Spool
 from replytree.pipeline.readers.options import ReadOptions
-from replytree.records import Post, Thread
+from replytree.records import TRUE_SOURCES, Post, Thread
+from replytree.trees import depths
+
+_REPLIES_WEIGHED = 10
 
 
 def with_given_rules(batch: Batch, options: ReadOptions) -> Batch:
@@ -39,6 +43,44 @@ def with_inferred_rules(batches: Iterable[Batch], spool: Spool, options: ReadOpt
         rules = {site: replace(each, depth_cap=options.depth_cap) for site, each in rules.items()}
     has_rules = any(each != LinkRules() for each in rules.values())
     yield from (_applied(batch, rules) if has_rules else batch for batch in spooled)
+
+
+def with_two_level_caps(batch: Batch, evidence: dict[str, LinkEvidence], *, is_known: bool) -> Batch:
+    """Do as `mark_capped` at depth 2, on each site whose `evidence` so far shows only one level of replies.
+
+    This works on columns, since a large table may be capped throughout.
+    """
+    parents, roots = batch.rows_of("parent_id"), batch.starts[batch.thread_of_row]
+    depth = depths(np.where((parents < 0) & (roots != np.arange(len(roots))), roots, parents))
+    is_true = batch.has_source(TRUE_SOURCES)
+    replies = np.flatnonzero(depth == 2)
+    is_later = np.zeros(len(depth), bool)
+    is_later[np.delete(replies, np.unique(parents[replies], return_index=True)[1])] = True
+    is_capped = np.full(len(batch), is_known)
+    sites = batch.threads["site"].combine_chunks().dictionary_encode()
+    site_of_row = np.array(sites.indices)[batch.thread_of_row]
+    counts = [np.bincount(site_of_row, (depth == level) & (parents >= 0)) for level in (2, 3)]
+    for number, site in enumerate(() if is_known else sites.dictionary.to_pylist()):
+        seen = evidence[site]
+        seen.depths.update({2: int(counts[0][number]), 3: int(counts[1][number])})
+        if seen.lacks_depth_3:
+            # A comment that is not known to be at top level says nothing of the replies below it.
+            rows = np.flatnonzero(is_later & is_true & (site_of_row == number) & (parents[parents] == roots))
+            for row in rows[:_REPLIES_WEIGHED].tolist():
+                branch = [parents[row], *np.flatnonzero(parents[:row] == parents[row])]
+                seen.add_reply(
+                    batch.posts["text"][row].as_py(), batch.posts["author"].take(branch).to_pylist()
+                )
+            is_capped[np.array(sites.indices) == number] = seen.has_two_levels
+    if not is_capped.any():
+        return batch
+    sources = pc.if_else(
+        is_later & is_true & is_capped[batch.thread_of_row], "capped", batch.posts["parent_source"]
+    )
+    caps = pc.if_else(is_capped, pa.scalar(2, pa.int32()), batch.threads["depth_cap"])
+    return Batch(
+        with_columns(batch.posts, parent_source=sources), with_columns(batch.threads, depth_cap=caps)
+    )
 
 
 def _applied(batch: Batch, rules: dict[str, LinkRules]) -> Batch:

@@ -2,24 +2,31 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from replytree.errors import UsageError
 from replytree.parsers.dates import resolve_zone
-from replytree.schema import POSTS
+from replytree.parsers.fields.mapping import ROLES, Columns, FieldMapping, load_mapping
 
 DATE_ORDERS = ("dmy", "mdy")
-ROLES = (*POSTS.names, "split", "section")
+ROW_ORDERS = ("oldest-first", "newest-first")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """These options settle what an input leaves open."""
+    """These options settle what an input leaves open. `replytree import --help` describes them."""
 
-    # Our column name to the table's.
+    # For a role, the name of its column. An empty name says that there is none.
     columns: Mapping[str, str] = field(default_factory=dict)
-    # Whether a table lacks its articles. None: decide from the table, and stop where it is unclear.
+    # A TOML file, or the name of a built-in mapping.
+    mapping: str | Path | None = None
+    # A table with the articles of a table of comments.
+    articles: str | Path | None = None
+    # Whether a table lacks its articles, and whether an empty parent is unknown. None: decide from the table.
     comments_only: bool | None = None
+    partly_labelled: bool | None = None
+    row_order: str | None = None
     date_order: str | None = None
     timezone: str | None = None
     site: str | None = None
@@ -36,12 +43,18 @@ class ReadOptions:
     keep_everything: bool = False
     # Fill in `quotes` where a table has none. Methods read quotes from the text, and need not pay for it.
     find_quotes: bool = False
+    # A dataset's secret, with which an e-mail address gets the same made-up name in every import.
+    address_key: bytes | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if unknown := [name for name in self.columns if name not in ROLES]:
             raise UsageError(f"--column: {unknown[0]!r} is not one of {', '.join(ROLES)}")
-        if self.date_order not in (None, *DATE_ORDERS):
-            raise UsageError(f"--date-order is one of {', '.join(DATE_ORDERS)}, not {self.date_order!r}")
+        for option, value, choices in (
+            ("date", self.date_order, DATE_ORDERS),
+            ("row", self.row_order, ROW_ORDERS),
+        ):
+            if value not in (None, *choices):
+                raise UsageError(f"--{option}-order is one of {', '.join(choices)}, not {value!r}")
         if self.depth_cap is not None and self.depth_cap < 1:
             raise UsageError("--depth-cap is at least 1")
         resolve_zone(self.timezone)
@@ -49,3 +62,14 @@ class ReadOptions:
             "".encode(self.encoding or "utf-8")
         except LookupError:
             raise UsageError(f"{self.encoding!r} is not an encoding; write it like cp1252") from None
+
+    @cached_property
+    def field_mapping(self) -> FieldMapping:
+        """Return the user's mapping, which is empty if there is none."""
+        return load_mapping(self.mapping) if self.mapping else FieldMapping()
+
+    @property
+    def given_columns(self) -> Columns:
+        return dict(self.field_mapping.columns) | {
+            role: (name,) if name else () for role, name in self.columns.items()
+        }

@@ -4,6 +4,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import NamedTuple
 
 from replytree.outcomes import Outcome
@@ -51,6 +52,18 @@ class ImportReport:
     # Files read, by format.
     formats: Counter[str] = field(default_factory=Counter)
 
+    # How tables were read: each note with its logging level, and the files that it is about.
+    notes: dict[tuple[int, str], list[str]] = field(default_factory=dict)
+    # The sites that were named after files, by a digest of the file's path.
+    file_sites: dict[str, str] = field(default_factory=dict)
+    # Threads that an export shows as no longer public: the site, the id and when the export was made.
+    withdrawn: list[tuple[str, str, datetime | None]] = field(default_factory=list)
+
+    def add_note(self, level: int, label: str, note: str) -> None:
+        labels = self.notes.setdefault((level, note), [])
+        if label not in labels[-1:]:
+            labels.append(label)
+
     def leave_out(self, reason: str, count: int = 1) -> None:
         if count:
             self.left_out[reason] += count
@@ -67,6 +80,9 @@ class ImportReport:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield a summary for people, each line with its logging level."""
+        for (level, note), labels in self.notes.items():
+            others = f" and {len(labels) - 1:,} more" if len(labels) > 1 else ""
+            yield level, f"{labels[0]}{others}: {note}"
         if self.left_out:
             counts = ", ".join(f"{reason} ({count:,})" for reason, count in self.left_out.most_common())
             yield logging.INFO, f"Left out: {counts}."

@@ -2,16 +2,34 @@
 
 from collections.abc import Sequence
 
-from replytree.pipeline.readers.exports import convokit, disqus, json_files, livejournal, pages, warc, wxr
-from replytree.pipeline.readers.formats import Format
+from replytree.pipeline.readers.exports import (
+    blogger,
+    convokit,
+    disqus,
+    json_files,
+    livejournal,
+    mbox,
+    pages,
+    slack,
+    stackexchange,
+    staticman,
+    warc,
+    wxr,
+)
+from replytree.pipeline.readers.formats import Format, RecordFormat
 
 # A file has the first format that recognises it.
-FORMATS: Sequence[Format] = (
+FORMATS: Sequence[Format | RecordFormat] = (
     warc.FORMAT,
     wxr.FORMAT,
     disqus.FORMAT,
     livejournal.FORMAT,
+    blogger.FORMAT,
+    stackexchange.FORMAT,
+    mbox.FORMAT,
     convokit.FORMAT,
+    slack.FORMAT,
+    staticman.FORMAT,
     *json_files.FORMATS,
     pages.FORMAT,
 )

@@ -4,6 +4,8 @@ import pickle
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import compress
 from typing import IO, Any, NamedTuple, TypeVar
 
 from replytree.assembly import assemble
@@ -46,13 +48,17 @@ def assemble_threads(
     *,
     always_threaded: bool = False,
     lists_every_page: bool = False,
+    is_whole: bool = False,
 ) -> Iterator[Thread]:
     """Join the fragments or pages of each thread, and null links that its site could not have recorded.
 
-    The keywords give these facts of a `Service` for a format that has none.
+    The first two keywords give these facts of a `Service` for a format that has none. With `is_whole`, the
+    fragments of each `fetched_at` list every comment, and are yielded as a copy of their own.
     """
     keyed = (_keyed(item, options.site) for item in _with_thread_keys(items))
-    threads = filter(None, (_joined(group, report, lists_every_page) for _, group in grouped(keyed)))
+    groups = (copy for _, group in grouped(keyed) for copy in _copies(group, is_whole))
+    threads: Iterator[Thread] = filter(None, (_joined(group, report, lists_every_page) for group in groups))
+    threads = (_as_whole(thread, report) for thread in threads) if is_whole else threads
     return threads if always_threaded else _with_link_rules(threads, report)
 
 
@@ -69,6 +75,29 @@ def _keyed(
     if site:
         move_to_site(item.thread, site)
     return item.thread.thread_id, item
+
+
+def _copies(
+    group: list[ThreadFragment | NumberedPage], is_whole: bool
+) -> list[list[ThreadFragment | NumberedPage]]:
+    """Put a thread's items in the order in which they were made, and split whole copies apart."""
+    times = [(item if isinstance(item, ThreadFragment) else item.thread).fetched_at for item in group]
+    dated = sorted(set(filter(None, times)))
+    if len(dated) < 2 or None in times:
+        return [group]
+    copies: dict[datetime | None, list[ThreadFragment | NumberedPage]] = {time: [] for time in dated}
+    for time, item in zip(times, group, strict=True):
+        copies[time].append(item)
+    if not is_whole:
+        return [[item for copy in copies.values() for item in copy]]
+    is_public = [not any(getattr(item, "withheld", None) for item in copy) for copy in copies.values()]
+    return list(compress(copies.values(), is_public)) if is_public[-1] else [copies[dated[-1]]]
+
+
+def _as_whole(thread: Thread, report: ImportReport) -> Thread:
+    # A comment that a damaged file lacks has not been deleted.
+    thread.whole_at = None if report.unreadable else thread.fetched_at
+    return thread
 
 
 def _joined(
@@ -88,6 +117,7 @@ def _joined(
     withheld = next((part.withheld for part in parts if part.withheld), None)
     if withheld:
         report.leave_out(withheld, len(thread.posts))
+        report.withdrawn.append((thread.site, thread.thread_id, thread.fetched_at))
     elif (service.lists_every_page if service else lists_every_page) and not thread.comments:
         report.leave_out("post without comments")
     else:
@@ -116,7 +146,7 @@ def _with_link_rules(threads: Iterable[Thread], report: ImportReport) -> Iterato
             evidence[thread.site].add(thread)
             pickle.dump(thread, spool)
         rules = {site: evidence.pop(site).rules() for site in list(evidence)}
-        for thread in _unpickle_all(spool):
+        for thread in unpickle_all(spool):
             rules[thread.site].apply(thread)
             yield thread
 
@@ -133,8 +163,8 @@ def _with_thread_keys(
                 pickle.dump(item, spool)
             else:
                 yield item
-        for part in _unpickle_all(spool):
-            if (top := _top(part.key, parent_of)) != part.key:
+        for part in unpickle_all(spool):
+            if (top := topmost(part.key, parent_of)) != part.key:
                 part.comments += [part.root] if part.root.created_at else []
                 part.key, part.root, part.url, part.counted = (
                     top,
@@ -145,7 +175,7 @@ def _with_thread_keys(
             yield part
 
 
-def _top(item_id: str, parent_of: dict[str, str]) -> str:
+def topmost(item_id: str, parent_of: dict[str, str]) -> str:
     """Find an item's topmost ancestor, with path compression. Removing links on the way ends cycles."""
     climbed = []
     while item_id in parent_of:
@@ -155,7 +185,7 @@ def _top(item_id: str, parent_of: dict[str, str]) -> str:
     return item_id
 
 
-def _unpickle_all(spool: IO[bytes]) -> Iterator[Any]:
+def unpickle_all(spool: IO[bytes]) -> Iterator[Any]:
     size = spool.tell()
     spool.seek(0)
     while spool.tell() < size:

@@ -20,7 +20,7 @@ from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport
 from replytree.records import Post, Thread
 
-RECORDS = ("item", "link", "language", "wp:author")
+RECORDS = ("item", "link", "language", "pubDate", "wp:author")
 _HIDDEN_COMMENTS = {
     "0": "unapproved",
     "spam": "spam",
@@ -40,6 +40,10 @@ class _Channel:
     file_name: str
     fields: dict[str, str] = field(default_factory=dict)
     authors: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    @property
+    def made_at(self) -> datetime | None:
+        return parse_time(self.fields.get("pubDate"))
 
 
 class WxrReader:
@@ -83,6 +87,7 @@ class WxrReader:
             root=absent(f"post-{key}"),
             url=url,
             language=channel.fields.get("language") or None,
+            fetched_at=channel.made_at,
             withheld=_reason_to_withhold(fields),
         )
         part.section = html_to_line(item.findtext("category[@domain='category']") or "") or None
@@ -170,10 +175,13 @@ def read(inputs: Sequence[Input], options: ReadOptions, report: ImportReport) ->
     def read_file(source: Input) -> Iterator[ThreadFragment]:
         return reader.read(read_xml_records(source, RECORDS, "rss", options, report), source.name)
 
-    return assemble_threads(fragments(), options, report)
+    return assemble_threads(fragments(), options, report, is_whole=True)
 
 
 # The signature is not anchored, since PHP may have written warnings ahead of the document.
 FORMAT = Format(
-    "WordPress export", signature(r"""<rss\s[^>]*xmlns:wp=["']https?://wordpress\.org/export/"""), read
+    "WordPress export",
+    signature(r"""<rss\s[^>]*xmlns:wp=["']https?://wordpress\.org/export/"""),
+    read,
+    holds_copies=True,
 )

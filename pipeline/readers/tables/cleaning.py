@@ -1,6 +1,7 @@
 """Convert a file's own columns and values to ours, a chunk at a time."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,83 +9,115 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from replytree.errors import InputError
-from replytree.pipeline.arrow.columns import Column, Mask, as_mask, as_text, is_among, is_text, matches
+from replytree.parsers.fields.names import ARTICLE_ROLES, simplified
+from replytree.parsers.fields.nesting import IS_ARTICLE, digest
+from replytree.parsers.fields.roles import Inference, infer_roles
+from replytree.pipeline.arrow.columns import (
+    Column,
+    Mask,
+    as_mask,
+    as_text,
+    is_among,
+    is_text,
+    matches,
+    null_where,
+)
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport, InputFault
-from replytree.pipeline.readers.tables import values, wordpress
-from replytree.pipeline.readers.tables.names import (
-    choose_columns,
-    holds_addresses,
-    is_private,
-    recognise,
-    simplified,
+from replytree.pipeline.readers.tables import parents, values, wordpress
+from replytree.pipeline.readers.tables.privacy import AddressMask, is_private
+from replytree.pipeline.readers.tables.raw_table import (
+    IS_UNZONED,
+    MONTH_FIRST,
+    ROW,
+    RawTable,
+    flat_chunk,
+    is_replytree_table,
+    working,
 )
-from replytree.pipeline.readers.tables.raw_table import ROW, RawTable, is_replytree_table
+from replytree.pipeline.readers.tables.roles import HIDDEN, choose_mapping, describe, sample_values
 from replytree.pipeline.readers.tables.times import TimeReader, is_blank
-from replytree.schema import POSTS, PREDICTIONS
+from replytree.schema import INPUT_ROW, POSTS, PREDICTIONS
 
-# Holds `created_at` as it would be if the month comes first, until the whole table has been seen.
-MONTH_FIRST = "_month_first"
-# Holds the section of each row's thread.
-SECTION = "_section"
 _TOTALS = ("Total", "TOTAL", "Totals", "Grand Total", "Sum")
 _CLOCK = r"^\s*\d\d?:\d\d"
+_ZONE = r"(?:Z|UTC|GMT|:\d\d(?:\.\d+)? ?[+-]\d\d(?::?\d\d)?)$"
+# The columns of these roles stay beside what is read from them, which may hold less.
+_KEPT_ROLES = ("score", "section", "downvotes", "depth", "path", "kind", "reply_to")
 
 
 class ChunkNormalizer:
-    """Give each chunk of one table the columns of `POSTS`. `position` stays the table's own."""
+    """Give each chunk of one table the columns of `POSTS`, and a working column for each other role."""
 
-    def __init__(self, part: RawTable, sample: pa.Table, options: ReadOptions, report: ImportReport) -> None:
+    def __init__(
+        self,
+        part: RawTable,
+        sample: pa.Table,
+        known: Inference | None,
+        options: ReadOptions,
+        report: ImportReport,
+        addresses: AddressMask,
+    ) -> None:
         self._part, self._options, self._import_report = part, options, report
+        self.site = part.site
         sample = self._flattened(sample)
-        self.columns = choose_columns(sample, options.columns, part.label)
-        scores = self._column("score", sample)
-        self._refused = (
-            {"score"} if values.read_scores(scores).null_count > _is_empty(scores).sum() else set()
-        )
-        self.columns = {ours: name for ours, name in self.columns.items() if ours not in self._refused}
-        self.is_wordpress = wordpress.is_wordpress(self.columns)
+        self._is_inferred = known is None
+        self.mapping, self.rivals = choose_mapping(sample, known, options, part.label)
+        self._names = dict.fromkeys(sample.column_names)
+        self.is_wordpress = wordpress.is_wordpress(sample.column_names)
+        if self.is_wordpress:
+            self.mapping = replace(self.mapping, platform="wordpress", comments_only=True, markup="html")
         self.dropped: dict[str, None] = {}
-        self._is_ours = is_replytree_table(sample.column_names)
-        self._has_exact_ids = self._is_ours or values.has_dotted_ids(sample[self.columns["post_id"]])
-        people = () if options.keep_everything else ("author", "author_id")
-        self._addresses = [ours for ours in people if holds_addresses(self._column(ours, sample))]
+        self.is_ours = is_replytree_table(sample.column_names)
+        self._has_exact_ids = self.is_ours or values.has_dotted_ids(self._column("post_id", sample))
+        # A handle on Mastodon looks like an e-mail address.
+        is_masked = not (options.keep_everything or self.is_ours or self.mapping.platform == "mastodon")
+        self._addresses = addresses if is_masked else None
+        self._masked: dict[str, None] = {}
+        threads = self._column("thread_id", sample)
+        # A sheet may name each thread only in its first row.
+        self._fills_down = "thread_id" in self.mapping.columns and 2 * threads.null_count > len(threads) > 3
+        self._last_thread = pa.nulls(1, pa.string())
 
     def notes(self) -> Iterator[str]:
         """Yield what the user should know of how the columns were read."""
-        if renamed := [f"{name} as {ours}" for ours, name in self.columns.items() if name != ours]:
-            yield f"read {', '.join(renamed)}"
-        if "thread_id" not in self.columns:
-            yield "read as one thread, as no column is known to be thread_id"
+        if not self.is_ours:
+            yield from describe(Inference(self.mapping, self.rivals), list(self._names), self.dropped)
         if self.dropped:
             yield f"dropped the e-mail, IP or avatar columns {', '.join(self.dropped)}"
-        if self._addresses:
-            yield f"replaced the e-mail or IP addresses in {', '.join(self._addresses)} by digests"
+        if self._masked:
+            yield f"replaced the e-mail or IP addresses in {', '.join(self._masked)} by made-up names"
 
     def clean(self, chunk: pa.Table, times: TimeReader) -> pa.Table:
         given, chunk = chunk, self._flattened(chunk)
-        # A key of JSON may first appear far down the file.
-        found = recognise(chunk.column_names, self.columns)
-        self.columns = {ours: found[ours] for ours in found if ours not in self._refused} | self.columns
+        self._learn_new_columns(chunk)
         is_kept = self._posts_among(chunk)
         if not is_kept.all():
             given, chunk = given.filter(is_kept), chunk.filter(is_kept)
-        ours = {name: self._read(name, chunk) for name in POSTS.names if name != "created_at"}
-        if self.is_wordpress:
-            ours |= wordpress.read_markup(ours)
-        ours |= self._filled_ids(ours, chunk)
+        ours = {
+            name: self._read(name, chunk) for name in POSTS.names if name not in ("created_at", "parent_id")
+        }
+        ours["parent_id"] = parents.read_parents(
+            [self._read("parent_id", chunk, name) for name in self.mapping.columns.get("parent_id", ())],
+            self._read("path", chunk),
+            ours["post_id"],
+            self.mapping.id_separator,
+        )
+        ours |= self._working_columns(chunk)
+        ours |= self._filled_threads(ours, chunk)
         ours |= self._read_times(ours, chunk, times)
-        if "split" in self.columns:
+        ours["post_id"] = self._filled_ids(ours, chunk)
+        if "downvotes" in self.mapping.columns:
+            against = pc.abs(values.read_scores(self._column("downvotes", chunk))).fill_null(0)
+            ours["score"] = pc.subtract(ours["score"], against)
+        if "split" in self.mapping.columns:
             ours["split"] = pc.utf8_lower(values.trimmed(self._column("split", chunk)))
-        if "section" in self.columns:
-            ours[SECTION] = values.tidied(self._column("section", chunk))
         others = self._extra_columns(given if self._options.keep_everything else chunk)
         return pa.table(dict.fromkeys(POSTS.names) | others | ours)
 
     def _flattened(self, chunk: pa.Table) -> pa.Table:
         """Add a column for each field of a record, such as `author.name`, and for each part of the path."""
-        while any(pa.types.is_struct(kind) for kind in chunk.schema.types):
-            chunk = chunk.flatten()
+        chunk = flat_chunk(chunk)
         columns = {name: pa.repeat(value, len(chunk)) for name, value in self._part.constants.items()}
         for name, column in zip(chunk.column_names, chunk.columns, strict=True):
             columns[name] = (
@@ -92,73 +125,148 @@ class ChunkNormalizer:
             )
         return pa.table(columns)
 
-    def _column(self, ours: str, chunk: pa.Table) -> Column:
-        name = self.columns.get(ours)
-        return chunk[name] if name in chunk.column_names else pa.nulls(len(chunk), pa.string())
+    def _learn_new_columns(self, chunk: pa.Table) -> None:
+        """Give roles to keys of JSON that first appear far down the file."""
+        new = set(chunk.column_names) - self._names.keys() - set(HIDDEN)
+        self._names |= dict.fromkeys(chunk.column_names)
+        if new and self._is_inferred:
+            columns = self.mapping.columns
+            found = infer_roles(sample_values(chunk), columns).mapping.columns
+            added = {role: names for role, names in found.items() if names[0] in new}
+            self.mapping = replace(self.mapping, columns=added | dict(columns))
+
+    def _column(self, role: str, chunk: pa.Table) -> Column:
+        names = self.mapping.columns.get(role, ())
+        return values.first_filled([chunk[name] for name in names if name in chunk.column_names], len(chunk))
 
     def _posts_among(self, chunk: pa.Table) -> Mask:
-        ids, texts = (self._column(name, chunk) for name in ("post_id", "text"))
+        ids, texts, authors = (self._column(role, chunk) for role in ("post_id", "text", "author"))
+        has_ids = "post_id" in self.mapping.columns
         reasons = {}
-        if (has_no_id := _is_empty(ids)).any():
-            reasons["row with no id and no text"] = has_no_id & _is_empty(texts)
-        if is_text(ids.type) and is_text(texts.type):
-            is_header = pc.and_(pc.equal(ids, self.columns["post_id"]), pc.equal(texts, self.columns["text"]))
-            reasons["repeated header"] = as_mask(is_header)
-            if (is_total := is_among(ids, _TOTALS)).any():
-                reasons["row of totals"] = is_total & _is_empty(texts)
-        if self.is_wordpress and not self._options.keep_everything:
-            reasons |= wordpress.unpublished(chunk)
+        if (is_bare := values.is_empty(ids)).any():
+            is_signed = ~values.is_empty(authors) & ~is_among(as_text(authors), _TOTALS) & (not has_ids)
+            has_title = ~values.is_empty(self._column("title", chunk))
+            reasons["row with no id and no text"] = is_bare & values.is_empty(texts) & ~is_signed & ~has_title
+        if is_text(texts.type) and self._part.format in ("CSV", "Excel"):
+            is_header = as_mask(pc.equal(texts, self.mapping.columns["text"][0]))
+            for name in chunk.column_names[:3] if is_header.any() else ():
+                if (
+                    name not in HIDDEN
+                    and not name.startswith("Unnamed: ")
+                    and name not in self._part.constants
+                ):
+                    is_header &= is_among(as_text(chunk[name]), [name])
+            reasons["repeated header"] = is_header
+        if is_text(ids.type) and (is_total := is_among(ids, _TOTALS)).any():
+            reasons["row of totals"] = is_total & values.is_empty(texts)
+        if not self._options.keep_everything:
+            reasons |= wordpress.unpublished(chunk) if self.is_wordpress else {}
+            for name, unwanted in self.mapping.skip.items():
+                for value in unwanted if name in chunk.column_names else ():
+                    reasons[f"{name} {value}"] = is_among(as_text(chunk[name]), [value])
         is_kept = np.ones(len(chunk), bool)
         for reason, is_out in reasons.items():
             self._import_report.leave_out(reason, int((is_out & is_kept).sum()))
             is_kept &= ~is_out
         return is_kept
 
-    def _read(self, ours: str, chunk: pa.Table) -> Column:
-        column = self._column(ours, chunk)
-        if column.null_count == len(column) and ours not in ("position", "text", "deleted"):
-            return pa.nulls(len(column), POSTS.field(ours).type)
+    def _read(self, role: str, chunk: pa.Table, name: str | None = None) -> Column:
+        """Read the columns of a role, or the one of them that is named."""
+        column = self._column(role, chunk) if name is None else values.column_or_nulls(chunk, name)
+        own = ARTICLE_ROLES.get(role, role)
+        if column.null_count == len(column) and role not in ("position", "text", "deleted"):
+            return pa.nulls(len(column), POSTS.field(own).type if own in POSTS.names else pa.string())
         try:
-            read = self._reader(ours)(column)
+            read = self._reader(own)(column)
         except values.CellError as error:
-            place = f"{self._part.label}, row {chunk[ROW][error.index]}, column {self.columns[ours]}"
+            name = name or self.mapping.columns[role][0]
+            place = f"{self._part.label}, row {chunk[ROW][error.index]}, column {name}"
             raise InputError(f"{place}: {str(column[error.index])[:60]!r} {error.problem}") from None
-        return values.without_addresses(read) if ours in self._addresses else read
+        if own == "author_id" and not self.is_ours:
+            # Blogs and forums give every guest the same id.
+            read = null_where(read, is_among(read, ["0", "-1"]))
+        if self._addresses and own in ("author", "author_id", "reply_to"):
+            masked = self._addresses.apply(read)
+            self._masked |= {} if masked is read else {role: None}
+            return masked
+        return read
 
-    def _reader(self, ours: str) -> Callable[[Column], Column]:
-        is_exact = self._is_ours or self._part.format in ("Parquet", "DataFrame")
+    def _reader(self, role: str) -> Callable[[Column], Column]:
+        is_exact = self.is_ours or self._part.format in ("Parquet", "DataFrame")
         read_ids = partial(values.read_ids, is_exact=self._has_exact_ids)
+        read_names = (lambda names: values.empty_as_null(as_text(names))) if is_exact else values.tidied
         readers: dict[str, Callable[[Column], Column]] = {
             **dict.fromkeys(("site", "thread_id", "post_id", "parent_id", "author_id"), read_ids),
             "position": values.read_positions,
             "parent_source": values.read_sources,
-            "author": (lambda names: values.empty_as_null(as_text(names))) if is_exact else values.tidied,
-            "text": lambda texts: as_text(_without_nan(texts)).fill_null(""),
-            "quotes": _read_quotes,
+            "author": wordpress.read_names if self.is_wordpress else read_names,
+            "text": partial(values.read_texts, markup=self.mapping.markup),
+            "quotes": values.read_quotes,
             "deleted": values.read_flags,
             "score": values.read_scores,
         }
-        return readers.get(ours, as_text if is_exact else values.tidied)
+        return readers.get(role, as_text if is_exact else values.tidied)
 
-    def _filled_ids(self, ours: dict[str, Column], chunk: pa.Table) -> dict[str, Column]:
-        site = self._options.site or self._part.site
+    def _working_columns(self, chunk: pa.Table) -> dict[str, Column]:
+        columns = self.mapping.columns
+        roles = ("section", "reply_to", *(role for role in ARTICLE_ROLES if role != "thread_created_at"))
+        found = {working(role): self._read(role, chunk) for role in roles if role in columns}
+        if "thread_created_at" in columns:
+            times = TimeReader(self._options).read(self._column("thread_created_at", chunk), "")
+            # The order of day and month is settled only for the comments' own times.
+            is_sure = as_mask(pc.equal(*times))
+            found[working("thread_created_at")] = null_where(times.day_first, ~is_sure)
+        kinds = parents.read_kinds(self._column("kind", chunk))
+        if "depth" in columns:
+            found[working("depth")] = parents.read_depths(self._column("depth", chunk), columns["depth"][0])
+        elif "kind" in columns:
+            found[working("depth")] = kinds
+        if IS_ARTICLE in chunk.column_names:
+            found[IS_ARTICLE] = values.read_flags(chunk[IS_ARTICLE])
+        elif "kind" in columns:
+            found[IS_ARTICLE] = pc.equal(kinds, 0)
+        return found
+
+    def _filled_threads(self, ours: dict[str, Column], chunk: pa.Table) -> dict[str, Column]:
+        threads = ours["thread_id"]
+        if "thread_id" in self.mapping.columns and len(chunk):
+            if threads.null_count:
+                above = pc.fill_null_forward(pa.concat_arrays([self._last_thread, values.combined(threads)]))[
+                    1:
+                ]
+                is_filled = as_mask(ours["parent_id"].is_valid()) | self._fills_down
+                threads = pc.if_else(is_filled, above, threads)
+            self._last_thread = values.combined(threads[-1:])
         filled = {
-            "site": ours["site"].fill_null(site),
-            "thread_id": ours["thread_id"].fill_null(self._part.site),
+            "site": ours["site"].fill_null(self._options.site or self.site),
+            "thread_id": threads.fill_null(self.site),
         }
-        if ours["post_id"].null_count:
-            identity = (ours["post_id"], ours["author"], self._column("created_at", chunk), ours["text"])
-            rows = zip(*(column.to_pylist() for column in identity), strict=True)
-            filled["post_id"] = pa.array([post_id or values.digest(*rest) for post_id, *rest in rows])
-            self._report("no id", as_mask(ours["post_id"].is_null()), ours | filled, chunk)
-        if "thread_id" in self.columns:
-            self._report("no thread id", as_mask(ours["thread_id"].is_null()), ours | filled, chunk)
+        if "thread_id" in self.mapping.columns and threads.null_count < len(threads):
+            self._report("no thread id", as_mask(threads.is_null()), ours | filled, chunk)
+        return filled
+
+    def _filled_ids(self, ours: dict[str, Column], chunk: pa.Table) -> Column:
+        ids = ours["post_id"]
+        if "post_id" not in self.mapping.columns:
+            return values.digests(ours["author"], ours["created_at"].cast(pa.int64()), ours["text"])
+        if ids.null_count and "thread_id" in self.mapping.columns:
+            # In a table of articles and comments, an article may have only its thread's id.
+            is_article = as_mask(ours.get(IS_ARTICLE, ours["title"].is_valid()))
+            ids = pc.coalesce(ids, null_where(ours["thread_id"], ~is_article))
+        if not ids.null_count:
+            return ids
+        identity = (ids, ours["author"], self._column("created_at", chunk), ours["text"])
+        rows = zip(*(column.to_pylist() for column in identity), strict=True)
+        filled = pa.array([post_id or digest(*rest) for post_id, *rest in rows])
+        self._report("no id", as_mask(ids.is_null()), ours | {"post_id": filled}, chunk)
         return filled
 
     def _read_times(self, ours: dict[str, Column], chunk: pa.Table, times: TimeReader) -> dict[str, Column]:
         shown = _with_clock(self._column("created_at", chunk), chunk)
-        day_first, month_first = times.read(shown, self.columns.get("created_at", ""))
+        day_first, month_first = times.read(shown, self.mapping.columns.get("created_at", [""])[0])
         read = {"created_at": day_first} | ({} if month_first is day_first else {MONTH_FIRST: month_first})
+        if times.mixes_zones:
+            read[IS_UNZONED] = pa.array(~matches(values.trimmed(shown), _ZONE))
         if day_first.null_count > shown.null_count:
             shown = values.trimmed(shown)
             is_unread = as_mask(day_first.is_null()) & ~is_blank(shown)
@@ -168,26 +276,26 @@ class ChunkNormalizer:
 
     def _extra_columns(self, chunk: pa.Table) -> dict[str, Column]:
         """Return the columns that have no role and are carried along."""
+        columns, is_keeping = self.mapping.columns, self._options.keep_everything
+        used = {name for role, names in columns.items() if role not in _KEPT_ROLES for name in names}
+        if is_keeping:
+            unchanged = (
+                name for name in (*POSTS.names, "split") if name != "text" or not self.mapping.markup
+            )
+            used = {name for name in unchanged if columns.get(name) == (name,) and name != "score"}
+        if columns.get("score") == ("score",) and values.are_scores(self._column("score", chunk)):
+            used.add("score")
+        has_predictions = "predicted_parent_id" in chunk.column_names
         others = {}
-        is_keeping, has_predictions = (
-            self._options.keep_everything,
-            "predicted_parent_id" in chunk.schema.names,
-        )
         for name, column in zip(chunk.column_names, chunk.columns, strict=True):
-            is_used = self.columns.get(name) == name if is_keeping else name in self.columns.values()
-            # Rounding loses some of a score, and a table that is written has no column for the section.
-            if name == self.columns.get("section") or (
-                name == self.columns.get("score") and not _is_score(name, column)
-            ):
-                is_used = False
-            if is_used or (name.startswith("Unnamed: ") and column.null_count == len(column)):
+            is_padding = name.startswith("Unnamed: ") and column.null_count == len(column)
+            if name in used or is_padding or (name in HIDDEN and name not in (ROW, INPUT_ROW)):
                 continue
             if not is_keeping and (name in self.dropped or is_private(name, column)):
                 self.dropped[name] = None
             else:
-                others[f"original_{name}" if name in (*POSTS.names, "split") else name] = _extra_column(
-                    name, column, has_predictions
-                )
+                kept_as = f"original_{name}" if name in (*POSTS.names, "split") else name
+                others[kept_as] = _extra_column(name, column, has_predictions)
         return others
 
     def _report(self, kind: str, is_faulty: Mask, ours: dict[str, Column], chunk: pa.Table) -> None:
@@ -196,30 +304,10 @@ class ChunkNormalizer:
             self._import_report.add_fault(InputFault(kind, self._part.label, **place))
 
 
-def _is_empty(column: Column) -> Mask:
-    if is_text(column.type):
-        column = as_text(column).fill_null("")
-        return as_mask(pc.or_(pc.equal(column, ""), pc.utf8_is_space(column)))
-    return as_mask(column.is_null(nan_is_null=True))
-
-
-def _is_score(name: str, column: Column) -> bool:
-    """Say whether the column `score` holds all that this one does, under the same name."""
-    return name == "score" and values.read_scores(column).null_count == _is_empty(column).sum()
-
-
-def _without_nan(column: Column) -> Column:
-    return pc.if_else(pc.is_nan(column), None, column) if pa.types.is_floating(column.type) else column
-
-
-def _read_quotes(column: Column) -> Column:
-    kind = POSTS.field("quotes").type
-    return values.read_as(column, kind) or pa.nulls(len(column), kind)
-
-
 def _with_clock(days: Column, chunk: pa.Table) -> Column:
     """Join a column of days with a `time` column beside it."""
-    clocks = next((as_text(chunk[name]) for name in chunk.column_names if simplified(name) == "time"), None)
+    names = (name for name in chunk.column_names if simplified(name) in ("time", "uhrzeit", "heure", "hora"))
+    clocks = next((as_text(chunk[name]) for name in names), None)
     if clocks is None or not (is_clock := matches(clocks, _CLOCK)).any():
         return days
     texts = pc.replace_substring_regex(as_text(days), r" 00:00:00(\.0+)?$", "")

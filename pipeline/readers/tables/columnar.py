@@ -9,8 +9,9 @@ import pyarrow.parquet as pq
 from replytree.errors import InputError
 from replytree.pipeline.arrow.columns import column_of
 from replytree.pipeline.readers.inputs import Input
-from replytree.pipeline.readers.tables.names import OUR_NAMES, unique_names
+from replytree.pipeline.readers.tables.headers import unique_names
 from replytree.pipeline.readers.tables.raw_table import CHUNK_BYTES, CHUNK_ROWS, numbered
+from replytree.schema import POSTS
 
 
 def is_parquet(file: Input) -> bool:
@@ -36,7 +37,11 @@ def read_parquet(file: Input) -> Iterator[pa.Table]:
 
 def read_frame(frame: pd.DataFrame) -> Iterator[pa.Table]:
     """Yield a DataFrame in chunks, with rows numbered from 0 as `iloc` has them."""
-    levels = [name for name in frame.index.names if name in (*OUR_NAMES, "id") and name not in frame.columns]
+    levels = [
+        name
+        for name in frame.index.names
+        if name in (*POSTS.names, "split", "id") and name not in frame.columns
+    ]
     frame = frame.reset_index(levels) if levels else frame
     names = unique_names(frame.columns)
     for start in range(0, max(len(frame), 1), CHUNK_ROWS):

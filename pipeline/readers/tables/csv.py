@@ -5,6 +5,7 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import IO
@@ -14,13 +15,13 @@ import pyarrow as pa
 import pyarrow.csv
 
 from replytree.errors import InputError
+from replytree.parsers.fields.names import name_scores
 from replytree.pipeline.readers.inputs import Input
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport
-from replytree.pipeline.readers.tables.names import REQUIRED, header_score, recognise, unique_names
+from replytree.pipeline.readers.tables.headers import find_header_row
 from replytree.pipeline.readers.tables.raw_table import (
     CHUNK_BYTES,
-    HEADER_ROWS,
     LONGEST_ROW_BYTES,
     chunk_of,
     is_replytree_table,
@@ -29,6 +30,9 @@ from replytree.pipeline.readers.tables.raw_table import (
 from replytree.pipeline.writers.tables import unescape_formulas
 
 _SEPARATORS = ",;\t|"
+# For a table of one column, whose commas are text.
+_NO_SEPARATOR = "\x1f"
+_LINES_SAMPLED = 200
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _QUOTE, _RETURN, _NEWLINE = b'"\r\n'
 
@@ -37,32 +41,50 @@ _QUOTE, _RETURN, _NEWLINE = b'"\r\n'
 class Header:
     names: list[str]
     separator: str
-    # The header's line, with any title above it.
+    # The header's lines with any title above them, the rows that those make, and whether we know a name.
     lines: list[str]
+    rows: int
+    is_known: bool
     # A space follows every separator.
     is_spaced: bool
-    # A row that ends before its id and its text is damaged; other cells at the end may be left off.
+    # A row that ends before its text is damaged; other cells at the end may be left off.
     fewest_cells: int
 
 
 def find_header(file: Input, options: ReadOptions) -> Header:
-    """Find the line and separator that give the most columns with names that we know."""
+    """Find the separator that gives the best known names, or else the most regular rows."""
     head = file.head_text(options.encoding)
-    lines = [line[0] for line in islice(_LINE.finditer(head), HEADER_ROWS)] or [""]
-    candidates = (
-        (number, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
-        for number, line in enumerate(lines)
-        for separator in _SEPARATORS
+    lines = [line[0] for line in islice(_LINE.finditer(head), _LINES_SAMPLED)]
+    found = {}
+    for separator in (*_SEPARATORS, _NO_SEPARATOR):
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows, ends = [], [0]
+        with suppress(csv.Error):
+            for row in reader:
+                rows.append(row)
+                ends.append(reader.line_num)
+        header = find_header_row(rows, options)
+        # Sentences have commas too, but with a space after them, and not the same number each.
+        is_prose = len(header.names) < 3 and 2 * head.count(f"{separator} ") > head.count(separator)
+        is_split = len(header.names) > 1 and (header.score > 0 or (header.regularity > 0.8 and not is_prose))
+        if is_split or separator == _NO_SEPARATOR:
+            found[separator] = header, lines[: ends[header.first_row]]
+    separator = max(
+        found,
+        key=lambda each: (
+            found[each][0].score
+            * (each != _NO_SEPARATOR or found[each][0].first_row == 1)
+            * (0.5 if each == _NO_SEPARATOR else 1),
+            each != _NO_SEPARATOR,
+            found[each][0].regularity,
+            len(found[each][0].names),
+        ),
     )
-    number, separator, cells = max(
-        candidates, key=lambda each: (header_score(each[2], options.columns), -each[0], len(each[2]))
-    )
-    is_spaced = lines[number].count(separator + " ") == len(cells) - 1 > 0
-    names = unique_names(cells)
-    needed = [
-        names.index(name) for ours, name in recognise(names, options.columns).items() if ours in REQUIRED
-    ]
-    return Header(names, separator, lines[: number + 1], is_spaced, max(needed, default=0) + 1)
+    header, above = found[separator]
+    is_spaced = bool(above) and above[-1].count(separator + " ") == len(header.names) - 1 > 0
+    texts = [name_scores(name).get("text", 0) for name in header.names]
+    fewest_cells = texts.index(max(texts)) + 1 if texts else 1
+    return Header(header.names, separator, above, header.first_row, header.score > 0, is_spaced, fewest_cells)
 
 
 def read_delimited(file: Input, options: ReadOptions, report: ImportReport) -> Iterator[pa.Table]:
@@ -72,7 +94,7 @@ def read_delimited(file: Input, options: ReadOptions, report: ImportReport) -> I
 
 
 def _chunks(file: Input, header: Header, options: ReadOptions, report: ImportReport) -> Iterator[pa.Table]:
-    row = len(header.lines) + 1
+    row = header.rows + 1
     with file.open_as_utf8(options.encoding) as content:
         content.read(len("".join(header.lines).encode())).decode()
         block = b""

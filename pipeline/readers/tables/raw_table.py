@@ -1,13 +1,16 @@
 """Represent a table as its file has it, before its columns have roles."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from replytree.parsers.fields.roles import Inference
 from replytree.pipeline.arrow.columns import column_of
+from replytree.pipeline.readers.report import ImportReport
 
 CHUNK_BYTES = 4 * 2**20
 CHUNK_ROWS = 30_000
@@ -18,23 +21,52 @@ HEADER_ROWS = 50
 
 # A column of every chunk: the number that a spreadsheet or editor shows for the row.
 ROW = "_row_number"
+WORKING_PREFIX = "_replytree_"
 
 
-@dataclass(frozen=True)
+def working(name: str) -> str:
+    """Return the name of a column that only the readers use."""
+    return WORKING_PREFIX + name
+
+
+# Holds `created_at` as it would be if the month comes first, until the whole table has been seen.
+MONTH_FIRST = working("month_first")
+IS_UNZONED = working("is_unzoned")
+
+
+class Content(NamedTuple):
+    """The content of a table is its chunks, with the roles if reading them has already shown those."""
+
+    chunks: Iterator[pa.Table]
+    inference: Inference | None = None
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False)
 class RawTable:
-    """A raw table is the content of one file or DataFrame."""
+    """A raw table is one file or DataFrame, or one export that is read as a table."""
 
     # What messages call it.
     label: str
-    # The site of rows that name none.
+    # The site of rows that name none, and the file or folder that it is named after.
     site: str
-    chunks: Iterator[pa.Table]
+    path: Path | None
+    # Starts reading from the top, and reports damage.
+    open: Callable[[ImportReport], Content]
     # CSV, Excel and JSON may have been typed by hand; Parquet and DataFrame have exact types and values.
     format: str
     # Columns that the path gives, as in `split=train/part-0.parquet`.
     constants: Mapping[str, str] = field(default_factory=dict)
     # The user named it, and not just its folder.
     is_named: bool = True
+    is_articles: bool = False
+
+
+def flat_chunk(chunk: pa.Table) -> pa.Table:
+    """Replace each column of records by a column for each of their fields, such as `author.name`."""
+    while any(pa.types.is_struct(kind) for kind in chunk.schema.types):
+        chunk = chunk.flatten()
+    return chunk
 
 
 def chunk_of(names: Sequence[str], rows: Sequence[Sequence[Any]], numbers: Sequence[int]) -> pa.Table:

@@ -1,45 +1,44 @@
 """Read one table of posts, which may lie in several files, as batches of threads."""
 
 import logging
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from replytree.batch import Batch
+from replytree.parsers.fields.mapping import FieldMapping
+from replytree.parsers.fields.names import simplified
+from replytree.parsers.fields.nesting import IS_ARTICLE
+from replytree.parsers.fields.values import NULLS, TOP_MARKS
 from replytree.pipeline.arrow.columns import (
     Mask,
     Rows,
     as_mask,
     common_schema,
     conformed,
-    find,
     is_among,
-    joined,
-    take_rows,
     with_columns,
 )
 from replytree.pipeline.arrow.spool import Spool
-from replytree.pipeline.arrow.thread_order import NULLS, ZEROS, Arrangement
 from replytree.pipeline.readers.link_rules import with_inferred_rules
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport, InputFault
-from replytree.pipeline.readers.tables.cleaning import MONTH_FIRST, SECTION, ChunkNormalizer
+from replytree.pipeline.readers.tables.articles import ArticleTable, repeated_facts, with_root_facts
+from replytree.pipeline.readers.tables.cleaning import ChunkNormalizer
 from replytree.pipeline.readers.tables.grouping import THREAD, ThreadGrouper
-from replytree.pipeline.readers.tables.names import OUR_NAMES, simplified
-from replytree.pipeline.readers.tables.raw_table import ROW, RawTable
+from replytree.pipeline.readers.tables.raw_table import MONTH_FIRST, ROW, WORKING_PREFIX, RawTable, working
+from replytree.pipeline.readers.tables.roles import hint
+from replytree.pipeline.readers.tables.thread_builder import ThreadBuilder
 from replytree.pipeline.readers.tables.times import TimeReader
 from replytree.pipeline.readers.tables.values import exact_types, read_flags
 from replytree.pipeline.writers.thread_flags import THREAD_FLAGS
-from replytree.schema import INPUT_ROW, PREDICTIONS
+from replytree.schema import INPUT_ROW, POSTS, PREDICTIONS
 from replytree.trees import depths
 
-logger = logging.getLogger("replytree")
-
-_PART = "_part_number"
-_WORKING_COLUMNS = (ROW, THREAD, _PART, MONTH_FIRST, SECTION)
+_PART = working("part_number")
 # A shorter thread can be in display order by chance.
 _MIN_POSTS_FOR_DISPLAY_ORDER = 12
 
@@ -50,42 +49,65 @@ class TableReader:
     def __init__(self, spool: Spool, options: ReadOptions, report: ImportReport) -> None:
         self._spool, self._options, self._import_report = spool, options, report
         self._grouper, self._times = ThreadGrouper(spool), TimeReader(options)
-        self._parents = _ParentEvidence()
         self._labels: list[str] = []
         self._schema = pa.schema([])
         # For the columns that CSV carries along: the types that their text could have.
         self._types: dict[str, list[pa.DataType]] = {}
         self._dropped: dict[str, None] = {}
-        self._notes: dict[str, None] = {}
-        self._is_wordpress = self._has_parents = False
-        self._doubtful_roots = 0
+        self._notes: dict[tuple[int, str], None] = {}
+        self._mapping: FieldMapping | None = None
+        self._is_ours = True
+        self._has_links = self._has_top_marks = False
 
     def add(
-        self, part: RawTable, normalizer: ChunkNormalizer, chunks: Iterator[pa.Table], first_row: int
+        self,
+        part: RawTable,
+        normalizer: ChunkNormalizer,
+        chunks: Iterator[pa.Table],
+        notes: Sequence[str],
+        first_row: int,
     ) -> int:
-        """Take in a part whose rows are counted from `first_row`; give the count after it."""
+        """Take in a file whose rows are counted from `first_row`, and return the count after it."""
         for chunk in chunks:
             indices = np.arange(first_row, first_row := first_row + len(chunk))
             chunk = normalizer.clean(with_columns(chunk, **{INPUT_ROW: indices}), self._times)
             chunk = with_columns(chunk, **{_PART: np.full(len(chunk), len(self._labels), np.int32)})
             self._note_types(chunk, part)
-            self._parents.add(chunk)
+            if not self._has_links:
+                is_top = is_among(chunk["parent_id"], TOP_MARKS)
+                self._has_top_marks |= bool(is_top.any())
+                self._has_links = bool(
+                    (
+                        as_mask(chunk["parent_id"].is_valid())
+                        & ~is_top
+                        & ~is_among(chunk["parent_id"], NULLS)
+                    ).any()
+                )
             self._grouper.add(chunk)
         self._labels.append(part.label)
         self._dropped |= normalizer.dropped
-        self._notes |= dict.fromkeys(normalizer.notes())
-        self._is_wordpress |= normalizer.is_wordpress
-        self._has_parents |= "parent_id" in normalizer.columns
+        self._notes |= dict.fromkeys((logging.INFO, note) for note in (*notes, *normalizer.notes()))
+        mapping = normalizer.mapping
+        for role, rival in normalizer.rivals.items():
+            chosen, other = hint(role, mapping.columns[role][0]), hint(role, rival)
+            note = f"{role} could be either of two columns; this reading is {chosen}, and the other {other}"
+            self._notes[logging.WARNING, note] = None
+        self._is_ours &= normalizer.is_ours
+        first = self._mapping or mapping
+        self._mapping = replace(first, columns=dict(mapping.columns) | dict(first.columns))
         return first_row
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self, articles: Sequence[ArticleTable]) -> Iterator[Batch]:
         """Return the batches. An ambiguous table is refused at once, and the rest is done lazily."""
+        assert self._mapping
         is_day_first = self._times.is_day_first(self._label)
-        for note in self._notes:
-            logger.info("%s: %s", self._label, note)
-        comments_only = self._is_comments_only()
-        batches = self._arranged(is_day_first, comments_only)
-        if self._is_wordpress or (comments_only and self._has_parents and not self._parents.has_links):
+        for level, note in self._notes:
+            self._note(level, note)
+        batches = self._arranged(self._mapping, is_day_first, articles)
+        may_be_flat = (
+            self._has_top_marks and not self._has_links and not self._is_ours and not self._mapping.depth_cap
+        )
+        if self._mapping.platform == "wordpress" or may_be_flat:
             return with_inferred_rules(batches, self._spool, self._options)
         return batches
 
@@ -94,99 +116,66 @@ class TableReader:
         others = len(self._labels) - 1
         return self._labels[0] + (f" and {others} more" if others else "")
 
+    def _note(self, level: int, note: str) -> None:
+        self._import_report.add_note(level, self._label, note)
+
     def _note_types(self, chunk: pa.Table, part: RawTable) -> None:
         for name, column in zip(chunk.column_names, chunk.columns, strict=True):
-            if name not in (*OUR_NAMES, SECTION, *PREDICTIONS.names) and column.null_count < len(column):
+            is_extra = name not in (*POSTS.names, *PREDICTIONS.names, "split") and not _is_working(name)
+            if is_extra and column.null_count < len(column):
                 is_open = (
                     part.format == "CSV" and column.type == pa.string() and simplified(name)[-2:] != "id"
                 )
                 self._types[name] = exact_types(column, self._types.get(name)) if is_open else []
         self._schema = common_schema([self._schema, chunk.schema])
 
-    def _is_comments_only(self) -> bool:
-        if self._options.comments_only is not None or self._is_wordpress:
-            return self._options.comments_only is not False
-        if self._parents.suggests_comments_only:
-            logger.info(
-                "%s: read as comments without their articles, as several in a thread have the parent 0; "
-                "if the first row of each thread is its article, pass --no-comments-only",
-                self._label,
-            )
-        return self._parents.suggests_comments_only
-
-    def _arranged(self, is_day_first: bool, comments_only: bool) -> Iterator[Batch]:
+    def _arranged(
+        self, mapping: FieldMapping, is_day_first: bool, articles: Sequence[ArticleTable]
+    ) -> Iterator[Batch]:
         schema = pa.schema(
             (column.name, next(iter(self._types.get(column.name, ())), column.type))
             for column in self._schema
             if column.name not in self._dropped and column.name != MONTH_FIRST
         ).append(pa.field(THREAD, pa.int64()))
-        for pieces in self._grouper.groups():
-            pieces = [conformed(piece if is_day_first else _month_first(piece), schema) for piece in pieces]
-            yield self._batch(pa.concat_tables(pieces), comments_only)
-        if self._doubtful_roots and self._options.comments_only is None:
-            logger.warning(
-                "%s: it is unclear whether the first row is the article in %s of the threads; it was "
-                "taken to be. Pass --comments-only if the table holds comments alone, or else "
-                "--no-comments-only",
-                self._label,
-                f"{self._doubtful_roots:,}",
-            )
-
-    def _batch(self, rows: pa.Table, comments_only: bool) -> Batch:
-        threads = np.array(rows[THREAD])
-        arrangement = Arrangement(rows, threads - threads.min(), comments_only=comments_only)
-        self._doubtful_roots += arrangement.doubtful_roots()
-        posts = arrangement.arrange(
-            partial(self._report, rows),
-            top_level=comments_only and self._has_parents,
-            keep_repeats=self._options.keep_everything,
+        if articles and mapping.comments_only is None:
+            mapping = replace(mapping, comments_only=True)
+        builder = ThreadBuilder(
+            mapping, self._options, self._label, is_ours=self._is_ours, note=self._note, on_fault=self._report
         )
-        batch = Batch.from_posts(posts.select([n for n in posts.column_names if n not in _WORKING_COLUMNS]))
+        for pieces in self._grouper.groups():
+            rows = pa.concat_tables(
+                conformed(each if is_day_first else _month_first(each), schema) for each in pieces
+            )
+            threads = np.array(rows[THREAD])
+            batch = builder.build(rows, threads - threads.min())
+            for facts in (*(table.facts_of(batch) for table in articles), repeated_facts(batch)):
+                batch = with_root_facts(batch, facts) if facts else batch
+            yield self._finished(batch, rows, mapping)
+
+    def _finished(self, batch: Batch, rows: pa.Table, mapping: FieldMapping) -> Batch:
         facts = {"utc_assumed": np.full(len(batch), self._times.utc_assumed)}
-        if SECTION in posts.column_names:
-            known = np.flatnonzero(as_mask(posts[SECTION].is_valid()))
-            firsts = find(pa.array(np.arange(len(batch))), pa.array(batch.thread_of_row[known]))
-            facts["section"] = take_rows(posts[SECTION].take(known), firsts)
-        if self._is_wordpress:
-            facts["platform"] = pa.repeat("wordpress", len(batch))
+        if mapping.platform:
+            facts["platform"] = pa.repeat(mapping.platform, len(batch))
         if rows["position"].null_count and 2 * rows["created_at"].null_count > len(rows):
             facts["display_ordered"] = _is_display_ordered(batch)
-        for name in set(THREAD_FLAGS) & set(posts.column_names):
-            facts[name] = facts.get(name, False) | batch.any_by_thread(as_mask(read_flags(posts[name])))
-        batch = batch if self._options.keep_everything else batch.without_columns(THREAD_FLAGS)
-        return Batch(batch.posts, with_columns(batch.threads, **facts))
+        for name in set(THREAD_FLAGS) & set(batch.posts.column_names):
+            facts[name] = facts.get(name, False) | batch.any_by_thread(as_mask(read_flags(batch.posts[name])))
+        unwanted = [
+            *filter(_is_working, batch.posts.column_names),
+            *(() if self._options.keep_everything else THREAD_FLAGS),
+        ]
+        return Batch(batch.without_columns(unwanted).posts, with_columns(batch.threads, **facts))
 
     def _report(self, rows: pa.Table, kind: str, faulty: Rows) -> None:
         if kind == "duplicate id" and not self._options.keep_everything:
             self._import_report.leave_out("duplicate id", len(faulty))
-        for row in faulty.tolist():
-            part, *place = (rows[name][row].as_py() for name in (_PART, "thread_id", "post_id", ROW))
+        places = rows.select([_PART, "thread_id", "post_id", ROW]).take(faulty)
+        for part, *place in zip(*places.to_pydict().values(), strict=True):
             self._import_report.add_fault(InputFault(kind, self._labels[part], *place))
 
 
-class _ParentEvidence:
-    """Collect what the parent column says of whether a table holds comments alone."""
-
-    def __init__(self) -> None:
-        self.has_links = False
-        self._zeros = 0
-        self._threads_with_zeros: set[str] = set()
-        self._has_roots = False
-
-    def add(self, chunk: pa.Table) -> None:
-        is_zero = is_among(chunk["parent_id"], ZEROS)
-        is_empty = as_mask(chunk["parent_id"].is_null()) | is_among(chunk["parent_id"], NULLS)
-        self.has_links |= bool((~is_zero & ~is_empty).any())
-        self._has_roots |= bool(is_empty.any() or is_among(chunk["post_id"], ZEROS).any())
-        if not self._has_roots:
-            self._zeros += int(is_zero.sum())
-            self._threads_with_zeros.update(
-                joined(chunk["site"], chunk["thread_id"]).filter(is_zero).to_pylist()
-            )
-
-    @property
-    def suggests_comments_only(self) -> bool:
-        return not self._has_roots and self._zeros > len(self._threads_with_zeros)
+def _is_working(name: str) -> bool:
+    return name.startswith(WORKING_PREFIX) or name in (ROW, THREAD, IS_ARTICLE)
 
 
 def _month_first(piece: pa.Table) -> pa.Table:

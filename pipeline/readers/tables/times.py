@@ -50,10 +50,13 @@ class TimeReader:
         self._vote = DayOrderVote()
         self._ambiguous: str | None = None
         self.utc_assumed = False
+        # The last column read has times with a zone, and times for which UTC was assumed.
+        self.mixes_zones = False
 
     def read(self, column: Column, name: str) -> DateReadings:
         """Read a column of times. One whose name says that it is in UTC is so, whatever zone was given."""
         self._zone = UTC if name.lower().endswith(("utc", "gmt")) else self._given_zone
+        self.mixes_zones = False
         return self._read(column)
 
     def _read(self, column: Column) -> DateReadings:
@@ -129,7 +132,7 @@ class TimeReader:
         return np.array(day_first)[rows], np.array(month_first)[rows], np.array(has_zone)[rows]
 
     def _read_spelling(self, text: str) -> "_Day":
-        day = _read_day(text)
+        day = _read_day(text, self._given_order is not None)
         self._vote.add(day.written)
         if not np.isnat(day.day_first) and day.day_first != day.month_first:
             self._ambiguous = self._ambiguous or text
@@ -138,6 +141,9 @@ class TimeReader:
     def _to_utc(self, times: Times, has_zone: Mask | bool = False) -> Times:
         is_local = ~np.isnat(times) & ~np.asarray(has_zone)
         self.utc_assumed |= self._zone is None and bool(is_local.any())
+        self.mixes_zones |= self._zone is None and bool(
+            is_local.any() and (~np.isnat(times) & ~is_local).any()
+        )
         if self._zone is None or not is_local.any():
             return times
         # An hour that comes twice is taken at its first coming, and one that is skipped an hour on.
@@ -158,9 +164,12 @@ def is_blank(texts: Column) -> Mask:
 
 
 @lru_cache(2**14)
-def _read_day(text: str) -> _Day:
+def _read_day(text: str, is_order_given: bool) -> _Day:
     found = machine_time(text) or find_date(text)
-    first, second = (resolve_dates([found], zone=None, now=None, day_first=order) for order in (True, False))
+    first, second = (
+        resolve_dates([found], zone=None, now=None, day_first=order, is_order_given=is_order_given)
+        for order in (True, False)
+    )
     times = [
         np.datetime64(time.replace(tzinfo=None) if time else "NaT", "us")
         for time in first.times + second.times

@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from typing import get_args
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from replytree.parsers.fields.comments import plain_text
+from replytree.parsers.fields.values import FALSE_WORDS, read_votes, rich_text
 from replytree.pipeline.arrow.columns import (
     Column,
     Mask,
@@ -17,10 +20,10 @@ from replytree.pipeline.arrow.columns import (
     matches,
     null_where,
 )
-from replytree.pipeline.readers.tables.names import is_address
 from replytree.records import ParentSource
+from replytree.schema import POSTS
 
-_FALSE = ("", "0", "0.0", "false", "f", "no", "n", "null", "none", "nan", "na", "\\n")
+_FALSE = (*FALSE_WORDS, "", "0.0", "null", "none", "nan", "na", "\\n")
 # Only spellings that a number keeps when it is written again: not 007, and not 1.10.
 _EXACT_SPELLINGS = {
     pa.int64(): r"^(?:0|-?[1-9]\d{0,17})$",
@@ -39,6 +42,31 @@ class CellError(Exception):
 def refuse(is_bad: Mask, problem: str) -> None:
     if is_bad.any():
         raise CellError(is_bad, problem)
+
+
+def column_or_nulls(chunk: pa.Table, name: str) -> Column:
+    return chunk[name] if name in chunk.column_names else pa.nulls(len(chunk), pa.string())
+
+
+def combined(column: Column) -> pa.Array:
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+
+def first_filled(columns: Sequence[Column], size: int) -> Column:
+    """Take each row's value from the first column that has one."""
+    filled = [column for column in columns if column.null_count < size] or columns[:1]
+    if len(filled) < 2:
+        return filled[0] if filled else pa.nulls(size, pa.string())
+    if len({column.type for column in filled}) > 1 or pa.types.is_nested(filled[0].type):
+        filled = [as_text(column) for column in filled]
+    return pc.coalesce(*(null_where(column, is_empty(column)) for column in filled))
+
+
+def is_empty(column: Column) -> Mask:
+    if is_text(column.type):
+        column = as_text(column).fill_null("")
+        return as_mask(pc.or_(pc.equal(column, ""), pc.utf8_is_space(column)))
+    return as_mask(column.is_null(nan_is_null=True))
 
 
 def trimmed(column: Column) -> Column:
@@ -90,9 +118,36 @@ def read_positions(column: Column) -> Column:
 
 
 def read_scores(column: Column) -> Column:
-    """Read whole numbers of votes, and null anything else."""
-    texts = trimmed(column)
-    return null_where(texts, ~matches(texts, r"^-?\d{1,9}(?:\.0+)?$")).cast(pa.float64()).cast(pa.int32())
+    """Read counts of votes, such as `12` or `1.2K`, and null anything else."""
+    distinct = pc.unique(column)
+    votes = [read_votes(text or "") for text in as_text(distinct).to_pylist()]
+    return pa.array(votes, pa.int32()).take(pc.index_in(column, distinct))
+
+
+def are_scores(column: Column) -> bool:
+    """Say whether `read_scores` loses nothing of a column."""
+    return bool(read_scores(column).null_count == is_empty(column).sum())
+
+
+def read_texts(column: Column, markup: str | None) -> Column:
+    """Read plain text, rich-text lists, or text in a markup."""
+    if pa.types.is_nested(column.type):
+        column = pa.array(map(rich_text, column.to_pylist()), pa.string())
+    texts = combined(
+        as_text(
+            null_where(column, is_empty(column)) if pa.types.is_floating(column.type) else column
+        ).fill_null("")
+    )
+    if not markup:
+        return texts
+    is_marked = matches(texts, "[<&]")
+    plain = [plain_text(source, markup).text for source in texts.filter(is_marked).to_pylist()]
+    return pc.replace_with_mask(texts, pa.array(is_marked), pa.array(plain, pa.string()))
+
+
+def read_quotes(column: Column) -> Column:
+    kind = POSTS.field("quotes").type
+    return read_as(column, kind) or pa.nulls(len(column), kind)
 
 
 def read_flags(column: Column) -> Column:
@@ -120,14 +175,11 @@ def read_as(column: Column, kind: pa.DataType) -> Column | None:
         return None
 
 
-def without_addresses(names: Column) -> Column:
-    """Replace each e-mail or IP address by a digest, so that authors can still be told apart."""
-    values = zip(names.to_pylist(), is_address(names), strict=True)
-    return pa.array([f"user-{digest(name)[:8]}" if hide else name for name, hide in values], pa.string())
-
-
-def digest(*values: object) -> str:
-    return hashlib.sha256("\0".join(map(str, values)).encode()).hexdigest()[:16]
+def digests(*columns: Column) -> Column:
+    """Return a short, stable id for each row, from its values in these columns."""
+    texts = (as_text(column).fill_null("") for column in columns)
+    rows = pc.binary_join_element_wise(*texts, "\0").cast(pa.binary()).to_pylist()
+    return pa.array([hashlib.sha256(row).hexdigest()[:16] for row in rows], pa.string())
 
 
 def exact_types(texts: Column, among: list[pa.DataType] | None) -> list[pa.DataType]:

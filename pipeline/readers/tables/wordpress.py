@@ -1,15 +1,20 @@
 """Handle what is particular to a dump of WordPress's `wp_comments` table."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from replytree.parsers.text import html_to_line, html_to_text
-from replytree.pipeline.arrow.columns import Column, Mask, as_text, is_among, null_where
-from replytree.pipeline.readers.tables.names import simplified
+from replytree.parsers.fields.names import simplified
+from replytree.parsers.text import html_to_line
+from replytree.pipeline.arrow.columns import Column, Mask, as_text, is_among
 from replytree.pipeline.readers.tables.values import read_ids
 
+_COLUMNS = """ID post_ID author author_email author_url author_IP date date_gmt content karma approved agent
+    type parent"""
+_HEADER = [*(f"comment_{name}" for name in _COLUMNS.split()), "user_id"]
+_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
 # For each column, the values that keep a row out, with the reason.
 _LEFT_OUT = {
     "commentapproved": {
@@ -21,8 +26,14 @@ _LEFT_OUT = {
 }
 
 
-def is_wordpress(columns: Mapping[str, str]) -> bool:
-    return simplified(columns.get("thread_id", "")) == "commentpostid"
+def is_wordpress(names: Sequence[str]) -> bool:
+    return {"commentpostid", "commentcontent"} <= set(map(simplified, names))
+
+
+def header_for(row: Sequence[object]) -> list[str] | None:
+    """Return the names for a dump without a header, which phpMyAdmin writes by default."""
+    is_dump = len(row) == len(_HEADER) and all(_TIME.fullmatch(str(cell)) for cell in row[6:8])
+    return _HEADER if is_dump else None
 
 
 def unpublished(chunk: pa.Table) -> dict[str, Mask]:
@@ -34,12 +45,7 @@ def unpublished(chunk: pa.Table) -> dict[str, Mask]:
     }
 
 
-def read_markup(columns: Mapping[str, Column]) -> dict[str, Column]:
-    """Convert texts and names from HTML, and null a guest's user id, which is 0."""
-    texts = [html_to_text(html, keep_newlines=True).text for html in columns["text"].to_pylist()]
-    authors = [name and (html_to_line(name) or None) for name in as_text(columns["author"]).to_pylist()]
-    return {
-        "text": pa.array(texts, pa.string()),
-        "author": pa.array(authors, pa.string()),
-        "author_id": null_where(columns["author_id"], is_among(columns["author_id"], ["0"])),
-    }
+def read_names(column: Column) -> Column:
+    """Convert authors' names, which are stored as HTML."""
+    names = [name and (html_to_line(name) or None) for name in as_text(column).to_pylist()]
+    return pa.array(names, pa.string())

@@ -56,7 +56,7 @@ def test_other_files_in_a_folder_are_counted(tmp_path):
     assert len(batch) == 2
     assert report.left_out == {"file in no known format": 2}
     assert len(report.unreadable) == 1
-    assert "prices.csv has no post_id column" in report.unreadable[0]
+    assert "prices.csv has no column that looks like the text" in report.unreadable[0]
 
 
 def test_an_output_inside_the_input_folder_is_not_read(tmp_path):
@@ -75,7 +75,7 @@ def test_an_output_inside_the_input_folder_is_not_read(tmp_path):
         (gzip.compress(as_csv().encode())[:60], "cut short"),
         (b'[{"post_id": 1, ', "not valid JSON"),
         (b'[{"a":' * 100_000, "not valid JSON"),
-        (b'{"post_id": 1, ', "line 1: not valid JSON"),
+        (b'{"post_id": 1, ', "not valid JSON.*line 1"),
         (b"post_id,position,text\n1,first,a\n", "row 2, column position: 'first' is not a number"),
         (b"post_id,parent_source,text\n1,guess,a\n", "not one of stated"),
     ],

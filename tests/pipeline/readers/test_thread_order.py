@@ -50,7 +50,7 @@ def test_position_is_the_order_and_else_time_with_gaps_and_ties_in_row_order():
         ("0 1>0 2>0", "0 1>0 2>0", {}),
         ("a>0 b>0 c>b", "root a>root b>root c>b", {}),
         ("a>t3_t b>t1_a", "t3_t a>t3_t b>a", {}),
-        ("b>a c>a", "a b>a c>a", {"missing parent": [0, 1]}),
+        ("b>a c>a", "a b>a c>a", {}),
         ("a b>a c>x d>x", "a b>a x c>x d>x", {"missing parent": [2]}),
         ("a b>a b>b c>b", "a b>a c>b", {"duplicate id": [2]}),
         ("a b>c c>b", "a b c>b", {"cycle": [1]}),
@@ -93,21 +93,20 @@ def test_rows_without_ids_are_kept_and_reported(tmp_path):
 
 
 def test_comments_only():
-    assert shape(read(table("a b>0 c>b"), comments_only=True)[0]) == "root a>root b>root c>b"
+    assert shape(read(table("a b c>b"), comments_only=True)[0]) == "root a>root b>root c>b"
     assert shape(read(table("a b").drop(columns="parent_id"), comments_only=True)[0]) == "root a b"
     assert shape(read(table("root a>root"), comments_only=True)[0]) == "root a>root"
     assert shape(read(table("a>0 b>0"), comments_only=False)[0]) == "a b>a"
 
 
-def test_a_doubtful_first_row_gets_a_message(caplog):
-    caplog.set_level(logging.WARNING)
+def test_a_doubtful_first_row_gets_a_message():
+    def warnings(frame, **options):
+        return "".join(line for level, line in read(frame, **options)[1].lines() if level == logging.WARNING)
+
     for plain in (table("a b>a"), table("a b", title=["Title", None]), table("a b", position=[0, 1])):
-        read(plain)
-    read(table("a b c>b"), comments_only=False)
-    assert not caplog.text
-    read(table("a b c>b"))
-    assert "first row is the article" in caplog.text
-    assert "--comments-only" in caplog.text
+        assert not warnings(plain)
+    assert not warnings(table("a b c>b"), comments_only=False)
+    assert "first row is the article" in warnings(table("a b c>b"))
 
 
 def test_flat_and_depth_cap():

@@ -1,0 +1,99 @@
+"""Work out each row's parent from ids, paths, depths or authors' names, whichever a table has."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from replytree.parsers.fields.links import last_ancestor
+from replytree.parsers.fields.names import parse_name
+from replytree.parsers.fields.values import KINDS, NULLS, TOP_MARKS
+from replytree.pipeline.arrow.columns import (
+    Column,
+    Mask,
+    Rows,
+    as_mask,
+    is_among,
+    joined,
+    matches,
+    null_where,
+    take_rows,
+)
+from replytree.pipeline.readers.tables.values import read_flags, trimmed
+
+
+def read_parents(named: Sequence[Column], paths: Column, ids: Column, separator: str | None) -> Column:
+    """Return the first of several columns that names a post, or else what the paths or the ids show."""
+    if len(named) > 1:
+        marks = (*TOP_MARKS, *NULLS)
+        direct = [null_where(each, is_among(each, marks) | as_mask(pc.equal(each, ids))) for each in named]
+        # Where no column names a post, the last says best whether that means top level.
+        return pc.coalesce(*direct, named[-1])
+    if named:
+        return named[0]
+    if paths.null_count < len(paths):
+        pairs = zip(paths.to_pylist(), ids.to_pylist(), strict=True)
+        return pa.array([last_ancestor(path or "", own) for path, own in pairs], pa.string())
+    if separator:
+        pieces = pc.split_pattern(ids, separator, max_splits=1, reverse=True)
+        return null_where(pc.list_element(pieces, 0), ~as_mask(pc.match_substring(ids, separator)))
+    return pa.nulls(len(ids), pa.string())
+
+
+def read_kinds(column: Column) -> Column:
+    """Read words such as `post`, `comment` and `reply` as the depths 0, 1 and 2."""
+    found = pc.index_in(pc.utf8_lower(trimmed(column)), pa.array(list(KINDS)))
+    return pa.array(KINDS.values(), pa.int64()).take(found)
+
+
+def read_depths(column: Column, name: str) -> Column:
+    """Read levels, or flags such as `is_reply` and `is_root`, as numbers that grow with depth."""
+    texts, concepts = trimmed(column), parse_name(name).concepts
+    if "depth" in concepts and "top" not in concepts:
+        return null_where(texts, ~matches(texts, r"^\d{1,6}(\.0)?$")).cast(pa.float64()).cast(pa.int64())
+    says_top = "top" in concepts or ("parent" in concepts and "has" not in name.lower())
+    return pa.array(1 + (as_mask(read_flags(column)) != says_top).astype(np.int64))
+
+
+def parents_by_depth(depths: Column, threads: Rows, times: Column) -> Rows | None:
+    """Return the nearest row above each that is less deep, or None if the rows are not in nested order."""
+    order = np.argsort(threads, kind="stable")
+    depth = np.array(depths.fill_null(pc.min(depths).as_py() or 0))[order]
+    parents, rows = np.full(len(order), -1), np.arange(len(order))
+    starts = np.searchsorted(threads[order], threads[order])
+    for level in np.unique(depth)[1:]:
+        above = np.maximum.accumulate(np.where(depth < level, rows, -1))
+        parents = np.where((depth == level) & (above >= starts), above, parents)
+    is_reply = parents >= 0
+    found = np.full(len(order), -1)
+    found[order[is_reply]] = order[parents[is_reply]]
+    is_early = as_mask(pc.less(times, take_rows(times, found)))
+    # A list of all the top-level comments and then all the replies would give every reply to the last one.
+    returns = (np.diff(depth) < 0) & (np.diff(threads[order]) == 0)
+    is_by_level = not returns.any() and is_reply.sum() > 3 and (~is_reply).sum() > 3 * (threads.max() + 1)
+    return None if is_by_level or 10 * is_early.sum() > is_reply.sum() else found
+
+
+def parents_by_name(names: Column, authors: Column, groups: Rows, ranks: Rows) -> tuple[Rows, Mask]:
+    """Return the last earlier row in each row's group whose author has the name, and whether it is alone."""
+    keys = [joined(groups, pc.utf8_ltrim(each, "@")) for each in (authors, names)]
+    distinct = pc.unique(keys[0]).drop_null()
+    own, wanted = (np.array(pc.index_in(key, distinct).fill_null(-1), np.int64) for key in keys)
+    size = len(ranks) + 1
+    order = np.argsort(own * size + ranks)
+    places = (own * size + ranks)[order]
+    first, stop = (np.searchsorted(places, wanted * size + bound) for bound in (0, ranks))
+    return np.where((wanted >= 0) & (stop > first), order[stop - 1], -1), stop - first == 1
+
+
+def top_ancestors(parents: Rows) -> Rows:
+    """Return each row's topmost ancestor. Rows on a cycle get the first of its rows."""
+    rows = np.arange(len(parents))
+    above, least = np.where(parents < 0, rows, parents), rows
+    for _ in range(len(parents).bit_length() + 1):
+        least = np.minimum(least, least[above])
+        if np.array_equal(higher := above[above], above) and (parents[above] < 0).all():
+            break
+        above = higher
+    return np.where(parents[above] < 0, above, least[above])

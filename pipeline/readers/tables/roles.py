@@ -1,0 +1,123 @@
+"""Choose the mapping of a table's columns, and describe the choice to the user."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from replytree.errors import InputError
+from replytree.parsers.fields.mapping import Columns, FieldMapping
+from replytree.parsers.fields.names import name_scores, simplified
+from replytree.parsers.fields.nesting import IS_ARTICLE, NESTED_IN, TOP, Node
+from replytree.parsers.fields.roles import SAMPLE_ROWS, Inference, infer_roles
+from replytree.parsers.fields.structure import matching_mapping
+from replytree.pipeline.arrow.columns import as_text
+from replytree.pipeline.readers.options import ReadOptions
+from replytree.pipeline.readers.tables.raw_table import ROW, is_replytree_table
+from replytree.schema import INPUT_ROW, POSTS, prediction_columns
+
+# Columns that the readers add, and the user never sees.
+HIDDEN = (ROW, INPUT_ROW, IS_ARTICLE)
+_MAIN_ROLES = ("thread_id", "post_id", "parent_id", "author", "created_at", "score")
+_NAMES_SHOWN = 30
+
+
+class NoTextError(InputError):
+    """A table has no column that could be the posts' text."""
+
+
+def choose_mapping(sample: pa.Table, known: Inference | None, options: ReadOptions, label: str) -> Inference:
+    """Combine the user's choices, then what is `known` of the format, then what the sample shows."""
+    names = [name for name in sample.column_names if name not in HIDDEN]
+    given = {role: _resolved(wanted, names, label) for role, wanted in options.given_columns.items()}
+    if known is None:
+        known = _whole_mapping(names, given, options) or infer_roles(sample_values(sample), given)
+    taken = {name for wanted in given.values() for name in wanted}
+    columns = {role: found for role, found in known.mapping.columns.items() if taken.isdisjoint(found)}
+    facts = options.field_mapping.as_dict().keys() - {"columns", "records", "holders", "article"}
+    mapping = replace(
+        known.mapping,
+        columns={role: found for role, found in (columns | given).items() if found},
+        **{name: getattr(options.field_mapping, name) for name in facts},
+    )
+    if "text" not in mapping.columns:
+        raise NoTextError(
+            f"{label} has no column that looks like the text of posts; name it with --column text=NAME "
+            f"(its columns are {listed(names) or 'none'})"
+        )
+    text, rival = mapping.columns["text"][0], known.rivals.get("text")
+    if rival and "text" not in given and "text" not in name_scores(text):
+        raise InputError(
+            f"{label}: either of two columns could be the text; "
+            f"pass {hint('text', text)} or {hint('text', rival)}"
+        )
+    return Inference(mapping, {role: name for role, name in known.rivals.items() if role not in given})
+
+
+def sample_values(chunk: pa.Table) -> dict[str, list[object]]:
+    """Return the first rows and the last, since a file may list all its replies at the end."""
+    if len(chunk) > SAMPLE_ROWS:
+        last = SAMPLE_ROWS // 4
+        chunk = chunk.take(np.r_[: SAMPLE_ROWS - last, len(chunk) - last : len(chunk)])
+    ignored = (*HIDDEN, *prediction_columns(chunk.column_names))
+    return {
+        name: (as_text(column) if pa.types.is_temporal(column.type) else column).to_pylist()
+        for name, column in zip(chunk.column_names, chunk.columns, strict=True)
+        if name not in ignored
+    }
+
+
+def describe(inference: Inference, names: Sequence[str], dropped: Iterable[str]) -> Iterator[str]:
+    """Yield which column got which role, which roles were not found, and which columns were not used."""
+    mapping = inference.mapping
+    shown = {role: [name for name in found if name in names] for role, found in mapping.columns.items()}
+    shown = {role: found for role, found in shown.items() if found and found != ["_id"]}
+    order = sorted(shown, key=lambda role: names.index(shown[role][0]))
+    roles = [
+        role if shown[role] == [role] else f"{' or '.join(map(_printable, shown[role]))} as {role}"
+        for role in order
+    ]
+    yield f"read {', '.join(roles)}" + (f" (mapping: {mapping.name})" if mapping.name else "")
+    found = {*shown, *(["parent_id"] * mapping.has_parents), *(["author"] * ("author_id" in shown))}
+    if missing := [role for role in _MAIN_ROLES if role not in found]:
+        yield f"found no column for {', '.join(missing)}; if there is one, pass --column {missing[0]}=NAME"
+    used = {name for each in mapping.columns.values() for name in each} | {*HIDDEN, *mapping.skip, *dropped}
+    if unused := [name for name in names if name not in used]:
+        yield f"gave no role to {listed(unused)}"
+
+
+def hint(role: str, name: str) -> str:
+    """Return the option that gives a column this role, as a shell needs it typed."""
+    return f"--column {shlex.quote(f'{role}={_printable(name)}')}"
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(map(_printable, names[:_NAMES_SHOWN])) + more
+
+
+def _printable(name: str) -> str:
+    """Put spaces for line breaks and control characters. `--column` ignores those, so the name works."""
+    return "the nesting" if name == NESTED_IN else re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", name)
+
+
+def _whole_mapping(names: list[str], given: Columns, options: ReadOptions) -> Inference | None:
+    if "text" in options.field_mapping.columns:
+        return Inference(FieldMapping(columns=given), {})
+    if is_replytree_table(names) and "text" in names:
+        ours = (*POSTS.names, "split", "section")
+        return Inference(FieldMapping(columns={name: (name,) for name in ours if name in names}), {})
+    builtin = matching_mapping([Node(TOP, dict.fromkeys(names), None, 0)])
+    return Inference(builtin, {}) if builtin else None
+
+
+def _resolved(wanted: Sequence[str], names: Sequence[str], label: str) -> tuple[str, ...]:
+    """Find the columns that the user named. Case, spaces and punctuation do not count."""
+    spelt = {simplified(name): name for name in reversed(names)}
+    found = [name if name in names else spelt.get(simplified(name)) for name in wanted if name]
+    if found and not any(found):
+        raise InputError(f"{label} has no column {wanted[0]!r}; its columns are {listed(names) or 'none'}")
+    return tuple(filter(None, found))

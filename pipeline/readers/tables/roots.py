@@ -1,0 +1,147 @@
+"""Decide whether a table holds its threads' articles, and what an empty parent means."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from replytree.batch import Batch
+from replytree.parsers.fields.mapping import FieldMapping
+from replytree.parsers.fields.names import parse_name
+from replytree.parsers.fields.nesting import IS_ARTICLE
+from replytree.pipeline.arrow.columns import Mask, Rows, as_mask, is_among, matches, null_where
+from replytree.pipeline.arrow.thread_order import ROOT_ID, ParentMarks, names_article, rank_rows
+
+# Fewer rows than this say nothing by their lengths.
+_FEWEST_ROWS_TO_MEASURE = 30
+# With fewer replies than this share, the empty parents may just not have been filled in.
+_LEAST_REPLY_SHARE = 0.2
+_CHANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class RootRule:
+    """A rule says which rows are articles. Without `first_rows`, only those that are marked as such are."""
+
+    first_rows: bool
+    # What shows it, or None if that is only the usual reading.
+    reason: str | None
+
+
+def marked_articles(rows: pa.Table, threads: Rows, marks: ParentMarks) -> Mask:
+    """Mark the rows that say that they are articles: by their kind, their thread's id, or the only title."""
+    if IS_ARTICLE in rows.column_names:
+        return as_mask(rows[IS_ARTICLE])
+    is_head = marks.is_head & ~marks.is_repeat
+    is_marked = np.zeros(len(rows), bool)
+    heads = rows.select(["post_id", "thread_id"]).filter(is_head)
+    # Comment 1 on article 1 is no article.
+    is_long = as_mask(pc.greater(pc.binary_length(heads["post_id"]), 4))
+    is_root = is_among(heads["post_id"], [ROOT_ID])
+    is_marked[is_head] = is_root | (is_long & names_article(heads["post_id"], heads["thread_id"]))
+    if rows["title"].null_count < len(rows):
+        has_title = (
+            matches(rows["title"], r"\S")
+            & ~marks.is_repeat
+            & ~matches(rows["title"], r"(?i)^(re|aw|sv|回复)\s?[:：]")
+        )
+        is_alone = has_title & (np.bincount(threads, has_title)[threads] == 1) & is_head
+        is_long_thread = np.bincount(threads) > 1
+        # Comments may have titles too, but then not one in most threads.
+        if is_long_thread.any() and np.bincount(threads, is_alone)[is_long_thread].mean() >= 0.5:
+            is_marked |= is_alone
+    return is_marked
+
+
+def choose_root_rule(
+    rows: pa.Table, threads: Rows, marks: ParentMarks, is_marked: Mask, mapping: FieldMapping, label: str
+) -> RootRule:
+    """Weigh the evidence in a sample of whole threads, the strongest first."""
+    first_position = pc.min(rows["position"]).as_py()
+    is_numbered = first_position == 0 or (
+        first_position is not None and mapping.columns.get("post_id") == ("post_id",)
+    )
+    if mapping.threads_by_parent or is_numbered:
+        return RootRule(True, "the format")
+    if is_marked.any():
+        return RootRule(
+            2 * np.bincount(threads, is_marked).astype(bool).mean() > 1
+            and IS_ARTICLE not in rows.column_names,
+            "marked rows",
+        )
+    names = [name for role in ("post_id", "text") for name in mapping.columns.get(role, ())]
+    concepts = {concept for name in names for concept in parse_name(name).concepts}
+    says_comments = "comment" in concepts
+    is_head = marks.is_head & ~marks.is_repeat
+    if mapping.has_parents and not marks.is_blank.all():
+        heads, blanks = (np.bincount(threads, each) for each in (is_head, marks.is_blank))
+        replies = int((~marks.is_head).sum())
+        if not is_head.any() or (heads.max() == 1 and not (says_comments and replies < max(5, len(heads)))):
+            return RootRule(True, "the parents")
+        if (
+            marks.is_top.any()
+            and blanks.max() == 1
+            and marks.is_blank[first_rows(rows, threads)].mean() > 0.5
+        ):
+            return RootRule(True, "the parents")
+        if not marks.is_blank.any():
+            return RootRule(False, "several rows of a thread are at top level")
+    if says_comments or len(rows) == threads.max() + 1 > 1:
+        return RootRule(
+            False, "its columns are named for comments" if says_comments else "no thread has a second row"
+        )
+    is_forum = "post" in concepts or any(
+        "thread" in parse_name(name).concepts
+        for name in mapping.columns.get("thread_id", ())
+        if "article" not in name.lower() and "story" not in name.lower() and "submission" not in name.lower()
+    )
+    is_forum &= "post" in concepts or "comment" not in label.lower()
+    if len(rows) < _FEWEST_ROWS_TO_MEASURE:
+        return RootRule(is_forum, None)
+    # On 19 corpora, a thread's first comment is longer than 41% to 73% of the others, and most articles
+    # than 70% or more. An article with only a title is shorter than nearly all.
+    rank, count = _length_rank(rows, threads)
+    margin = max(0.17, 0.45 / np.sqrt(count)) + 0.1 * (not is_forum)
+    if rank > 0.5 + margin or rank < 0.4 - margin:
+        return RootRule(True, "first rows differ in length" if abs(rank - 0.5) > margin + 0.1 else None)
+    return RootRule(False, None if is_forum and rank > 0.55 else "first rows are as long as others")
+
+
+def blanks_are_top_level(marks: ParentMarks, is_comment: Mask) -> bool:
+    """Say whether a table of comments is fully labelled, so that no parent means the article."""
+    is_blank, is_top = (marks.is_blank & is_comment), (marks.is_top | marks.is_own) & is_comment
+    replies = int((is_comment & ~is_blank & ~is_top).sum())
+    return not is_top.any() and replies >= _LEAST_REPLY_SHARE * is_comment.sum() and replies > 0
+
+
+def without_unlabelled_runs(batch: Batch, is_blank: Mask) -> Batch:
+    """Unlabel each run of empty parents that is too long for the replies around it, as nobody labelled it."""
+    is_comment = batch.posts["position"].to_numpy() > 0
+    blank = is_blank[is_comment]
+    if blank.all() or not blank.any():
+        return batch
+    run = np.cumsum(~blank)
+    lengths = np.bincount(run, blank)
+    # Each run is judged by the rate of replies in all the others.
+    rate = (~blank).sum() / (len(blank) - lengths)
+    is_void = np.zeros(len(is_blank), bool)
+    is_void[is_comment] = blank & (len(lengths) * (1 - rate) ** lengths < _CHANCE)[run] & (lengths[run] >= 20)
+    return batch.with_columns(
+        **{name: null_where(batch.posts[name], is_void) for name in ("parent_id", "parent_source")}
+    )
+
+
+def first_rows(rows: pa.Table, threads: Rows) -> Rows:
+    order = np.argsort(rank_rows(rows, threads))
+    return order[np.flatnonzero(np.diff(threads[order], prepend=-1))]
+
+
+def _length_rank(rows: pa.Table, threads: Rows) -> tuple[float, int]:
+    """Return the mean share of a thread's rows that are shorter than its first, and the threads counted."""
+    lengths = np.array(pc.binary_length(rows["text"]))
+    first = lengths[first_rows(rows, threads)][threads]
+    others = np.bincount(threads) - 1
+    wins = np.bincount(threads, (first > lengths) + 0.5 * (first == lengths)) - 0.5
+    is_long = others > 0
+    return float((wins[is_long] / others[is_long]).mean()), int(is_long.sum())
