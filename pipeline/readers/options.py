@@ -43,8 +43,6 @@ class ReadOptions:
     keep_everything: bool = False
     # Fill in `quotes` where a table has none. Methods read quotes from the text, and need not pay for it.
     find_quotes: bool = False
-    # A dataset's secret, with which an e-mail address gets the same made-up name in every import.
-    address_key: bytes | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if unknown := [name for name in self.columns if name not in ROLES]:

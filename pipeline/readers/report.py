@@ -56,6 +56,8 @@ class ImportReport:
     notes: dict[tuple[int, str], list[str]] = field(default_factory=dict)
     # The sites that were named after files, by a digest of the file's path.
     file_sites: dict[str, str] = field(default_factory=dict)
+    # The secret with which addresses were replaced, if the dataset had none yet.
+    new_secret: str | None = field(default=None, repr=False)
     # Threads that an export shows as no longer public: the site, the id and when the export was made.
     withdrawn: list[tuple[str, str, datetime | None]] = field(default_factory=list)
 

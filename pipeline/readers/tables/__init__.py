@@ -13,10 +13,10 @@ from replytree.errors import InputError
 from replytree.pipeline.arrow.columns import conformed
 from replytree.pipeline.arrow.prefetch import prefetch
 from replytree.pipeline.arrow.spool import open_spool
+from replytree.pipeline.readers.identities import address_key, choose_site
 from replytree.pipeline.readers.inputs import Input
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import UNKNOWN_FILE, ImportReport
-from replytree.pipeline.readers.site_names import choose_site
 from replytree.pipeline.readers.tables.articles import find_article_tables
 from replytree.pipeline.readers.tables.cleaning import ChunkNormalizer
 from replytree.pipeline.readers.tables.columnar import is_parquet, read_parquet
@@ -86,7 +86,7 @@ def read_tables(
 ) -> Iterator[Batch]:
     """Read tables as batches. Those that may share a site are read as one, as threads can span them."""
     parts, articles = find_article_tables(parts, options, report)
-    addresses = AddressMask(options.address_key)
+    addresses = AddressMask(partial(address_key, output, report))
     with open_spool() as spool:
         tables: dict[str | None, TableReader] = {}
         rows_read = 0
@@ -124,9 +124,7 @@ def read_tables(
 
 def _trial(part: RawTable, chunk: pa.Table, content: Content, options: ReadOptions) -> pa.Table:
     """Convert a chunk without reporting anything of it."""
-    normalizer = ChunkNormalizer(
-        part, chunk, content.inference, options, ImportReport(), AddressMask(options.address_key)
-    )
+    normalizer = ChunkNormalizer(part, chunk, content.inference, options, ImportReport(), AddressMask())
     return normalizer.clean(chunk, TimeReader(options))
 
 

@@ -1,11 +1,13 @@
 """Keep e-mail addresses, IP addresses and avatars out of what is imported."""
 
-import hmac
 import re
+from collections.abc import Callable
+from functools import cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from replytree.keys import Key
 from replytree.pipeline.arrow.columns import Column, as_mask, as_text, is_text, matches
 
 _PRIVATE_NAME = re.compile(r"e_?mail|(?:^|_)(?:mail|ip|ipv[46]|ipaddr(?:ess)?|remote_addr)(?:_|$)|avatar")
@@ -30,12 +32,12 @@ def is_private(name: str, column: Column) -> bool:
 class AddressMask:
     """Replace addresses that stand for authors by names that cannot be traced back to them.
 
-    With a key, an address always gets the same name. Without one, addresses are numbered as they come.
+    With a key, an address gets the same name in every import. Without one, they are numbered as they come.
     """
 
-    def __init__(self, key: bytes | None) -> None:
-        self._key = key
-        self.names: dict[str, str] = {}
+    def __init__(self, key: Callable[[], Key | None] = lambda: None) -> None:
+        self._key = cache(key)
+        self._names: dict[str, str] = {}
 
     def apply(self, authors: Column) -> Column:
         distinct = pc.unique(authors).drop_null()
@@ -47,7 +49,8 @@ class AddressMask:
         return pc.if_else(as_mask(found.is_valid()), names.take(found), authors)
 
     def _name(self, address: str) -> str:
-        if address not in self.names:
-            code = self._key and hmac.new(self._key, address.encode(), "sha256").hexdigest()[:12]
-            self.names[address] = f"user-{code or len(self.names) + 1}"
-        return self.names[address]
+        if address not in self._names:
+            key = self._key()
+            code = key.digest("address", address)[:12] if key else len(self._names) + 1
+            self._names[address] = f"user-{code}"
+        return self._names[address]

@@ -1,4 +1,4 @@
-"""Keep apart files that have the same name, when they are imported into a dataset one after the other."""
+"""Keep the names that an import makes up, for sites and for authors, the same from one import to the next."""
 
 import hashlib
 import json
@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from replytree.files import replacing
+from replytree.keys import KEY_FILE, Key, new_secret
 from replytree.pipeline.arrow.columns import find, joined
 from replytree.pipeline.readers.report import ImportReport
 from replytree.pipeline.store import Dataset, is_dataset
+from replytree.pipeline.writers.tables import is_table_path
 
 # In a dataset: the site that each imported file was given, by a digest of its path.
 SOURCES_FILE = "sources.json"
@@ -40,8 +42,22 @@ def choose_site(
     return report.file_sites[key]
 
 
-def remember_sites(dataset: Path, report: ImportReport) -> None:
-    """Record the sites that an import made up. Call this while the dataset is locked."""
+def address_key(output: Path | None, report: ImportReport) -> Key | None:
+    """Return the key of the dataset that is being added to, which `remember_identities` saves if new."""
+    if output is None or is_table_path(output):
+        return None
+    if key := Key.find(output):
+        return key
+    report.new_secret = new_secret()
+    return Key(report.new_secret)
+
+
+def remember_identities(dataset: Path, report: ImportReport) -> None:
+    """Record the sites that an import made up, and its key. Call this while the dataset is locked."""
+    if report.new_secret and not Key.find(dataset):
+        with replacing(dataset / KEY_FILE) as draft:
+            draft.touch(mode=0o600)
+            draft.write_text(report.new_secret + "\n", encoding="utf-8")
     known = _known_sites(dataset)
     if known | report.file_sites != known:
         with replacing(dataset / SOURCES_FILE) as draft:
