@@ -6,23 +6,16 @@ from functools import partial
 from itertools import chain
 from urllib.parse import unquote
 
-from replytree.pipeline.privacy import contacts
+from replytree.pipeline.privacy.code import is_code
 from replytree.pipeline.privacy.contacts import Edit
+from replytree.pipeline.privacy.links import find_links, is_personal
+from replytree.pipeline.privacy.markup import find_headers
 from replytree.pipeline.privacy.normalize import UNSPACED, fold, words_of
 from replytree.pipeline.privacy.people import Mention, People
-from replytree.pipeline.privacy.vocabulary import CommonWords, is_everyday, is_stop_word
+from replytree.pipeline.privacy.vocabulary import CommonWords, is_everyday, is_stop_word, is_well_known
 
 Renamer = Callable[[str, str], str]
 
-# Ours, and those that raw forum and mail text holds.
-_HEADER = re.compile(
-    r"""^(?:>\ ?)+(?!>)(\S.{0,79})\ wrote:\s*?$
-      | ^[> ]*On\ .{6,60}[\dM],?\ ([^\d\s].{0,59}?)(?:\ <.{1,80}>)?\ wrote:
-      | (?i:originally\ posted\ by):?\ ([^\n:]{1,40}?)(?:\ View\ Post|:|$)
-      | (?i:\[quote(?:\ author|\ name)?=)["']?([^\]"',;\n]{1,80})""",
-    re.MULTILINE | re.VERBOSE,
-)
-_HEADER_CUES = ("wrote:", "osted", "OSTED", "uote", "UOTE")
 # The mark comes first and its context after, since a search for one of three characters is fast.
 _HANDLE = re.compile(
     r"""[@＠/] (?: (?<!/) (?<![0-9A-Za-z_@].)                  # @name
@@ -31,11 +24,12 @@ _HANDLE = re.compile(
         ) (\w(?:[\w.-]{0,60}\w)?)  (?:\ ([A-ZÀ-ÞА-Я][^\W\d_A-Z]+)\b)?""",
     re.VERBOSE,
 )
-MAY_HOLD_HEADER = r"(?i) wrote:|posted by|\[quote"
 MAY_HOLD_HANDLE = r"[@＠]|\bu/"
 _NOT_HANDLES = re.compile(
     r"all|everyone|here|Override|Test|Deprecated|param|returns?|throws|brief|media|import|property"
     r"|(?:static|class|abstract)method|dataclass|_|_Z\w+|\d[\d.-]*\w{0,3}"
+    r"|(?:sub)?package|author|version|copyright|license|var|see|since|link|todo|deprecated|type|include|mixin"
+    r"|font-face|keyframes|charset|interface|implementation|end|echo|latest|types"
 )
 _CODE_FOLLOWS = re.compile(r"[(=\\]|/\w")
 
@@ -57,6 +51,9 @@ _NEXT_NAME = re.compile(r" ([A-Z][a-z]+)\b")
 _CAPITALISED_BEFORE = re.compile(r"\w [A-Z]\w+ $")
 _NAME_GAP = re.compile(r"\n|[,;:!?] ")
 _OPENING_CALL = re.compile(r"\n(?:(?:Hi|Hey|Thanks),? )?([A-Z]\w{2,20}) ?[,:]")
+_DETERMINER = re.compile(r"\b(the|an?|my|your|planet) $", re.IGNORECASE)
+_COMPOUND_BEFORE, _COMPOUND_AFTER = re.compile(r"(?<![\w:-])[\w:-]*$"), re.compile(r"[\w:-]*(?:\(\S)?")
+_JOINT = re.compile(r"\w(?:[-_(]|::)(?=\S)")
 _JOINED = re.compile(r"\w[_.-]\w")
 _CONTEXT = 24
 
@@ -72,7 +69,7 @@ class Masker:
 
     def add_mentioned_names(self, text: str) -> None:
         """Learn the names of those who are quoted or mentioned, but write nothing in the thread."""
-        quoted = (match[match.lastindex or 0] for match in _headers(text))
+        quoted = (match[match.lastindex or 0] for match in find_headers(text))
         handles = (text[slice(*span)] for span, name in self._handles(text, 0) if not name)
         # A handle in lower case is as often a word of code.
         for name in chain(quoted, (name for name in handles if not (name.isalpha() and name.islower()))):
@@ -82,14 +79,16 @@ class Masker:
                 self._people.add(name)
 
     def meet(self, name: str) -> None:
-        if not self._people.called(name, 0):
-            self._people.add(name)
+        """Learn the name of somebody who wrote nothing in the thread."""
+        if not self._people.is_called(name):
+            is_personal_name = 1 < len(name.split()) < 4 and not self._is_ordinary(words_of(name))
+            self._people.add(name, has_parts=is_personal_name)
 
     def rename(self, written: str, position: int) -> str:
         return self._rename(self._people.called(written, position) or written)
 
     def headers(self, text: str, position: int) -> Iterator[Edit]:
-        for match in _headers(text):
+        for match in find_headers(text):
             group = match.lastindex or 0
             yield Edit(*match.span(group), self.rename(match[group], position))
 
@@ -99,8 +98,8 @@ class Masker:
 
     def links(self, text: str) -> Iterator[Edit]:
         """Mask personal links, and claim the others unchanged so that nothing in them is taken for a name."""
-        for match in contacts.links(text):
-            is_private = contacts.is_personal(match[0]) or self.is_named_in(match[0])
+        for match in find_links(text):
+            is_private = is_personal(match[0]) or self.is_named_in(match[0])
             yield Edit(*match.span(), "[link]" if is_private else match[0])
 
     def is_named_in(self, address: str, *, in_full: bool = False) -> bool:
@@ -115,15 +114,23 @@ class Masker:
             if not self._is_ordinary(words_of(call[1])) and (name := self._person_called(call[1], position)):
                 yield Edit(call.start(1) - 1, call.end(1) - 1, self._rename(name))
         for mention in self._people.mentions(text, fold(text)):
-            if self._means_person(text, mention):
-                name = self._people.meant_by(mention.alias, position)
-                yield Edit(mention.start, mention.stop, self._rename(name))
+            start, stop, alias = mention
+            # The mark keeps the cut from looking like the start of the text.
+            before = text[:start] if start <= _CONTEXT else "#" + text[start - _CONTEXT : start]
+            after = text[stop : stop + _CONTEXT]
+            if self._means_person(before, text[start:stop], after, mention):
+                name = self._people.meant_by(alias, position)
+                if not self._is_a_thing(text, mention, before, after, self._people.wrote_by(name, position)):
+                    yield Edit(start, stop, self._rename(name))
 
     def _handles(self, text: str, position: int) -> Iterator[tuple[tuple[int, int], str | None]]:
         """Yield the span of each @name, and the participant if it is one. A stranger's includes a surname."""
         for match in _HANDLE.finditer(text):
             handle, surname = match.groups()
-            if _NOT_HANDLES.fullmatch(handle) or _CODE_FOLLOWS.match(text, match.end(1)):
+            if _CODE_FOLLOWS.match(text, match.end(1)):
+                continue
+            is_suspect = _NOT_HANDLES.fullmatch(handle) or is_code(text, match.start())
+            if is_suspect and not self._people.has_written(handle):
                 continue
             # Without spaces the handle runs on into the sentence, and `names` knows where it ends.
             if UNSPACED.search(handle) and any(
@@ -137,11 +144,8 @@ class Masker:
     def _person_called(self, written: str, position: int) -> str | None:
         return self._people.called(written, position) or self._people.shortened_to(written, position)
 
-    def _means_person(self, text: str, mention: Mention) -> bool:
-        start, stop, alias = mention
-        written, after = text[start:stop], text[stop : stop + _CONTEXT]
-        # The mark keeps the cut from looking like the start of the text.
-        before = text[:start] if start <= _CONTEXT else "#" + text[start - _CONTEXT : start]
+    def _means_person(self, before: str, written: str, after: str, mention: Mention) -> bool:
+        alias = mention.alias
         if _NAME_GAP.search(written) and written not in alias.owners:
             return False
         if before.endswith(("@", "＠")):
@@ -158,6 +162,28 @@ class Masker:
         if written.islower() and written not in alias.owners:
             return bool(_GREETING.search(before) and _PAUSE.match(after)) and not is_everyday(alias.words[0])
         return _is_addressed(before, after) or self._reads_as_name(before, written, after, mention)
+
+    def _is_a_thing(self, text: str, mention: Mention, before: str, after: str, has_written: bool) -> bool:
+        """Return whether a word of somebody's name is here part of code, or names a thing such as Earth."""
+        start, stop, alias = mention
+        written, is_ordinary = text[start:stop], self._is_ordinary(alias.words)
+        if not written.isalpha() or UNSPACED.match(written) or before.endswith(("@", "＠", "/", "~")):
+            return False
+        if (alias.owners and not is_ordinary and not written.islower()) or _is_addressed(before, after):
+            return False
+        if written.islower():
+            compound = _COMPOUND_BEFORE.findall(before)[0] + written + _COMPOUND_AFTER.findall(after)[0]
+            joints = len(_JOINT.findall(compound))
+            if is_ordinary:
+                return bool(joints) or is_code(text, start)
+            return joints > 1 or (bool(joints or not alias.owners) and is_code(text, start))
+        if _AGREEMENT.search(before) or (_REPORTED.match(after) and after[0] == " "):
+            return False
+        if is_well_known(written) or (is_ordinary and is_code(text, start)):
+            return True
+        if (determiner := _DETERMINER.search(before)) and (is_ordinary or determiner[1].lower() != "the"):
+            return True
+        return self._vocabulary.is_proper_noun(written) and bool(is_ordinary or determiner or not has_written)
 
     def _reads_as_name(self, before: str, written: str, after: str, mention: Mention) -> bool:
         """Return whether an ordinary word is used as a name, although nobody is addressed by it."""
@@ -179,8 +205,8 @@ class Masker:
         surname = _NEXT_NAME.match(after)
         return bool(surname and not self._is_ordinary(words_of(surname[1])))
 
-    def _is_ordinary(self, words: Iterable[str]) -> bool:
-        return all(self._vocabulary.is_ordinary(word, self._language) for word in words)
+    def _is_ordinary(self, words: tuple[str, ...]) -> bool:
+        return self._vocabulary.are_ordinary(words, self._language)
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
@@ -199,21 +225,10 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
 
 def written_names(text: str) -> set[str]:
     """Return whatever a quote header or an @mention in the text may give as a name."""
-    names = {match[match.lastindex or 0] for match in _headers(text)}
+    names = {match[match.lastindex or 0] for match in find_headers(text)}
     for match in _HANDLE.finditer(text):
         names |= {match[1], text[match.start(1) : match.end()]}
     return names
-
-
-def _headers(text: str) -> Iterator[re.Match[str]]:
-    """Find quote headers. Only lines with a cue are searched, as the pattern is slow."""
-    lines = set()
-    for cue in _HEADER_CUES:
-        stop = 0
-        while (found := text.find(cue, stop)) >= 0:
-            stop = text.find("\n", found) + 1 or len(text)
-            lines.add((text.rfind("\n", 0, found) + 1, stop))
-    return (match for line in sorted(lines) for match in _HEADER.finditer(text, *line))
 
 
 def _is_addressed(before: str, after: str) -> bool:

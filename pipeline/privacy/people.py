@@ -5,7 +5,6 @@ import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -23,13 +22,12 @@ _MOST_WORDS_WITH_PARTS = 4
 _SHORTEST_PART = 3
 
 
-@dataclass
-class Alias:
+class Alias(NamedTuple):
     """Holds one spelling: the whole name of its `owners`, and a part of the name of its `sharers`."""
 
     words: Words
-    owners: list[str] = field(default_factory=list)
-    sharers: list[str] = field(default_factory=list)
+    owners: list[str]
+    sharers: list[str]
 
 
 class Mention(NamedTuple):
@@ -58,18 +56,19 @@ class People:
     def author_words(self) -> set[str]:
         return {spelling for word in self._by_word for spelling in (word, word.title())}
 
-    def add(self, name: str) -> None:
+    def add(self, name: str, *, has_parts: bool = True) -> None:
         whole, parts = _spellings(name)
         for words in whole:
             self._alias(words).owners.append(name)
-        for words in parts:
+        for words in parts if has_parts else ():
             self._alias(words).sharers.append(name)
 
     def mentions(self, text: str, folded: str) -> Iterator[Mention]:
         """Yield every place where an alias stands, whether or not it means the person."""
         for word in sorted(self._by_word.keys() & folded.split()):
             for alias in self._by_word[word]:
-                yield from (Mention(*span, alias) for span in _spans(alias.words, folded))
+                for start, stop in _spans(alias.words, folded):
+                    yield Mention(start, stop, alias)
         for character in sorted(self._unspaced.keys() & text) if self._unspaced else ():
             for alias in self._unspaced[character]:
                 for match in re.finditer(re.escape(alias.words[0]), text):
@@ -85,6 +84,18 @@ class People:
             return written
         alias = self._aliases.get((written,) if UNSPACED.search(written) else words_of(written))
         return self.meant_by(alias, position) if alias else None
+
+    def is_called(self, written: str) -> bool:
+        """Return whether this is the whole name of somebody."""
+        alias = self._aliases.get((written,) if UNSPACED.search(written) else words_of(written))
+        return bool(alias and alias.owners)
+
+    def has_written(self, name: str) -> bool:
+        return name in self._positions
+
+    def wrote_by(self, name: str, position: int) -> bool:
+        """Return whether somebody had written by this position, or is known only from being mentioned."""
+        return self._positions.get(name, [0])[0] <= position
 
     def shortened_to(self, written: str, position: int) -> str | None:
         """Return the author whose name starts like this, as Dan does for Daniel."""
@@ -108,7 +119,7 @@ class People:
 
     def _alias(self, words: Words) -> Alias:
         if words not in self._aliases:
-            self._aliases[words] = alias = Alias(words)
+            self._aliases[words] = alias = Alias(words, [], [])
             if UNSPACED.search(words[0]):
                 self._unspaced[words[0][0]].append(alias)
             else:
@@ -116,7 +127,7 @@ class People:
         return self._aliases[words]
 
 
-@lru_cache(2**14)
+@lru_cache(2**15)
 def _spellings(name: str) -> tuple[list[Words], list[Words]]:
     """Return the spellings of a whole name, and the parts that can stand for it."""
     if UNSPACED.search(name):
@@ -124,19 +135,20 @@ def _spellings(name: str) -> tuple[list[Words], list[Words]]:
         return [(name.strip(),)], [
             (piece,) if UNSPACED.search(piece) else words_of(piece) for piece in pieces
         ]
-    words, split = words_of(name), words_of(_JOINTS.sub(" ", name))
-    respelt = (
-        unicodedata.normalize("NFC", name),
-        unicodedata.normalize("NFD", name),
-        name.translate(_UMLAUTS),
-    )
-    whole = [words, ("".join(words),), split, *map(words_of, respelt)] if words else []
-    parts = [words_of(piece) for piece in (*_ASIDE.split(name), name.rstrip("0123456789"))]
-    for spelling in (words, split, words_of(_ASIDE.split(name)[0])):
+    words = words_of(name)
+    if words and name.isascii() and name.isalpha() and (name.islower() or name.istitle()):
+        return [words], []
+    split = words_of(_JOINTS.sub(" ", name))
+    respelt = {unicodedata.normalize(form, name) for form in ("NFC", "NFD")} | {name.translate(_UMLAUTS)}
+    whole = [words, ("".join(words),), split, *map(words_of, sorted(respelt - {name}))] if words else []
+    pieces = _ASIDE.split(name)
+    parts = [words_of(piece) for piece in (*pieces, name.rstrip("0123456789")) if piece != name]
+    for spelling in dict.fromkeys((words, split, words_of(pieces[0]))):
         if 1 < len(spelling) <= _MOST_WORDS_WITH_PARTS:
             parts += [(word,) for word in spelling if word.isalpha()]
             parts += [spelling[:2], (spelling[0], spelling[-1])]
-    parts += [(form,) for word in words[:_MOST_WORDS_WITH_PARTS] for form in _declined(word)]
+    if not name.isascii():
+        parts += [(form,) for word in words[:_MOST_WORDS_WITH_PARTS] for form in _declined(word)]
     parts = [part for part in parts if part not in whole and _is_distinctive(part)]
     return list(dict.fromkeys(whole)), list(dict.fromkeys(parts))
 

@@ -1,6 +1,9 @@
 """Apply pseudonyms and masks to a batch."""
 
-from collections.abc import Callable, Iterable, Iterator
+import gc
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from itertools import chain, pairwise
 from urllib.parse import unquote, urlsplit
@@ -16,26 +19,51 @@ from replytree.keys import Key
 from replytree.pipeline.arrow.columns import matches, with_columns
 from replytree.pipeline.privacy import contacts
 from replytree.pipeline.privacy.contacts import Edit
-from replytree.pipeline.privacy.masking import MAY_HOLD_HANDLE, MAY_HOLD_HEADER, Masker, apply_edits
+from replytree.pipeline.privacy.known_names import KnownNames, guess_names
+from replytree.pipeline.privacy.links import MAY_HOLD_LINK
+from replytree.pipeline.privacy.markup import MAY_HOLD_HEADER, tag_ids
+from replytree.pipeline.privacy.masking import MAY_HOLD_HANDLE, Masker, apply_edits
 from replytree.pipeline.privacy.people import People
 from replytree.pipeline.privacy.vocabulary import CommonWords
 from replytree.schema import POSTS, QUOTE, THREADS
 
 _POSTS_SAMPLED = 5000
+_HEADER, _LINK, _EMAIL, _NUMBER, _ID, _HANDLE = (1 << bit for bit in range(6))
+_HINTS = {
+    _HEADER: MAY_HOLD_HEADER,
+    _LINK: MAY_HOLD_LINK,
+    _EMAIL: contacts.MAY_HOLD_EMAIL,
+    _NUMBER: contacts.MAY_HOLD_NUMBER,
+    _ID: contacts.MAY_HOLD_ID,
+    _HANDLE: MAY_HOLD_HANDLE,
+}
 
 
-def pseudonymise(batch: Batch, key: Key) -> Batch:
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Pause the search for reference cycles, which takes a sixth of the time and finds none."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_garbage_collection()
+def pseudonymise(batch: Batch, key: Key, known: KnownNames | None = None) -> Batch:
     """Replace people's names, mask contact details and drop comment URLs.
 
+    `known` has the authors of the whole dataset, if the batch is only a part of it.
     Post ids and columns outside the schema are left as they are.
     """
     named = pa.array(map(named_or_none, batch.posts["author"].to_pylist()), pa.string())
     batch = batch.with_columns(author=named)
     posts, rows = batch.posts, np.arange(len(batch.posts))
     sites = posts["site"].to_pylist()
-    maskers = thread_maskers(
-        batch, cache(lambda site, name: key.pseudonym(site, name) if named_or_none(name) else name)
-    )
+    pseudonym = cache(lambda site, name: key.pseudonym(site, name) if named_or_none(name) else name)
+    maskers = thread_maskers(batch, pseudonym, known or KnownNames([named]))
     texts = {name: _masked(batch, maskers, posts[name], rows) for name in ("title", "text", "created_text")}
     threads = _masked_threads(batch, maskers, key, texts["title"])
     positions = posts["position"].to_numpy()
@@ -43,8 +71,8 @@ def pseudonymise(batch: Batch, key: Key) -> Batch:
         batch.with_columns(
             **texts,
             thread_id=threads["thread_id"].take(batch.thread_of_row),
-            author=_mapped(key.pseudonym, sites, posts["author"]),
-            author_id=_mapped(partial(key.identifier, "author"), sites, posts["author_id"]),
+            author=_mapped(pseudonym, sites, posts["author"]),
+            author_id=_mapped(cache(partial(key.identifier, "author")), sites, posts["author_id"]),
             quotes=_masked_quotes(batch, maskers),
             url=threads["url"].take(pa.array(batch.thread_of_row, mask=positions > 0)),
         ).posts,
@@ -83,7 +111,10 @@ def rekey_posts(batch: Batch, key: Key) -> Batch:
     )
 
 
-def thread_maskers(batch: Batch, pseudonym: Callable[[str, str], str]) -> list[Masker]:
+def thread_maskers(
+    batch: Batch, pseudonym: Callable[[str, str], str], known: KnownNames | None = None
+) -> list[Masker]:
+    """Make a masker for each thread. With `known`, it also seeks people who wrote nothing there."""
     authors, texts = batch.posts["author"].to_pylist(), batch.posts["text"].fill_null("")
     people = [People(authors[start:stop]) for start, stop in pairwise(batch.starts)]
     vocabulary = CommonWords()
@@ -95,6 +126,8 @@ def thread_maskers(batch: Batch, pseudonym: Callable[[str, str], str]) -> list[M
         Masker(site, language, present, vocabulary, pseudonym)
         for present, site, language in zip(people, sites, languages, strict=True)
     ]
+    for thread, name in chain(known.find(batch, vocabulary), guess_names(batch, vocabulary)) if known else ():
+        maskers[thread].meet(name)
     rows = np.flatnonzero(matches(texts, f"{MAY_HOLD_HANDLE}|{MAY_HOLD_HEADER}"))
     for thread, text in zip(batch.thread_of_row[rows], texts.take(rows).to_pylist(), strict=True):
         maskers[thread].add_mentioned_names(text)
@@ -103,37 +136,54 @@ def thread_maskers(batch: Batch, pseudonym: Callable[[str, str], str]) -> list[M
 
 def _masked(batch: Batch, maskers: list[Masker], texts: pa.Array, rows: NDArray[np.int64]) -> pa.Array:
     """Mask texts that belong to these rows of the batch."""
-    hints = (MAY_HOLD_HEADER, contacts.MAY_HOLD_LINK, contacts.MAY_HOLD_EMAIL, contacts.MAY_HOLD_NUMBER)
-    may_hold = zip(*(matches(texts, hint).tolist() for hint in (*hints, MAY_HOLD_HANDLE)), strict=True)
+    hints = _hints(texts).tolist()
     threads, positions = batch.thread_of_row[rows].tolist(), batch.posts["position"].to_numpy()[rows].tolist()
     masked = (
-        text and apply_edits(text, chain.from_iterable(_edits(maskers[thread], text, position, *held)))
-        for text, thread, position, held in zip(texts.to_pylist(), threads, positions, may_hold, strict=True)
+        text and _mask(maskers[thread], text, position, held)
+        for text, thread, position, held in zip(texts.to_pylist(), threads, positions, hints, strict=True)
     )
     return pa.array(masked, pa.string(), size=len(texts))
 
 
-def _edits(masker: Masker, text: str, position: int, *may_hold: bool) -> Iterator[Iterable[Edit]]:
-    header, link, email, number, handle = may_hold
-    if header:
-        yield masker.headers(text, position)
-    if link:
-        yield masker.links(text)
-    if email:
-        yield contacts.emails(text)
-    if number:
-        yield contacts.numbers(text)
-    # The longest first, so that a full name becomes one pseudonym.
-    names = chain(masker.names(text, position), masker.handles(text, position) if handle else ())
-    yield sorted(names, key=lambda edit: edit.start - edit.stop)
+def _hints(texts: pa.Array) -> NDArray[np.int64]:
+    """Return for each text a bit for each kind of detail that it may hold."""
+    hints = np.zeros(len(texts), np.int64)
+    rows = np.flatnonzero(matches(texts, "|".join(f"(?:{each})" for each in _HINTS.values())))
+    suspects = texts.take(rows)
+    for bit, pattern in _HINTS.items():
+        hints[rows] |= bit * matches(suspects, pattern)
+    return hints
+
+
+def _mask(masker: Masker, text: str, position: int, hints: int) -> str:
+    edits: list[Edit] = []
+    names = list(masker.names(text, position))
+    if hints & _HEADER:
+        edits += chain(masker.headers(text, position), tag_ids(text))
+    if hints & _LINK:
+        edits += masker.links(text)
+    if hints & (_EMAIL | _NUMBER | _ID):
+        edits += _contact_details(text, hints)
+    if hints & _HANDLE:
+        names += masker.handles(text, position)
+    return apply_edits(text, edits + sorted(names, key=_longest_first)) if edits or names else text
+
+
+def _contact_details(text: str, hints: int) -> Iterator[Edit]:
+    for bit, find in ((_EMAIL, contacts.emails), (_ID, contacts.messenger_ids), (_NUMBER, contacts.numbers)):
+        if hints & bit:
+            yield from find(text)
+
+
+def _longest_first(edit: Edit) -> int:
+    """Order edits so that a full name becomes one pseudonym."""
+    return edit.start - edit.stop
 
 
 def _without_contacts(texts: pa.Array) -> pa.Array:
-    values = texts.to_pylist()
-    for row in np.flatnonzero(matches(texts, f"{contacts.MAY_HOLD_EMAIL}|{contacts.MAY_HOLD_NUMBER}")):
-        values[row] = apply_edits(
-            values[row], chain(contacts.emails(values[row]), contacts.numbers(values[row]))
-        )
+    values, hints = texts.to_pylist(), _hints(texts)
+    for row in np.flatnonzero(hints & (_EMAIL | _NUMBER | _ID)):
+        values[row] = apply_edits(values[row], _contact_details(values[row], hints[row]))
     return pa.array(values, pa.string())
 
 
@@ -158,7 +208,16 @@ def _masked_threads(batch: Batch, maskers: list[Masker], key: Key, titles: pa.Ar
         if masker.is_named_in(thread_id, in_full=True) or "@" in thread_id:
             thread["thread_id"] = key.identifier("thread", site, thread_id)
         thread["title"], thread["url"] = title, _public_address(thread["url"], masker)
+        thread["section"] = thread["section"] and _public_section(thread["section"], masker)
     return pa.Table.from_pylist(threads, THREADS)
+
+
+def _public_section(section: str, masker: Masker) -> str:
+    """Mask a section that is somebody's own, such as a Reddit profile or a column with their name."""
+    if profile := re.fullmatch(r"(u_|/?u/|/?user/|@)(.+)", section):
+        return profile[1] + masker.rename(profile[2], 0)
+    is_named = masker.is_named_in(section, in_full=True)
+    return apply_edits(section, sorted(masker.names(section, 0), key=_longest_first)) if is_named else section
 
 
 def _public_address(url: str | None, masker: Masker) -> str | None:

@@ -17,6 +17,12 @@ _GIVEN_NAMES = frozenset(
 """)
 )
 _TITLES = "admin anon anonymous author guest reader user dr mr mrs ms prof sir jr edit note update"
+_PROPER_NOUNS = frozenset(
+    words_of("""
+    earth moon sun mars venus jupiter saturn god internet web christmas english monday tuesday wednesday
+    thursday friday saturday sunday january february march july september october november december
+""")
+)
 _LETTERS_READ = 2000
 _FEWEST_USES = 2
 _USES_PER_MENTION = 10
@@ -32,6 +38,7 @@ class CommonWords:
         self._uses: Counter[str] = Counter()
         self._uses_near_owner: Counter[str] = Counter()
         self._posts = 0
+        self._answers: dict[tuple[tuple[str, ...], str | None], bool] = {}
 
     def learn(self, text: str, names: Set[str]) -> None:
         words = set(text[:_LETTERS_READ].split())
@@ -39,7 +46,13 @@ class CommonWords:
         self._uses_near_owner.update(words & names)
         self._posts += 1
 
-    def is_ordinary(self, word: str, language: str | None) -> bool:
+    def are_ordinary(self, words: tuple[str, ...], language: str | None) -> bool:
+        """Return whether each word is an ordinary one. Call it only once learning is over."""
+        if (key := (words, language)) not in self._answers:
+            self._answers[key] = all(self._is_ordinary(word, language) for word in words)
+        return self._answers[key]
+
+    def _is_ordinary(self, word: str, language: str | None) -> bool:
         if len(word) < 3 or is_everyday(word, language):
             return True
         if word.isdecimal():
@@ -48,8 +61,18 @@ class CommonWords:
         as_name = max(_USES_PER_MENTION * self._uses[f"@{word}"], self._uses_near_owner[word] / _NAME_LIFT)
         return self._uses[word] >= max(_FEWEST_USES, as_name)
 
+    def is_proper_noun(self, word: str) -> bool:
+        """Return whether a capitalised word names a thing, as threads use it where nobody goes by it."""
+        is_used_elsewhere = self._uses[word] >= max(_FEWEST_USES, self._uses_near_owner[word])
+        return is_used_elsewhere and word.lower() not in _GIVEN_NAMES and not self._uses[f"@{word}"]
+
     def is_subject(self, word: str) -> bool:
         return self._uses[word] >= max(_FEWEST_USES, _SUBJECT_SHARE * self._posts)
+
+
+def is_well_known(word: str) -> bool:
+    """Return whether a word names a thing that any text may speak of, such as Earth or Monday."""
+    return word.lower() in _PROPER_NOUNS
 
 
 def is_everyday(word: str, language: str | None = None) -> bool:

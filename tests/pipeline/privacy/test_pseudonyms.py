@@ -52,7 +52,7 @@ def masked(text, *authors, others=()):
         ("The Kettler", "So: The pot, said the Kettler", "So: The pot, said {}"),
         ("a.b", "ask a.b now", "ask {} now"),
         ("Q", "> Q wrote:\n> > Q wrote:\n> > Q is a letter", "> {} wrote:\n> > {} wrote:\n> > Q is a letter"),
-        ("me", '[quote="me, post:2"]', '[quote="{}, post:2"]'),
+        ("me", '[quote="me, post:2"]', '[quote="{}"]'),
         ("me", "Originally Posted by me\nYes", "Originally Posted by {}\nYes"),
     ],
 )
