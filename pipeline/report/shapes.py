@@ -21,6 +21,8 @@ _STATISTICS = {
 _HIGHEST_DEGREE = 30
 # A thread with more gaps than this has no true shape to compare with.
 _MOST_UNLINKED = 0.1
+_FEWEST_FOR_A_POINT = 10
+_ONLY_WELL_FOUNDED = f"Each point has at least {_FEWEST_FOR_A_POINT} comments."
 _SINCE_START = Axis("hours after the thread began")
 
 
@@ -32,6 +34,8 @@ class Shapes:
     basis: str
     note: str
     charts: list[Chart]
+    # The titles of the charts that have no point to draw.
+    undrawn: list[str]
 
 
 def measure_shapes(sample: SamplePredictions) -> Shapes:
@@ -51,6 +55,7 @@ def measure_shapes(sample: SamplePredictions) -> Shapes:
         _basis(posts, posts["position"] > 0),
         note,
         [chart for chart in charts if any(chart.curves.values())],
+        [chart.title for chart in charts if not any(chart.curves.values())],
     )
 
 
@@ -110,23 +115,25 @@ def _charts_of_trees(analyses: dict[str, Analysis]) -> Iterator[Chart]:
     first = next(iter(analyses.values()))
     posts, of_comments = first.posts, Axis("share of comments", percent)
     is_comment = posts["position"] > 0
+    hours = posts.loc[is_comment, "hours_after_root"] // 1
     everything = _basis(posts, is_comment)
     depths = curves(lambda each: corpus_statistics.comment_depths(each.drawn_posts))
     yield Chart("Comments by depth", depths, Axis("depth"), of_comments, everything)
     yield Chart(
         "Comments that answer the opening post",
-        curves(_chance_of_answering_the_root),
+        curves(lambda each: _well_founded(_chance_of_answering_the_root(each), posts["position"])),
         Axis("position in the thread"),
         of_comments,
         everything,
-        "Late positions rest on the few longest threads.",
+        _ONLY_WELL_FOUNDED,
     )
     yield Chart(
         "Depth as a thread ages",
-        curves(lambda each: corpus_statistics.depth_by_hour(each.drawn_posts)),
+        curves(lambda each: _well_founded(corpus_statistics.depth_by_hour(each.drawn_posts), hours)),
         _SINCE_START,
         Axis("mean depth"),
         _basis(posts, is_comment & posts["hours_after_root"].notna()) + " with a time of day",
+        _ONLY_WELL_FOUNDED,
     )
     yield Chart(
         "How soon replies come",
@@ -150,6 +157,12 @@ def _basis(posts: pd.DataFrame, is_counted: "pd.Series[bool]", noun: str = "comm
 def _chance_of_answering_the_root(analysis: Analysis) -> "pd.Series[float]":
     chances = corpus_statistics.parent_positions(analysis.drawn_posts)
     return chances["chance"].where(chances["parent_position"] == 0, 0).groupby(chances["position"]).sum()
+
+
+def _well_founded(means: "pd.Series[float]", keys: "pd.Series[float]") -> "pd.Series[float]":
+    """Keep the means whose key enough comments have."""
+    counts = keys.value_counts()
+    return means[means.index.isin(counts.index[counts >= _FEWEST_FOR_A_POINT])]
 
 
 def _capped(shares: "pd.Series[float]") -> "pd.Series[float]":

@@ -125,7 +125,7 @@ def test_nothing_is_scored_when_every_thread_was_trained_on(tmp_path):
 
 def test_every_chart_names_its_axes_and_its_basis_and_keeps_to_the_possible(trained_page):
     figures = trained_page.findall(".//figure")
-    assert len(figures) >= 11
+    assert len(figures) >= 10
     for figure in figures:
         assert re.search(r"From [\d,]+ [a-z ]+ in [\d,]+ threads?", words_of(figure.find("figcaption")))
         assert figure.xpath(".//text[@transform]/text()")

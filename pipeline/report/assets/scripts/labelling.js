@@ -30,6 +30,7 @@ function showProgress(labels) {
   byId("progress").textContent = `${answers.length} of ${task.queue.length} done${unknown ? `, ${unknown} without an answer` : ""}`;
   const total = Object.values(labels).filter(({ parent }) => parent !== null).length;
   Object.assign(byId("download"), { textContent: `Download ${pluralize(total, "label")}`, disabled: !total });
+  for (const note of document.querySelectorAll("[data-sample]")) note.hidden = note.dataset.sample !== task.sample || answers.length > 0;
   byId("not-stored").hidden = isStorageWorking();
 }
 
@@ -76,7 +77,6 @@ function moveCursor(step) {
 export function showLabelling({ sample }) {
   Object.assign(task, { sample, queue: data.toLabel[sample].map(([thread, post]) => [data.threads[thread], post]) });
   check("sample", sample);
-  for (const note of document.querySelectorAll("[data-sample]")) note.hidden = note.dataset.sample !== sample;
   showQuestion(firstUnanswered(0));
 }
 
@@ -94,5 +94,8 @@ byId("samples").onchange = (event) => navigate({ sample: event.target.value });
 byId("to-root").onclick = LABEL_KEYS.o;
 byId("skip").onclick = LABEL_KEYS.s;
 byId("back").onclick = LABEL_KEYS.b;
-byId("download").onclick = downloadLabels;
+byId("download").onclick = () => {
+  downloadLabels();
+  byId("downloaded").showModal();
+};
 byId("candidates").addEventListener("focusin", ({ target }) => (task.cursor = Number(target.closest("[data-post]").dataset.post)));

@@ -26,7 +26,7 @@ for (const button of document.querySelectorAll(".show-keys")) button.onclick = s
 for (const name of ["wheel", "touchstart"]) addEventListener(name, stopAdjusting, { passive: true });
 document.onkeydown = (event) => {
   const keys = { ...PAGES[currentPlace().page].keys, "?": showKeys };
-  const isTaken = event.target.matches(event.key === "Enter" ? "#search, a, button" : "#search") || byId("keys").open;
+  const isTaken = event.target.matches(event.key === "Enter" ? "#search, a, button" : "#search") || document.querySelector("dialog[open]");
   if (isTaken || event.ctrlKey || event.metaKey || event.altKey) return;
   // On a Persian or Russian keyboard, the key in the same place does the same.
   const latin = event.code.replace(/^(Key|Digit)/, ""), typed = /^[ -~]+$/.test(event.key) ? event.key : event.shiftKey ? latin : latin.toLowerCase();
