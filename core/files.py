@@ -1,9 +1,10 @@
 """Write outputs so that they appear whole or not at all."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from replytree.errors import UsageError
@@ -18,6 +19,7 @@ def replacing(target: Path) -> Iterator[Path]:
     target = target.expanduser().resolve()
     home = target if target.is_dir() else target.parent
     home.mkdir(parents=True, exist_ok=True)
+    _remove_dead_drafts(target)
     draft = home / f".{target.name}.{os.getpid()}.tmp"
     try:
         yield draft
@@ -29,9 +31,38 @@ def replacing(target: Path) -> Iterator[Path]:
         else:
             draft.replace(target)
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        draft.unlink(missing_ok=True)
+        _remove(draft)
+
+
+def _remove_dead_drafts(target: Path) -> None:
+    """Remove the drafts of this target that killed processes have left in it or beside it."""
+    pattern = re.compile(rf"\.{re.escape(target.name)}\.(\d{{1,9}})\.tmp")
+    for folder in (target, target.parent):
+        with suppress(OSError):
+            for entry in folder.iterdir():
+                if (found := pattern.fullmatch(entry.name)) and not _is_running(int(found[1])):
+                    _remove(entry)
+
+
+def _is_running(process_id: int) -> bool:
+    """Return whether another process has this id. In a container, each run may get the same one."""
+    if process_id == os.getpid():
+        return False
+    try:
+        # On Windows, this call would end the process.
+        if os.name == "posix":
+            os.kill(process_id, 0)
+    except ProcessLookupError:
+        return False
+    except PermissionError:
+        pass
+    return True
+
+
+def _remove(draft: Path) -> None:
+    if draft.is_dir() and not draft.is_symlink():
+        shutil.rmtree(draft)
+    draft.unlink(missing_ok=True)
 
 
 def sync(path: Path) -> None:

@@ -48,11 +48,17 @@ PREDICTIONS = pa.schema(
         ("confidence", pa.float64()),
         ("reason", pa.string()),
         ("predicted_by", pa.string()),
+        ("seen_in_training", pa.bool_()),
         ("alternative_ids", pa.list_(pa.field("element", pa.string()))),
         ("alternative_confidences", pa.list_(pa.field("element", pa.float64()))),
         ("predicted_conversation_id", pa.string()),
     ]
 )
+
+
+def microseconds(moment: datetime | None) -> int | None:
+    """Return the number that a `TIMESTAMP` column holds for this time."""
+    return None if moment is None else round(moment.timestamp() * 1e6)
 
 
 def with_schema(table: pa.Table, schema: pa.Schema) -> pa.Table:

@@ -1,8 +1,7 @@
 """Decide when a fresh reading of a thread may not replace the stored one."""
 
-from typing import NamedTuple
-
 from replytree.outcomes import Outcome
+from replytree.pipeline.crawl.write_buffer import StoredThread
 from replytree.records import Thread
 
 # Losing over half of this many comments, with no count to confirm it, looks like a change of markup.
@@ -10,17 +9,8 @@ _FEWEST_FOR_A_FALL = 6
 _UNREADABLE = (Outcome.SCRIPT_LOADED, Outcome.UNKNOWN_MARKUP)
 
 
-class StoredCounts(NamedTuple):
-    """Holds what is known of the stored thread without reading it."""
-
-    thread_id: str
-    comments: int
-    expected: int | None = None
-    digest: str | None = None
-
-
-def looks_like_drift(thread: Thread, stored: StoredCounts) -> bool:
-    before, found = stored.comments, thread.comments_found
+def looks_like_drift(thread: Thread, stored: StoredThread) -> bool:
+    before, found = stored.comments_found, thread.comments_found
     is_confirmed = thread.comments_expected is not None and len(thread.comments) >= thread.comments_expected
     if not before or is_confirmed:
         return False
@@ -29,13 +19,17 @@ def looks_like_drift(thread: Thread, stored: StoredCounts) -> bool:
     return (has_fallen and not is_partial) or thread.thread_id != stored.thread_id
 
 
-def may_lack_comments(thread: Thread, stored: StoredCounts) -> bool:
+def may_lack_comments(thread: Thread, stored: StoredThread) -> bool:
     """Return whether a read is partial. Some sites always count more, so only a wider gap shows that."""
     if thread.outcome is not Outcome.INCOMPLETE:
         return thread.outcome in _UNREADABLE
-    if thread.comments_expected is None or stored.expected is None:
+    if thread.comments_expected is None or stored.comments_expected is None:
         return True
-    return not 0 < thread.comments_expected - thread.comments_found <= stored.expected - stored.comments
+    return (
+        not 0
+        < thread.comments_expected - thread.comments_found
+        <= stored.comments_expected - stored.comments_found
+    )
 
 
 def deletions_explain(thread: Thread, stored: Thread) -> bool:

@@ -25,17 +25,27 @@ class _SiteRules:
 class LinkLabeller:
     """Labels the links of the threads of one address."""
 
-    def __init__(self, state: StoredState, options: SiteOptions, training_refused: bool) -> None:
+    def __init__(self, state: StoredState, options: SiteOptions, training_refused: bool | None) -> None:
         self._state = state
         self._options = options
-        self._training_refused = training_refused
+        # A run that has not seen the site's refusal may not have seen the site, so an earlier one stands.
+        self.training_refused = bool(training_refused) or any(
+            json.loads(rules)[-1]
+            for rules in {rules for _, _, rules in state.link_rules(options.target)}
+            if rules
+        )
         self._site_rules: dict[str, _SiteRules] = {}
 
     def label(self, thread: Thread) -> None:
         """Remember a thread as read, and apply the site's rules to it."""
         evidence = LinkEvidence()
         evidence.add(thread)
-        facts = [evidence.depths, list(evidence.reply_times), list(evidence.top_level_times)]
+        facts = [
+            evidence.depths,
+            list(evidence.reply_times),
+            list(evidence.top_level_times),
+            evidence.later_replies,
+        ]
         self._state.save_links(thread.thread_id, thread.site, facts, _as_read(thread))
         if site_rules := self._site_rules.get(thread.site):
             site_rules.credit -= len(thread.posts)
@@ -47,7 +57,7 @@ class LinkLabeller:
         if self._options.depth_cap:
             thread.depth_cap = None
         self._site_rules[thread.site].rules.apply(thread)
-        thread.training_refused |= self._training_refused
+        thread.training_refused |= self.training_refused
         self._state.save_link_rules(thread.thread_id, self._signature(thread.site))
 
     def restore(self, thread: Thread) -> None:
@@ -56,7 +66,9 @@ class LinkLabeller:
             return
         thread.depth_cap, thread.training_refused = as_read["depth_cap"], as_read["training_refused"]
         for post in thread.comments:
-            if source := as_read["others"].get(post.post_id, as_read["usual"]):
+            source = as_read["others"].get(post.post_id, as_read["usual"])
+            # Any other link was left as read, or has since come from an import.
+            if source and post.parent_source in (None, "capped") and (post.parent_id or not post.deleted):
                 post.parent_id, post.parent_source = post.parent_id or thread.root.post_id, source
 
     def outdated(self) -> list[str]:
@@ -69,7 +81,8 @@ class LinkLabeller:
 
     def _infer_rules(self, site: str) -> None:
         evidence = LinkEvidence()
-        for depths, reply_times, top_level_times in self._state.link_evidence(site):
+        for depths, reply_times, top_level_times, *later_replies in self._state.link_evidence(site):
+            evidence.later_replies += sum(later_replies)
             evidence.depths.update({int(depth): count for depth, count in depths.items()})
             evidence.reply_times.extend(reply_times)
             evidence.top_level_times.extend(top_level_times)
@@ -79,7 +92,7 @@ class LinkLabeller:
 
     def _signature(self, site: str) -> str:
         rules = asdict(self._site_rules[site].rules)
-        return json.dumps([*rules.values(), self._options.depth_cap, self._training_refused])
+        return json.dumps([*rules.values(), self._options.depth_cap, self.training_refused])
 
 
 def _as_read(thread: Thread) -> dict[str, Any]:

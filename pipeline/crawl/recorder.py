@@ -1,207 +1,322 @@
-"""Apply each visit to the dataset. An error, a block or a partial page never deletes anything."""
+"""Apply each visit to the dataset. An error, a block or a partial page never deletes anything.
 
-import hashlib
-import json
+A new thread is stored at once. A reading of a stored thread waits to be merged with others, and one that
+would remove something waits for the end of the run, when all the losses are weighed together.
+"""
+
 import sqlite3
 import time
-from collections import Counter
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cached_property
 
-from replytree.assembly import assemble
-from replytree.ledger import Priority
 from replytree.outcomes import Outcome
-from replytree.parsers.diagnosis import judge_count
-from replytree.parsers.joining import finish
-from replytree.pipeline.crawl.drift import (
-    StoredCounts,
-    deletions_explain,
-    looks_like_drift,
-    may_lack_comments,
-)
-from replytree.pipeline.crawl.frontier import retry_interval, revisit_interval
+from replytree.pipeline.crawl.drift import looks_like_drift, may_lack_comments
+from replytree.pipeline.crawl.holds import LossReview
 from replytree.pipeline.crawl.link_rules import LinkLabeller
+from replytree.pipeline.crawl.readings import Merged, Reading, digest_of, merge_readings
 from replytree.pipeline.crawl.reports import SiteReport
-from replytree.pipeline.crawl.write_buffer import WriteBuffer
+from replytree.pipeline.crawl.visits import VisitLog, problem_of
+from replytree.pipeline.crawl.write_buffer import MOST_LOOSE_POSTS, StoredThread, WriteBuffer
+from replytree.pipeline.store.losses import DRIFT, LOSS, REUSED_IDS, UNCHECKED, Loss
 from replytree.records import Thread
-from replytree.spiders.items import Problem, SiteOpened, ThreadItem
+from replytree.schema import microseconds
+from replytree.spiders.items import Problem, SiteClosed, SiteOpened, ThreadItem
+
+_WHOLE = (Outcome.OK, Outcome.NO_COMMENTS)
+_THREADS_RELABELLED_AT_ONCE = 2000
 
 
 class Recorder:
     """Applies the results of one run over one address to the dataset and the frontier."""
 
     def __init__(self, buffer: WriteBuffer, opened: SiteOpened, report: SiteReport) -> None:
-        self._buffer = buffer
-        self._report = report
+        self._buffer, self._opened, self._report = buffer, opened, report
+        self._accepts_loss = opened.options.accept_loss
         self.frontier = buffer.state.frontier(opened.options.target, opened.platform)
         self._labeller = LinkLabeller(buffer.state, opened.options, opened.training_refused)
-        # How many visits of this run met each kind of problem, and the first of each kind.
-        self.problems: Counter[Outcome] = Counter()
-        self.details: dict[Outcome, str] = {}
+        self._review = LossReview(buffer, opened.options.target)
+        self._visits = VisitLog(self.frontier)
+        self.problems, self.details = self._visits.problems, self._visits.details
         # New threads that show neither comments nor a count of them.
         self.new_and_blank = 0
+        # Readings to merge, those that would remove posts, and visits that would remove a thread.
+        self._unmerged: dict[str, Reading] = {}
+        self._unmerged_posts = 0
+        self._lossy: dict[str, Reading] = {}
+        self._gone: list[tuple[str, ThreadItem, sqlite3.Row]] = []
+        self._has_seen_comments = False
 
-    def record(self, visit: ThreadItem) -> Thread | None:
-        """Apply one visit, and return the thread if one was stored."""
-        if (row := self.frontier.row(visit.lead.key)) is None:
+    def record(self, item: ThreadItem, *, at_once: bool = False) -> Thread | None:
+        """Apply one visit, and return its thread unless it was refused.
+
+        With `at_once` the thread is returned as it is stored, which costs a read of its shard.
+        """
+        if (row := self.frontier.row(item.lead.key)) is None:
             return None
-        if visit.is_too_old and visit.lead.started_at:
-            self.frontier.update(row["key"], started_at=visit.lead.started_at.timestamp())
-        elif visit.is_gone:
-            self._release(row)
-            # What a listing has only just named may be missing by accident, so it gets another try soon.
-            self._record_success(
-                visit, row, time.time() if visit.problem and row["visited_at"] is None else None
+        stored = self._buffer.stored.get(row["thread_id"])
+        if item.is_too_old and item.lead.started_at:
+            self.frontier.update(row["key"], started_at=item.lead.started_at.timestamp())
+        elif item.is_gone or (item.may_be_gone and self._accepts_loss):
+            self._record_gone(item, row)
+        elif item.thread is not None:
+            return self._record_thread(item, item.thread, row, at_once)
+        elif item.problem:
+            self._visits.failed(item, row, item.problem)
+            if stored and item.may_be_gone:
+                self._review.note_missing(stored)
+        elif stored and not item.is_unchanged and self._accepts_loss:
+            self._record_gone(item, row)
+        elif stored and not item.is_unchanged:
+            self._visits.failed(
+                item, row, Problem(Outcome.MARKUP_DRIFT, f"{row['url']} no longer reads as a thread")
             )
-        elif visit.thread is not None:
-            return self._store(visit, visit.thread, row)
-        elif visit.problem:
-            self._record_failure(visit, row, visit.problem)
-        elif row["thread_id"] and not visit.is_unchanged:
-            self._record_failure(
-                visit, row, Problem(Outcome.MARKUP_DRIFT, f"{row['url']} no longer reads as a thread")
-            )
+            self._review.hold(stored.thread_id, DRIFT)
         else:
-            self._record_success(visit, row)
+            self._visits.succeeded(item, row)
+            if stored and stored.held_back in (None, UNCHECKED):
+                self._review.note(stored, Loss())
+                self._buffer.set_held_back(stored.thread_id, None)
         return None
 
-    def relabel(self) -> None:
-        for thread in self._buffer.read(self._labeller.outdated()):
-            self._labeller.restore(thread)
-            self._labeller.apply(thread)
-            self._buffer.put(thread)
+    def merge(self) -> list[Thread]:
+        """Merge the readings that wait, and return the threads that were stored."""
+        readings, self._unmerged, self._unmerged_posts = self._unmerged, {}, 0
+        return self._merge(readings, self._accepts_loss) if readings else []
 
-    def _store(self, visit: ThreadItem, thread: Thread, row: sqlite3.Row) -> Thread | None:
+    def close(self, closed: SiteClosed) -> str | None:
+        """Apply or hold back the run's losses, and label links again. Describe what is held back."""
+        self.merge()
+        # After a signal the losses seen are only a part. Their leads are still due.
+        if not self._report.interrupted:
+            self._settle_losses(closed)
+            self._note_listing(closed)
+        if self._opened.training_refused is False and (self._has_seen_comments or closed.site_comments):
+            self._labeller.training_refused = False
+        self._report.training_refused = self._labeller.training_refused
+        outdated = self._labeller.outdated()
+        for first in range(0, len(outdated), _THREADS_RELABELLED_AT_ONCE):
+            source = self._buffer.read(outdated[first : first + _THREADS_RELABELLED_AT_ONCE])
+            threads = list(source.to_threads())
+            for thread in threads:
+                self._labeller.restore(thread)
+                self._labeller.apply(thread)
+            self._buffer.put_with_columns(threads, source)
+        return self._review.finish(is_accepted=self._accepts_loss)
+
+    def _record_thread(
+        self, item: ThreadItem, thread: Thread, row: sqlite3.Row, at_once: bool
+    ) -> Thread | None:
         if self._buffer.writer.forgotten.has_thread(thread.site, thread.thread_id, thread.url):
             self.frontier.drop(row["key"])
             return None
         thread.thread_id = self._buffer.writer.stored_id(thread.site, thread.thread_id)
-        stored = self._stored(row["thread_id"] or thread.thread_id)
-        if not visit.is_update and (rejection := self._rejection(thread, stored, row)):
-            self._record_failure(visit, row, rejection)
+        if thread.thread_id in self._unmerged:
+            self.merge()
+        if not item.is_update and (problem := self._rejection(thread, row)):
+            self._visits.failed(item, row, problem)
+            if problem.outcome is Outcome.MARKUP_DRIFT:
+                self._review.hold(row["thread_id"] or thread.thread_id, DRIFT)
             return None
-        problem = _problem_of(thread)
-        if stored and (visit.is_update or visit.problem or may_lack_comments(thread, stored)):
-            self._keep_stored_comments(thread, is_whole=not (visit.is_update or visit.problem))
-        if visit.is_update:
-            finish(thread)
-            thread.outcome = judge_count(thread, visit.problem is not None)
-            problem = _problem_of(thread)
-        digest = _digest(thread)
-        is_edited = stored is not None and stored.digest not in (None, digest)
-        self._count(thread, stored, is_edited)
+        self._report.site = thread.site
+        self._report.threads_read += not getattr(item, "is_reread", False)
         if row["thread_id"] not in (None, thread.thread_id):
-            self._release(row)
-        times = [post.created_at.timestamp() for post in thread.posts if post.created_at]
-        active_at = time.time() if is_edited else max([*times, row["active_at"] or 0]) or time.time()
-        facts = {"comments": thread.comments_found, "expected": thread.comments_expected, "digest": digest}
-        self.frontier.update(
-            row["key"], site=thread.site, thread_id=thread.thread_id, active_at=active_at, **facts
+            # The address has another thread now.
+            self._gone.append((row["thread_id"], item, row))
+            return None
+        return self._store(item, thread, row, at_once)
+
+    def _store(
+        self, item: ThreadItem, thread: Thread, row: sqlite3.Row, at_once: bool = False
+    ) -> Thread | None:
+        stored = self._stored(thread.thread_id, row)
+        is_whole = not may_lack_comments(thread, stored) if stored else thread.outcome in _WHOLE
+        thread.seen_at = thread.fetched_at or datetime.now(UTC)
+        thread.whole_at = thread.seen_at if is_whole and not (item.is_update or item.problem) else None
+        is_unrefused = bool(thread.comments_found) and not thread.training_refused
+        self._has_seen_comments |= is_unrefused
+        reading = Reading(item, thread, row, digest_of(thread))
+        if stored is None:
+            self._report.threads_new += 1
+            self.new_and_blank += not thread.comments and thread.comments_expected is None
+            self._note_stored(Merged(reading, thread, Loss(), is_edited=False), comments_before=0)
+            self._buffer.put(thread)
+            return thread
+        is_ours = row["stored_at"] is not None and row["stored_at"] == stored.seen_at
+        reading.may_lift_refusal = is_ours and is_unrefused and self._opened.training_refused is False
+        is_settled = not stored.held_back and stored.training_refused <= (
+            thread.training_refused or self._labeller.training_refused
         )
-        self._labeller.label(thread)
-        self._buffer.put(thread)
-        if visit.problem:
-            self._record_failure(visit, row, Problem(Outcome.INCOMPLETE, visit.problem.detail))
-        else:
-            self._record_success(visit, row, active_at, problem)
+        if is_ours and is_settled and thread.whole_at and row["digest"] == reading.digest and not at_once:
+            self._review.note(stored, Loss())
+            self._buffer.mark_seen(thread)
+            self.frontier.update(row["key"], stored_at=microseconds(thread.seen_at))
+            self._visits.succeeded(item, row, problem=problem_of(thread))
+            return thread
+        self._lossy.pop(thread.thread_id, None)
+        self._unmerged[thread.thread_id] = reading
+        self._unmerged_posts += max(len(thread.posts), stored.comments_found)
+        if at_once:
+            return next(iter(self.merge()), None)
+        if self._unmerged_posts > 4 * MOST_LOOSE_POSTS:
+            self.merge()
         return thread
 
-    def _stored(self, thread_id: str) -> StoredCounts | None:
+    def _stored(self, thread_id: str, row: sqlite3.Row) -> StoredThread | None:
         """Return what is stored of a thread, whether by this address, another spider or an import."""
-        if reading := self.frontier.last_reading(thread_id):
-            return StoredCounts(thread_id, *reading)
-        comments = self._buffer.comments_at_start.get(thread_id)
-        return None if comments is None else StoredCounts(thread_id, comments)
+        stored = self._buffer.stored.get(thread_id)
+        # The lead's count includes the posts of forgotten authors, as the site's does.
+        is_current = stored and row["thread_id"] == thread_id and row["stored_at"] == stored.seen_at
+        return replace(stored, comments_found=row["comments"]) if stored and is_current else stored
 
-    def _rejection(self, thread: Thread, stored: StoredCounts | None, row: sqlite3.Row) -> Problem | None:
+    def _rejection(self, thread: Thread, row: sqlite3.Row) -> Problem | None:
         address, found = thread.url or row["url"] or row["key"], thread.comments_found
         if thread.outcome is Outcome.BLOCKED:
             return Problem(Outcome.BLOCKED, f"{address} shows a challenge or a login form")
-        if not stored or not looks_like_drift(thread, stored):
+        stored = self._stored(row["thread_id"] or thread.thread_id, row)
+        if (
+            not stored
+            or not looks_like_drift(thread, stored)
+            or (self._accepts_loss and thread.outcome in _WHOLE)
+        ):
             return None
         # A fall that three runs have seen is believed, unless other threads have fallen too.
-        is_lasting = found and row["failures"] >= 2 and row["outcome"] == Outcome.MARKUP_DRIFT
-        if is_lasting and self.frontier.is_drift_isolated(row["key"], row["visited_at"]):
+        is_lasting = row["failures"] >= 2 and row["outcome"] == Outcome.MARKUP_DRIFT
+        is_credible = found or (stored.comments_found == 1 and thread.outcome in _WHOLE)
+        if is_lasting and is_credible and self.frontier.is_drift_isolated(row["key"], row["visited_at"]):
             return None
         return Problem(
-            Outcome.MARKUP_DRIFT, f"{address} had {stored.comments} comments, and now yields {found}"
+            Outcome.MARKUP_DRIFT, f"{address} had {stored.comments_found} comments, and now yields {found}"
         )
 
-    def _count(self, thread: Thread, stored: StoredCounts | None, is_edited: bool) -> None:
-        report = self._report
-        report.site = thread.site
-        report.threads_read += 1
-        report.threads_new += stored is None
-        report.threads_changed += is_edited
-        self.new_and_blank += stored is None and not thread.comments and thread.comments_expected is None
-        report.comments_new += max(0, thread.comments_found - (stored.comments if stored else 0))
+    def _merge(self, readings: dict[str, Reading], accepts_loss: bool) -> list[Thread]:
+        results, source = merge_readings(readings, self._buffer, self._labeller)
+        places, threads = [], []
+        for place, result in enumerate(results):
+            reading, thread, loss, _ = result
+            stored = self._buffer.stored[thread.thread_id]
+            is_checked = reading.thread.whole_at or reading.thread.comments_found >= stored.comments_found
+            if is_checked or loss:
+                self._review.note(stored, loss)
+            if loss.has_reused_ids and self._accepts_loss:
+                self._note_stored(result._replace(thread=reading.thread), stored.comments_found)
+                self._buffer.put(reading.thread)
+            elif loss.has_reused_ids:
+                self._hold(thread.thread_id, reading.item, reading.row, REUSED_IDS)
+            elif loss and not accepts_loss:
+                self._lossy[thread.thread_id] = reading
+            else:
+                if is_checked or self._accepts_loss or thread.held_back == UNCHECKED:
+                    thread.held_back = None
+                self._note_stored(result, stored.comments_found)
+                places.append(place)
+                threads.append(thread)
+        self._buffer.put_with_columns(threads, source.take(places))
+        # Once the losses are too large, further readings need not be kept.
+        if self._lossy and self._review.is_large():
+            self._hold_readings()
+        return threads
 
-    def _keep_stored_comments(self, thread: Thread, *, is_whole: bool) -> None:
-        for stored in self._buffer.read([thread.thread_id]):
-            self._labeller.restore(stored)
-            if is_whole and deletions_explain(thread, stored):
-                return
-            if thread.root.deleted or not thread.root.text:
-                thread.posts[0] = stored.root
-            # A placeholder has no time, where a comment that the site shows as deleted keeps its own.
-            read = {post.post_id for post in thread.posts if not post.deleted or post.created_at}
-            thread.posts += [post for post in stored.comments if post.post_id not in read]
-            assemble(thread)
-
-    def _release(self, row: sqlite3.Row) -> None:
-        """Remove a lead's thread, unless it has only moved to another address."""
-        if row["thread_id"] and self.frontier.release_thread(row):
-            self._buffer.remove(row["thread_id"])
-            self._report.threads_removed += 1
-
-    def _record_success(
-        self,
-        visit: ThreadItem,
-        row: sqlite3.Row,
-        active_at: float | None = None,
-        problem: Problem | None = None,
-    ) -> None:
-        now = time.time()
-        # A new page without comments may soon have some.
-        is_new = row["visited_at"] is None and row["urgency"] >= Priority.NEW
-        active_at = active_at or row["active_at"] or row["started_at"] or (now if is_new else 0)
-        interval = revisit_interval(now - active_at, row["key"], is_first=row["visited_at"] is None)
-        self.frontier.update(row["key"], notes=json.dumps(visit.lead.notes), failures=0, active_at=active_at)
-        if not visit.is_unchanged:
-            self._note(row, problem)
-        self.frontier.update(row["key"], urgency=Priority.REVISIT, visited_at=now, due_at=now + interval)
-
-    def _record_failure(self, visit: ThreadItem, row: sqlite3.Row, problem: Problem) -> None:
-        failures, now = row["failures"] + 1, time.time()
-        self._note(row, problem)
-        # Without its validators the next visit cannot be told that nothing has changed.
-        notes = {name: value for name, value in visit.lead.notes.items() if name != "validators"}
+    def _note_stored(self, result: Merged, comments_before: int) -> None:
+        """Label a thread that is about to be put, and bring its lead and the report up to date."""
+        reading, thread, _, is_edited = result
+        item, row = reading.item, reading.row
+        self._report.threads_changed += is_edited and not getattr(item, "is_reread", False)
+        self._report.comments_new += max(0, thread.comments_found - comments_before)
+        times = [post.created_at.timestamp() for post in thread.posts if post.created_at]
+        active_at = time.time() if is_edited else max([*times, row["active_at"] or 0]) or time.time()
         self.frontier.update(
             row["key"],
-            notes=json.dumps(notes),
-            failures=failures,
-            visited_at=now,
-            due_at=now + retry_interval(failures),
+            site=thread.site,
+            thread_id=thread.thread_id,
+            comments=max(thread.comments_found, reading.thread.comments_found),
+            expected=thread.comments_expected,
+            digest=reading.digest if reading.thread.whole_at else None,
+            stored_at=microseconds(thread.seen_at),
+            active_at=active_at,
         )
+        self._labeller.label(thread)
+        if item.problem:
+            self._visits.failed(item, row, Problem(Outcome.INCOMPLETE, item.problem.detail))
+        else:
+            self._visits.succeeded(
+                item, row, active_at, problem_of(thread if item.is_update else reading.thread)
+            )
 
-    def _note(self, row: sqlite3.Row, problem: Problem | None) -> None:
+    def _record_gone(self, item: ThreadItem, row: sqlite3.Row) -> None:
+        thread_id = row["thread_id"]
+        if thread_id is None and item.problem:
+            # An import may have stored it, or may bring it later.
+            site = self._buffer.writer.sites.stored_name(self._report.site)
+            own_id = f"{site}/{row['key']}"
+            thread_id = own_id if own_id in self._buffer.stored else self._unclaimed_threads.get(row["url"])
+            self._buffer.writer.sites.note_withdrawn(own_id, row["url"], time.time() * 1e6)
+        if thread_id in self._buffer.stored:
+            self._gone.append((thread_id, item, row))
+        else:
+            # What a listing has only just named may be missing by accident, so it gets another try soon.
+            self._visits.succeeded(
+                item, row, time.time() if item.problem and row["visited_at"] is None else None
+            )
+
+    @cached_property
+    def _unclaimed_threads(self) -> dict[str, str]:
+        """Return, by address, the stored threads that no crawl has read."""
+        claimed = {lead["thread_id"] for lead in self._buffer.state.stored_leads()}
+        threads = self._buffer.stored.values()
+        return {each.url: each.thread_id for each in threads if each.url and each.thread_id not in claimed}
+
+    def _settle_losses(self, closed: SiteClosed) -> None:
+        moved = [self._buffer.state.has_other_address(row) for _, _, row in self._gone]
+        for (thread_id, _, _), has_moved in zip(self._gone, moved, strict=True):
+            if (stored := self._buffer.stored.get(thread_id)) and not has_moved:
+                self._review.note(stored, Loss(stored.comments_found + 1, 1))
+        is_held = not self._accepts_loss and self._review.is_collapse(closed.site_comments)
+        if is_held:
+            self._hold_readings()
+        elif self._lossy:
+            readings, self._lossy = self._lossy, {}
+            self._merge(readings, accepts_loss=True)
+        for (thread_id, item, row), has_moved in zip(self._gone, moved, strict=True):
+            if is_held and not has_moved:
+                self._hold(thread_id, item, row, LOSS)
+                continue
+            self._remove(thread_id, row)
+            if item.thread and (detached := self.frontier.row(row["key"])):
+                self._store(item, item.thread, detached, at_once=True)
+            else:
+                self._visits.succeeded(item, row)
+        self._hold_readings()
+
+    def _remove(self, thread_id: str, row: sqlite3.Row) -> None:
+        """Remove a lead's thread, unless it has only moved to another address."""
+        if (row["thread_id"] is None or self.frontier.release_thread(row)) and (
+            stored := self._buffer.stored.get(thread_id)
+        ):
+            self._buffer.writer.sites.note_withdrawn(thread_id, stored.url, time.time() * 1e6)
+            self._buffer.remove(thread_id)
+            self._report.threads_removed += 1
+
+    def _hold_readings(self) -> None:
+        for thread_id, reading in self._lossy.items():
+            self._hold(thread_id, reading.item, reading.row, LOSS)
+        self._lossy = {}
+
+    def _hold(self, thread_id: str, item: ThreadItem, row: sqlite3.Row, reason: str) -> None:
+        stored = self._buffer.stored[thread_id]
+        self._review.hold(thread_id, reason)
+        # The next visit reads every page.
+        item.lead.notes.pop("tail", None)
+        site = row["site"] or self._report.site
         self.frontier.update(
-            row["key"], outcome=problem and problem.outcome, detail=problem and problem.detail
+            row["key"], site=site, thread_id=thread_id, comments=stored.comments_found, digest=None
         )
-        if problem:
-            self.problems[problem.outcome] += 1
-            self.details.setdefault(problem.outcome, problem.detail)
+        self._visits.failed(item, row, Problem(Outcome.HELD_BACK, stored.url or thread_id))
 
-
-def _problem_of(thread: Thread) -> Problem | None:
-    if thread.outcome in (Outcome.OK, Outcome.NO_COMMENTS):
-        return None
-    if thread.outcome is Outcome.INCOMPLETE and thread.comments_expected:
-        counts = f"{thread.comments_found} of {thread.comments_expected} comments"
-        return Problem(thread.outcome, f"{thread.url} gave {counts}")
-    return Problem(thread.outcome, thread.url or thread.thread_id)
-
-
-def _digest(thread: Thread) -> str:
-    content = "\0".join(
-        f"{post.post_id}\0{post.parent_id}\0{post.author}\0{post.text}" for post in thread.posts
-    )
-    return hashlib.blake2b(content.encode(errors="replace"), digest_size=8).hexdigest()
+    def _note_listing(self, closed: SiteClosed) -> None:
+        """Record that an API has listed the whole site, so that a thread which it lacks was withdrawn."""
+        is_complete = closed.finished and closed.site_comments and closed.options.since is None
+        if is_complete and not self.problems and not self.frontier.count_unvisited(None):
+            site = self._buffer.writer.sites.stored_name(self._report.site)
+            began = datetime.fromisoformat(self._report.started_at).timestamp() * 1e6
+            self._buffer.writer.sites.note_listed(site, self._opened.platform, began)

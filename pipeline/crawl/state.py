@@ -16,12 +16,12 @@ from typing import Any
 from replytree.errors import DatasetError
 from replytree.parsers.urls import site_of
 from replytree.pipeline.crawl.frontier import StoredFrontier
+from replytree.pipeline.store.sites import SiteRecords
 from replytree.pipeline.store.tombstones import Tombstones
 from replytree.spiders.options import SiteOptions
 from replytree.spiders.saved_options import facts_key
 
 STATE = ".crawl/state.sqlite"
-_VERSION = 1
 _TABLES = """
 CREATE TABLE cursors (target TEXT PRIMARY KEY, cursor TEXT NOT NULL);
 CREATE TABLE runs (target TEXT NOT NULL, report TEXT NOT NULL);
@@ -41,6 +41,9 @@ CREATE TABLE links (
 );
 CREATE INDEX links_by_site ON links (site);
 """
+# Each step makes the next version. `stored_at` is the thread's `seen_at` when this lead last stored it.
+_MIGRATIONS = (_TABLES, "ALTER TABLE leads ADD COLUMN stored_at INTEGER;")
+_VERSION = len(_MIGRATIONS)
 
 logger = logging.getLogger("replytree")
 
@@ -49,7 +52,7 @@ class StoredState:
     """Implements `CrawlState` in SQLite. Open it only under the dataset's lock."""
 
     def __init__(self, dataset: Path, forgotten: Tombstones) -> None:
-        self.database = _connect(dataset)
+        self.database = _connect(dataset, migrates=True)
         self.database.execute("CREATE TEMP TABLE taken (target, key, PRIMARY KEY (target, key))")
         self._forgotten = forgotten
         self._opened_at = time.time()
@@ -63,6 +66,48 @@ class StoredState:
 
     def frontier(self, target: str, platform: str) -> StoredFrontier:
         return StoredFrontier(self.database, target, platform, self._opened_at, self._forgotten)
+
+    def stored_leads(self, target: str | None = None) -> list[sqlite3.Row]:
+        """Return the leads that have stored a thread, from one address or from all."""
+        query = (
+            "SELECT rowid, target, site, thread_id, comments, stored_at, failures FROM leads"
+            " WHERE thread_id IS NOT NULL"
+        )
+        if target is None:
+            return self.database.execute(query).fetchall()
+        return self.database.execute(f"{query} AND target = ?", (target,)).fetchall()
+
+    def update_lead(self, rowid: int, **columns: Any) -> None:
+        changes = ", ".join(f"{name} = :{name}" for name in columns)
+        self.database.execute(f"UPDATE leads SET {changes} WHERE rowid = :rowid", columns | {"rowid": rowid})
+
+    def drop_links(self, thread_id: str) -> None:
+        self.database.execute("DELETE FROM links WHERE thread_id = ?", (thread_id,))
+
+    def has_other_address(self, lead: sqlite3.Row) -> bool:
+        """Return whether another lead has found this lead's thread at another address."""
+        query = "SELECT 1 FROM leads WHERE thread_id = ? AND url IS NOT ? AND platform = ?"
+        return bool(
+            self.database.execute(query, (lead["thread_id"], lead["url"], lead["platform"])).fetchone()
+        )
+
+    def rename_site(self, alias: str, site: str) -> None:
+        """Drop the progress made at a site's old address, and give the new one's threads the site's name."""
+        names = {"alias": alias, "site": site}
+        for (target,) in self.database.execute(
+            "SELECT DISTINCT target FROM leads WHERE site = :site", names
+        ).fetchall():
+            self._cursors.pop(target, None)
+            for table in ("cursors", "leads"):
+                self.database.execute(f"DELETE FROM {table} WHERE target = ?", (target,))
+        self.database.execute("DELETE FROM links WHERE site = :alias", names)
+        self.database.execute(
+            "UPDATE leads SET site = :site, thread_id = :site || substr(thread_id, length(:alias) + 1),"
+            " due_at = 0 WHERE site = :alias AND thread_id IS NOT NULL",
+            names,
+        )
+        saved = self.cursor(facts_key(alias))
+        saved.update(self.cursor(facts_key(site)) | saved)
 
     def add_run(self, target: str, report: dict[str, Any]) -> None:
         self.database.execute("INSERT INTO runs VALUES (?, ?)", (target, json.dumps(report)))
@@ -98,9 +143,9 @@ class StoredState:
 
 
 @contextmanager
-def opened_state(dataset: Path) -> Iterator[sqlite3.Connection]:
-    """Open a dataset's crawl state as one transaction."""
-    with closing(_connect(dataset)) as database, database:
+def opened_state(dataset: Path, *, migrates: bool = False) -> Iterator[sqlite3.Connection]:
+    """Open a dataset's crawl state as one transaction. Only the holder of the lock `migrates` it."""
+    with closing(_connect(dataset, migrates=migrates)) as database, database:
         yield database
 
 
@@ -155,9 +200,13 @@ REPLACE INTO main.cursors SELECT * FROM source.cursors WHERE target IN (
 
 def copy_state(source: Path, destination: Path, sites: Sequence[SiteOptions]) -> None:
     """Replace what one dataset remembers of these addresses by what another does. Copy the threads first."""
+    sites_known = SiteRecords(destination)
+    sites_known.update(SiteRecords(source))
+    sites_known.save()
     if not (source / STATE).exists():
         return
-    with opened_state(destination) as database:
+    _connect(source, migrates=True).close()
+    with opened_state(destination, migrates=True) as database:
         database.execute("ATTACH ? AS source", (str(source / STATE),))
         for target in ((site.target,) for site in sites):
             for table in ("cursors", "runs", "leads"):
@@ -174,7 +223,7 @@ def copy_state(source: Path, destination: Path, sites: Sequence[SiteOptions]) ->
         database.executemany(_COPY_FACTS, [(site.target, site_of(site.url)) for site in sites])
 
 
-def _connect(dataset: Path) -> sqlite3.Connection:
+def _connect(dataset: Path, *, migrates: bool) -> sqlite3.Connection:
     path = dataset / STATE
     path.parent.mkdir(exist_ok=True)
     try:
@@ -185,8 +234,9 @@ def _connect(dataset: Path) -> sqlite3.Connection:
             "PRAGMA cache_spill = OFF; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON"
         )
         (version,) = database.execute("PRAGMA user_version").fetchone()
-        if not version:
-            database.executescript(f"BEGIN; {_TABLES} PRAGMA user_version = {_VERSION}; COMMIT")
+        if version < _VERSION and (migrates or not version):
+            steps = "".join(_MIGRATIONS[version:])
+            database.executescript(f"BEGIN; {steps} PRAGMA user_version = {_VERSION}; COMMIT")
     except sqlite3.OperationalError as error:
         raise DatasetError(f"cannot use {path}: {error}") from error
     except sqlite3.DatabaseError as error:

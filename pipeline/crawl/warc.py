@@ -4,29 +4,28 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from http import HTTPStatus
 from io import BytesIO
-from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 from uuid import uuid4
 
-from replytree.pipeline.store.tombstones import Tombstones
+from replytree.pipeline.store import DatasetWriter
+from replytree.pipeline.store.destinations import WARC_FOLDER
 from replytree.pipeline.store.tombstones.responses import holds_forgotten
 
-# `forget` imports this module, and has no use for Scrapy.
 if TYPE_CHECKING:
     from scrapy import Request
     from scrapy.http import Response
 
     from replytree.spiders.client import SiteClient
 
-FOLDER = "warc"
+FOLDER = WARC_FOLDER
 # The body is kept decoded, and cookies are nobody's business.
 _DROPPED_HEADERS = (b"content-encoding", b"transfer-encoding", b"content-length", b"set-cookie")
 
 
 class WarcArchive:
-    def __init__(self, dataset: Path, forgotten: Tombstones, on_error: Callable[[Exception], None]) -> None:
-        self._path = dataset / FOLDER / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{uuid4().hex[:8]}.warc.gz"
-        self._forgotten = forgotten
+    def __init__(self, writer: DatasetWriter, on_error: Callable[[Exception], None]) -> None:
+        self._path = writer.folder / FOLDER / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{uuid4().hex[:8]}.warc.gz"
+        self._writer = writer
         self._on_error = on_error
         self._file: BinaryIO | None = None
 
@@ -39,7 +38,9 @@ class WarcArchive:
         url = client.redact(response.url)
         if not client.options.warc or response.status != HTTPStatus.OK:
             return
-        if holds_forgotten(self._forgotten, client.site, url, response.body):
+        if holds_forgotten(
+            self._writer.forgotten, self._writer.sites.stored_name(client.site), url, response.body
+        ):
             return
         try:
             self._append(_record(response, url, client))

@@ -37,14 +37,18 @@ class DerivedOutputs:
                 if Path(output.path) not in sources and is_dataset(Path(output.path)):
                     sources.append(Path(output.path))
 
+    def times(self) -> list[str]:
+        """Return the creation time of every output."""
+        return sorted({output.made_at for output, _ in self._outputs})
+
     def suspects(self, earliest_posts: "pd.Series[float]") -> set[str]:
         """Return the creation times of the outputs that may hold posts of these threads and times."""
         return {
             output.made_at
             for output, history in self._outputs
             if (
-                history.may_hold(output.path, earliest_posts)
-                if output.path in history.releases
+                history.may_hold(output.recorded_path, earliest_posts)
+                if output.recorded_path in history.releases
                 else earliest_posts.min() <= datetime.fromisoformat(output.made_at).timestamp()
             )
         }

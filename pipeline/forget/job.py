@@ -15,13 +15,14 @@ from replytree.messages import pluralize
 from replytree.pipeline.arrow.columns import Rows
 from replytree.pipeline.crawl import state
 from replytree.pipeline.forget.derived_outputs import AffectedOutput, DerivedOutputs
-from replytree.pipeline.forget.raw import purge_responses
 from replytree.pipeline.forget.subjects import SubjectResolver, UnknownSubjectError
 from replytree.pipeline.publish.scan import thread_keys
 from replytree.pipeline.store import Dataset, DatasetWriter
 from replytree.pipeline.store.tombstones import Tombstones
-from replytree.pipeline.store.tombstones.erasure import add_tombstones, erase
+from replytree.pipeline.store.tombstones.erasure import erase
+from replytree.pipeline.store.tombstones.identify import add_tombstones
 from replytree.pipeline.store.tombstones.text import normalize_name
+from replytree.pipeline.store.tombstones.warc import purge_responses
 
 Names = str | int | Sequence[str | int]
 
@@ -66,13 +67,17 @@ def forget(
     `in_advance` accepts a subject that the dataset does not hold yet.
     """
     request = _Request(*map(_listed, (author, author_id, thread, site)))
-    source = Dataset(dataset)
-    with DatasetWriter(source.folder) as writer:
+    source = Dataset(dataset, is_raw=True)
+    with DatasetWriter(source.folder, finishes_forget=False) as writer:
         forgotten = writer.forgotten
-        search = _Removal(source, forgotten, request.add_subjects(source, forgotten, in_advance))
+        requests = request.add_subjects(
+            SubjectResolver(source, forgotten, writer.sites, in_advance), forgotten
+        )
+        search = _Removal(source, forgotten, requests)
+        if not dry_run:
+            search.begin()
         # All of their words are listed first, as a quote may be in an earlier shard than its source.
-        for batch in source.batches():
-            search.note_suspects(batch, add_tombstones(batch, forgotten))
+        add_tombstones(source.batches, forgotten, search.note_suspects)
         if dry_run:
             for batch in source.batches():
                 search.cleaned(batch)
@@ -82,6 +87,8 @@ def forget(
         search.result.raw_responses = purge_responses(source.folder, forgotten, dry_run)
         if not dry_run:
             state.purge(source.folder, forgotten)
+            writer.sites.forget_sites(forgotten.has_site)
+            writer.sites.save()
             forgotten.save(is_applied=True)
         search.result.holders = search.outputs.holders(search.suspect_times, forgotten)
     return replace(search.result, is_dry_run=dry_run)
@@ -92,6 +99,13 @@ class _Removal:
         self.result = ForgetResult()
         self._forgotten, self._requests = forgotten, requests
         self.outputs = DerivedOutputs(dataset.folder)
+
+    def begin(self) -> None:
+        """Save the request, which readers obey from now on. Until the search ends, any output is suspect."""
+        earlier = self._forgotten.requests
+        self._forgotten.requests = earlier | dict.fromkeys(self._requests, self.outputs.times())
+        self._forgotten.save(is_applied=False)
+        self._forgotten.requests = earlier
 
     @property
     def suspect_times(self) -> set[str]:
@@ -128,9 +142,8 @@ class _Request:
         if len(self.sites) > 1 and len(names) > len(self.sites):
             raise UsageError("give one --site with an author or a thread")
 
-    def add_subjects(self, dataset: Dataset, forgotten: Tombstones, in_advance: bool) -> list[str]:
+    def add_subjects(self, subjects: SubjectResolver, forgotten: Tombstones) -> list[str]:
         """Add a tombstone for each subject, and return the digests of the requests."""
-        subjects = SubjectResolver(dataset, forgotten, in_advance)
         sites = [subjects.site_named(site) for site in self.sites]
         asked = [
             *((subjects.add_author, name) for name in self.authors),
@@ -145,7 +158,7 @@ class _Request:
                 add(name, sites[0] if sites else None)
         for site in [] if asked else sites:
             requests.append(forgotten.digest("request", site))
-            forgotten.add("site", site)
+            subjects.add_site(site)
         forgotten.requests = {request: [] for request in requests} | forgotten.requests
         return requests
 

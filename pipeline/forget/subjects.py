@@ -12,10 +12,12 @@ from replytree.anonymity import named_or_none
 from replytree.errors import DatasetError, UsageError
 from replytree.pipeline.privacy import Key
 from replytree.pipeline.store import Dataset
+from replytree.pipeline.store.sites import SiteRecords
 from replytree.pipeline.store.tombstones import Tombstones
 from replytree.pipeline.store.tombstones.text import normalize_name, normalize_url, own_id
 
 _MOST_SHOWN = 5
+_GUEST_IDS = ("0", "-1")
 # An id with more names than this is what a site gives to all its guests.
 _MOST_NAMES_OF_ONE_ACCOUNT = 3
 
@@ -31,7 +33,8 @@ class Account(NamedTuple):
 class SubjectResolver:
     """Finds the subjects of a request. An unknown one is refused, unless it is forgotten `in_advance`."""
 
-    def __init__(self, dataset: Dataset, forgotten: Tombstones, in_advance: bool) -> None:
+    def __init__(self, dataset: Dataset, forgotten: Tombstones, sites: SiteRecords, in_advance: bool) -> None:
+        self._aliases = sites.aliases
         self._dataset, self._forgotten, self._in_advance = dataset, forgotten, in_advance
         self._threads = dataset.threads().select(["site", "thread_id", "url"]).to_pylist()
         self._sites = sorted({thread["site"] for thread in self._threads})
@@ -40,6 +43,10 @@ class SubjectResolver:
     def site_named(self, written: str) -> str:
         """Return the site that a name or an address means."""
         wanted = normalize_url(written).lower()
+        if renamed := [
+            site for alias, site in self._aliases.items() if normalize_url(alias).lower() == wanted
+        ]:
+            return renamed[0]
         found = [site for site in self._sites if normalize_url(site).lower() == wanted]
         if written in found or self._forgotten.has_site(written):
             return written
@@ -47,13 +54,20 @@ class SubjectResolver:
             self._refuse_unknown("site", written, self._sites)
         return found[0] if found else wanted
 
+    def add_site(self, site: str) -> None:
+        for name in (site, *(alias for alias, stored in self._aliases.items() if stored == site)):
+            self._forgotten.add("site", name)
+
     def add_thread(self, written: str, site: str | None) -> None:
         threads = [thread for thread in self._threads if site in (None, thread["site"])]
         found = [thread for thread in threads if written in self._names_of(**thread)]
-        found = found or [
-            each for each in threads if each["url"] and normalize_url(each["url"]) == normalize_url(written)
-        ]
+        found = found or [each for each in threads if each["url"] == written]
+        wanted = self._address(written)
+        found = found or [each for each in threads if each["url"] and self._address(each["url"]) == wanted]
         _refuse_several(f"thread {written!r}", {thread["site"] for thread in found})
+        if len(found) > 1:
+            shown = ", ".join(thread["thread_id"] for thread in found[:_MOST_SHOWN])
+            raise UsageError(f"{written!r} names {len(found)} threads; choose by id among {shown}")
         for thread in found:
             self._forgotten.add("thread", thread["site"], own_id(thread["site"], thread["thread_id"]))
         if not found:
@@ -89,6 +103,8 @@ class SubjectResolver:
                 self._add_account(account.site, account.author_id, accounts)
 
     def add_author_id(self, written: str, site: str | None) -> None:
+        if written in _GUEST_IDS:
+            raise UsageError(f"the author id {written} stands for every guest; forget one by name instead")
         sites = {each.site for each in self._accounts(site) if each.author_id == written}
         _refuse_several(f"author id {written!r}", sites)
         if not sites:
@@ -102,6 +118,16 @@ class SubjectResolver:
             self._forgotten.add("author id", site, author_id)
             if len(names) > 1:
                 logger.info("One account wrote as %s", " and ".join(sorted(names)))
+
+    def _address(self, url: str) -> str:
+        """Return the same text for a page's address before and after its site moved."""
+        address = normalize_url(url)
+        moved = (
+            site + address.removeprefix(alias)
+            for alias, site in self._aliases.items()
+            if address.startswith(f"{alias}/")
+        )
+        return next(moved, address)
 
     def _names_of(self, site: str, thread_id: str, url: str | None) -> tuple[str | None, ...]:
         return (
@@ -140,7 +166,9 @@ def _accounts_in(posts: pa.Table) -> Iterator[Account]:
     }
     for table in (posts, pa.table(quoted)):
         for row in table.group_by(["site", "author", "author_id"]).aggregate([]).to_pylist():
-            yield Account(row["site"], row["author"], row["author_id"])
+            yield Account(
+                row["site"], row["author"], None if row["author_id"] in _GUEST_IDS else row["author_id"]
+            )
 
 
 def _refuse_several(subject: str, sites: set[str]) -> None:

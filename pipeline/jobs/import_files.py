@@ -1,9 +1,9 @@
 """Bring exports, saved pages and tables into a dataset or one table."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,14 +15,14 @@ import pyarrow.compute as pc
 from replytree.batch import Batch
 from replytree.errors import InputError, UsageError
 from replytree.messages import pluralize
-from replytree.pipeline.arrow.columns import as_mask, with_columns
+from replytree.pipeline.arrow.columns import as_mask
 from replytree.pipeline.arrow.quotes import with_quotes
 from replytree.pipeline.readers import ImportReport, ReadOptions, Source, read_batches
 from replytree.pipeline.readers.detect import as_list
 from replytree.pipeline.readers.link_rules import with_given_rules
 from replytree.pipeline.readers.report import InputFault
 from replytree.pipeline.store import DatasetWriter, checked_output, record_output
-from replytree.pipeline.store.merge import merge_into
+from replytree.pipeline.store.importer import Importer, MergeCounts
 from replytree.pipeline.writers.tables import is_table_path, require_table_path, write_batches, write_table
 from replytree.progress import progress
 
@@ -41,16 +41,25 @@ class ImportSummary:
     replies: int = 0
     # Of the threads, those that the dataset had already.
     threads_merged: int = 0
+    # Of those, the ones left as they were, since much would be lost or their ids belong to other posts.
+    threads_held: int = 0
+    # Stored posts that the input shows to have been deleted or rewritten.
+    posts_removed: int = 0
+    warnings: list[str] = field(default_factory=list)
     tally: ImportReport = field(default_factory=ImportReport)
 
     def __repr__(self) -> str:
-        return "\n".join([*(line for _, line in self.tally.lines()), self.sentence])
+        return "\n".join([*(line for _, line in self.tally.lines()), *self.warnings, self.sentence])
 
     @property
     def sentence(self) -> str:
         files = ", ".join(f"{count:,} {name}" for name, count in self.tally.formats.items() if count)
         origin = files and f" from {files}"
         merged = f"; {self.threads_merged:,} of the threads were there already" if self.threads_merged else ""
+        if self.posts_removed:
+            merged += (
+                f", and {pluralize(self.posts_removed, 'stored post')} had since been deleted or rewritten"
+            )
         return (
             f"Imported {pluralize(self.comments, 'comment')} ({self.replies:,} in reply to another) "
             f"in {pluralize(self.threads, 'thread')}{origin} into {self.output}{merged}."
@@ -69,10 +78,12 @@ def import_files(
     output: str | Path,
     *,
     faults: str | Path | None = None,
+    overwrite: bool = False,
     **reading: Any,
 ) -> ImportSummary:
     """Write one table, or add to a dataset, where a stored thread is merged with its new copy.
 
+    `overwrite` takes the input as the newest copy, even where it looks older or would remove much.
     `faults` names a table in which to list every fault. `reading` takes the fields of `ReadOptions`.
     """
     sources, output, options = as_list(sources), Path(output), ReadOptions(**reading)
@@ -97,51 +108,45 @@ def import_files(
         if is_table:
             write_batches(map(with_quotes, counted()), output)
         else:
-            _add_to_dataset(counted(), output, options, summary)
+            _add_to_dataset(counted(), output, options, summary, overwrite)
     record_output(sources, output, "import")
     if faults is not None:
         listed = [fault._asdict() for fault in chain.from_iterable(summary.tally.faults.values())]
         write_table(pa.Table.from_pylist(listed, _FAULTS), faults)
     for level, line in summary.tally.lines():
         logger.log(level, "%s", line)
+    for warning in summary.warnings:
+        logger.warning("%s", warning)
     return summary
 
 
 def _add_to_dataset(
-    batches: Iterator[Batch], folder: Path, options: ReadOptions, summary: ImportSummary
+    batches: Iterator[Batch], folder: Path, options: ReadOptions, summary: ImportSummary, overwrite: bool
 ) -> None:
     # Bad input usually shows by the first batch, and then no folder is made.
-    batches = chain([next(batches)], batches)
+    batches, report = chain([next(batches)], batches), summary.tally
     with DatasetWriter(folder) as writer:
-
-        def store(batch: Batch) -> None:
-            summary.tally.leave_out("forgotten thread", len(batch) - len(writer.put(batch)))
-
-        stored_ids = set(writer.dataset.threads()["thread_id"].to_pylist())
-        if not stored_ids:
-            _in_background(store, map(with_quotes, batches))
-            return
-        for batch in batches:
-            keys = zip(*(batch.threads[name].to_pylist() for name in ("site", "thread_id")), strict=True)
-            ids = [writer.stored_id(site, thread_id) for site, thread_id in keys]
-            if stored := Batch.concat(writer.dataset.batches(stored_ids.intersection(ids))):
-                summary.threads_merged += len(stored)
-                batch = with_given_rules(merge_into(_with_ids(batch, ids), stored), options)
-            if not (batch.posts.equals(stored.posts) and batch.threads.equals(stored.threads)):
-                store(with_quotes(batch))
+        importer = Importer(writer, partial(with_given_rules, options=options), overwrite=overwrite)
+        importer.add(batches, getattr(report, "file_sites", {}), getattr(report, "withdrawn", ()))
+    counts = importer.counts
+    summary.threads_merged, summary.threads_held = counts.merged, counts.held + counts.reused
+    summary.posts_removed = counts.removed_posts
+    report.leave_out("forgotten thread", counts.forgotten)
+    report.leave_out("thread that the site has since withdrawn", counts.withdrawn)
+    report.leave_out("post that has since been edited or deleted", counts.outdated_posts)
+    summary.warnings = list(_warnings(counts))
 
 
-def _in_background(store: Callable[[Batch], None], batches: Iterator[Batch]) -> None:
-    """Store each batch while the next is being read."""
-    with ThreadPoolExecutor(1) as background:
-        storing = background.submit(store, next(batches))
-        for batch in batches:
-            storing.result()
-            storing = background.submit(store, batch)
-        storing.result()
-
-
-def _with_ids(batch: Batch, thread_ids: list[str]) -> Batch:
-    ids = pa.array(thread_ids, pa.string())
-    posts = with_columns(batch.posts, thread_id=ids.take(batch.thread_of_row))
-    return Batch(posts, with_columns(batch.threads, thread_id=ids))
+def _warnings(counts: MergeCounts) -> Iterator[str]:
+    if counts.withdrawn or counts.outdated_posts:
+        yield "the dataset is newer than what was left out; to take the input anyway, add --overwrite"
+    if counts.held:
+        yield (
+            f"held back: {pluralize(counts.held, 'stored thread')} would lose much, and will not be"
+            " published; if the loss is real, import again with --overwrite"
+        )
+    if counts.reused:
+        yield (
+            f"held back: the ids of {pluralize(counts.reused, 'thread')} belong to other stored posts;"
+            " give --site to store them apart, or --overwrite to replace the stored ones"
+        )

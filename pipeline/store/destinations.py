@@ -7,8 +7,9 @@ from pathlib import Path
 from replytree.errors import ReplytreeError, UsageError
 from replytree.pipeline.store.dataset import MANIFEST, is_dataset
 
+WARC_FOLDER = "warc"
 _OWN_FILES = (
-    *(MANIFEST, "posts", "threads", ".crawl", "warc", "widgets"),
+    *(MANIFEST, "posts", "threads", ".crawl", WARC_FOLDER, "widgets", "sites.json"),
     *("pseudonym.key", "releases.arrow", "forgotten.json", "outputs.jsonl"),
 )
 

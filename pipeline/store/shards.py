@@ -78,10 +78,15 @@ class Shard:
                 _write(batch.threads, _draft(self.threads_path))
                 _rename(_draft(self.posts_path), self.posts_path)
             elif not stored.threads.equals(batch.threads):
-                _write(batch.threads, _draft(self.threads_path, "alone"))
-                _rename(_draft(self.threads_path, "alone"), self.threads_path)
+                self.write_threads(batch.threads)
         finally:
             self.recover()
+
+    def write_threads(self, threads: pa.Table) -> None:
+        """Replace the rows of the same threads, and leave their posts."""
+        self.recover()
+        _write(threads, _draft(self.threads_path, "alone"))
+        _rename(_draft(self.threads_path, "alone"), self.threads_path)
 
     def recover(self) -> None:
         """Finish a write that was committed, and undo one that was not."""

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import count
 from pathlib import Path
 from types import TracebackType
@@ -17,16 +17,19 @@ from filelock import FileLock, Timeout
 from replytree.batch import Batch
 from replytree.errors import DatasetError
 from replytree.files import is_vacant, replacing
-from replytree.pipeline.arrow.columns import conformed
+from replytree.pipeline.arrow.columns import conformed, with_columns
 from replytree.pipeline.store.columns import shared_schema
 from replytree.pipeline.store.dataset import FORMAT_VERSION, MANIFEST, Dataset, is_dataset
 from replytree.pipeline.store.destinations import checked_output
 from replytree.pipeline.store.shards import Shard, take_threads
+from replytree.pipeline.store.sites import SiteRecords
 from replytree.pipeline.store.tombstones import Tombstones
 from replytree.schema import INPUT_ROW
 
 # A shard takes new threads until it holds this much, measured in memory.
 SHARD_BYTES = 32 * 2**20
+# Marks a dataset that holds only what `replace_all` computed, and so may be replaced.
+DERIVED_MARKER = ".derived"
 
 logger = logging.getLogger("replytree")
 
@@ -50,7 +53,10 @@ class DatasetWriter:
     Whatever the dataset has forgotten is taken out of them on the way.
     """
 
-    def __init__(self, folder: str | Path, shard_bytes: int = SHARD_BYTES) -> None:
+    def __init__(
+        self, folder: str | Path, shard_bytes: int = SHARD_BYTES, *, finishes_forget: bool = True
+    ) -> None:
+        self._finishes_forget = finishes_forget
         self.folder = checked_output(folder)
         self._shard_bytes = shard_bytes
         self._lock = _lock_of(self.folder)
@@ -85,9 +91,11 @@ class DatasetWriter:
 
     def put(self, batch: Batch) -> list[str]:
         """Add whole threads, each in place of any stored one with its site and id. Give their ids."""
-        if batch and self.forgotten:
-            batch = self._without_forgotten(batch)
-        if not batch:
+        (self.folder / DERIVED_MARKER).unlink(missing_ok=True)
+        return self._put(batch)
+
+    def _put(self, batch: Batch) -> list[str]:
+        if not (batch := self.without_forgotten(batch)):
             return []
         batch = self._with_unique_ids(batch.without_columns([INPUT_ROW]))
         self._pending.append(batch)
@@ -96,10 +104,42 @@ class DatasetWriter:
             self._flush(only_full_shards=True)
         return _thread_ids(batch)
 
-    def replace_all(self, batches: Iterable[Batch]) -> None:
-        """Put these threads, then remove every other."""
-        kept = {thread_id for batch in batches for thread_id in self.put(batch)}
-        self.remove(self._site_of.keys() - kept)
+    def replace_all(self, batches: Iterable[Batch], may_remove: Callable[[str], bool] | None = None) -> None:
+        """Put these threads, then remove every other, or those of the sites that `may_remove` accepts."""
+        kept = {thread_id for batch in batches for thread_id in self._put(batch)}
+        others = self._site_of.keys() - kept
+        self.remove([each for each in others if may_remove is None or may_remove(self._site_of[each])])
+
+    def update_threads(self, changes: Mapping[str, Mapping[str, object]]) -> None:
+        """Set columns of the threads with these ids, without rewriting their posts."""
+        self.flush()
+        for shard in {self._shard_of[thread_id] for thread_id in changes if thread_id in self._shard_of}:
+            stored = shard.read_threads()
+            rows = [changes.get(thread_id, {}) for thread_id in stored["thread_id"].to_pylist()]
+            columns = {}
+            for name in set().union(*rows):
+                values = pa.array([row.get(name) for row in rows], stored[name].type)
+                columns[name] = pc.if_else(np.array([name in row for row in rows]), values, stored[name])
+            if not (threads := with_columns(stored, **columns)).equals(stored):
+                shard.write_threads(threads)
+
+    def without_forgotten(self, batch: Batch) -> Batch:
+        """Take out what the dataset has forgotten, and copies of it under other names."""
+        if not (batch and self.forgotten):
+            return batch
+        # Imported late, as most datasets have forgotten nothing.
+        from replytree.pipeline.store.tombstones.erasure import erase
+        from replytree.pipeline.store.tombstones.identify import add_copy_tombstones
+
+        listed = len(self.forgotten)
+        if self.forgotten.has_any("copy", "opening"):
+            ids = map(self.stored_id, batch.threads["site"].to_pylist(), _thread_ids(batch))
+            is_new = np.array([thread_id not in self._site_of for thread_id in ids])
+            add_copy_tombstones(batch.take(is_new), self.forgotten, self._sites_at_start)
+        batch = erase(batch, self.forgotten).kept
+        if len(self.forgotten) > listed:
+            self.forgotten.save(self.forgotten.is_applied)
+        return batch
 
     def stored_id(self, site: str, thread_id: str) -> str:
         """Return a thread's id here: its own, or with its site in front if another site has that."""
@@ -110,6 +150,7 @@ class DatasetWriter:
         return thread_id
 
     def flush(self) -> None:
+        self.sites.save()
         self._flush(only_full_shards=False)
 
     def remove(self, thread_ids: Collection[str]) -> None:
@@ -133,7 +174,8 @@ class DatasetWriter:
         if not is_dataset(self.folder) or Dataset(self.folder).format_version < FORMAT_VERSION:
             with replacing(self.folder / MANIFEST) as draft:
                 draft.write_text(json.dumps({"format_version": FORMAT_VERSION}) + "\n")
-        self.dataset = Dataset(self.folder)
+        self.dataset = Dataset(self.folder, is_raw=True)
+        self.sites = SiteRecords(self.folder)
         self.forgotten = Tombstones(self.folder)
         for table in ("posts", "threads"):
             (self.folder / table).mkdir(exist_ok=True)
@@ -144,10 +186,22 @@ class DatasetWriter:
             Shard(self.folder, 0).write(Batch.from_threads([]))
         self._migrate()
         self._index()
-        if not self.forgotten.is_applied:
-            logger.warning("`forget` was cut short; run it again to purge raw responses and list outputs")
-            self.rewrite(self._without_forgotten)
-            self.forgotten.save(is_applied=True)
+        self._sites_at_start = set(self._site_of.values())
+        if self._finishes_forget and not self.forgotten.is_applied:
+            self._finish_forget()
+
+    def _finish_forget(self) -> None:
+        from replytree.pipeline.store.tombstones.identify import add_tombstones
+        from replytree.pipeline.store.tombstones.warc import purge_responses
+
+        logger.warning(
+            "finishing a `forget` that was cut short; run it again to list the outputs that hold it"
+        )
+        add_tombstones(self.dataset.batches, self.forgotten)
+        self.forgotten.save(is_applied=False)
+        self.rewrite(self.without_forgotten)
+        purge_responses(self.folder, self.forgotten, dry_run=False)
+        self.forgotten.save(is_applied=True)
 
     def _migrate(self) -> None:
         """Give older shards today's columns.
@@ -171,16 +225,6 @@ class DatasetWriter:
         for batch in self._pending:
             site_of |= _sites_by_id(batch.threads)
         self._shard_of, self._site_of, self._full_shards = shard_of, site_of, set()
-
-    def _without_forgotten(self, batch: Batch) -> Batch:
-        # Imported late, as most datasets have forgotten nothing.
-        from replytree.pipeline.store.tombstones.erasure import erase
-
-        listed = len(self.forgotten)
-        batch = erase(batch, self.forgotten).kept
-        if len(self.forgotten) > listed:
-            self.forgotten.save(self.forgotten.is_applied)
-        return batch
 
     def _with_unique_ids(self, batch: Batch) -> Batch:
         given, unique = _thread_ids(batch), []

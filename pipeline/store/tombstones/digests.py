@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from replytree.errors import DatasetError
 from replytree.files import replacing
-from replytree.pipeline.privacy.keys import Key, new_secret
+from replytree.keys import Key, new_secret
 from replytree.pipeline.privacy.normalize import words_of
 from replytree.pipeline.store.tombstones.text import name_key, normalize_url, own_id, sentences
 
@@ -19,7 +19,8 @@ Kind = Literal[
     "site",
     "thread",
     "url",
-    # A thread's first two texts, by which it is known under any site or id.
+    # A thread's fingerprint, by which a copy is known under any site or id. Format 1 has its first two texts.
+    "copy",
     "opening",
     "author",
     "author id",
@@ -34,6 +35,8 @@ Kind = Literal[
     # What a forgotten author wrote, and what a forgotten thread held.
     "sentence",
     "thread sentence",
+    # One of those that somebody else has written too, so that it stays.
+    "common sentence",
 ]
 
 _WORDS_REMEMBERED = 2**18
@@ -66,6 +69,9 @@ class Tombstones:
 
     def add(self, kind: Kind, *parts: str) -> None:
         self._digests.setdefault(kind, set()).add(self.digest(kind, *parts))
+
+    def discard(self, kind: Kind, *parts: str) -> None:
+        self._digests.get(kind, set()).discard(self.digest(kind, *parts))
 
     def has(self, kind: Kind, *parts: str) -> bool:
         return kind in self._digests and self.digest(kind, *parts) in self._digests[kind]
@@ -118,7 +124,10 @@ class Tombstones:
 
     def has_sentence_of(self, text: str) -> bool:
         found = (letters for letters, _ in sentences(text))
-        return any(self.has("sentence", each) or self.has("thread sentence", each) for each in found)
+        return any(self.has_sentence(each, "sentence", "thread sentence") for each in found)
+
+    def has_sentence(self, letters: str, *kinds: Kind) -> bool:
+        return any(self.has(kind, letters) for kind in kinds) and not self.has("common sentence", letters)
 
 
 def _host_of(site: str) -> str:

@@ -1,36 +1,27 @@
 """Take what was forgotten out of a batch."""
 
 from collections.abc import Iterator
-from functools import cache
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from replytree.anonymity import named_or_none
 from replytree.batch import Batch
 from replytree.pipeline.arrow.columns import Mask, Rows, take_rows
 from replytree.pipeline.privacy.pseudonyms import thread_maskers
 from replytree.pipeline.store.tombstones.digests import Tombstones
+from replytree.pipeline.store.tombstones.identify import add_post_tombstones, forgotten_threads
 from replytree.pipeline.store.tombstones.redact import Redactor, may_need_redaction
 from replytree.pipeline.store.tombstones.text import (
-    letters_of,
-    normalize_name,
-    normalize_url,
-    opening_of,
     own_id,
-    sentences,
 )
-from replytree.quotes import QUOTE_BLOCK
-from replytree.records import Post, Quote, Thread
+from replytree.records import Quote, Thread
 from replytree.schema import POSTS
 
-# "Thanks!" by a John of another site is not a copy.
-_SHORTEST_WRITING = 30
 _IMPERSONAL_COLUMNS = (
-    *("split", "predicted_parent_id", "confidence", "predicted_by"),
+    *("split", "predicted_parent_id", "confidence", "predicted_by", "seen_in_training"),
     *("conversation_id", "predicted_conversation_id"),
 )
 
@@ -51,13 +42,13 @@ def erase(batch: Batch, forgotten: Tombstones) -> Erasure:
 
     Posts that it meets for the first time join the list, so that quotes of them are known later.
     """
-    is_dropped = _forgotten_threads(batch, forgotten)
+    is_dropped = forgotten_threads(batch, forgotten)
     is_row_dropped = is_dropped[batch.thread_of_row]
     dropped, rows = np.flatnonzero(is_row_dropped), np.flatnonzero(~is_row_dropped)
     batch = batch.take(~is_dropped) if len(dropped) else batch
     if not forgotten.has_any("author", "author id", "thread sentence"):
         return Erasure(batch, dropped, rows[:0])
-    is_theirs = _add_post_tombstones(batch, forgotten)
+    is_theirs = add_post_tombstones(batch, forgotten)
     suspects = np.flatnonzero(list(_may_need_redaction(batch, forgotten)))
     threads = list(batch.take(suspects).to_threads())
     maskers = thread_maskers(batch, lambda _site, name: name) if threads else []
@@ -71,32 +62,6 @@ def erase(batch: Batch, forgotten: Tombstones) -> Erasure:
     return Erasure(
         batch, np.concatenate([dropped, rows[is_changed & is_theirs]]), rows[is_changed & ~is_theirs]
     )
-
-
-def add_tombstones(batch: Batch, forgotten: Tombstones) -> Rows:
-    """Add tombstones that identify the batch's forgotten threads and posts, and return their rows."""
-    is_dropped = _forgotten_threads(batch, forgotten)
-    dropped = batch.take(is_dropped)
-    for thread, opening in zip(dropped.to_threads(), _openings(dropped), strict=True):
-        if opening:
-            forgotten.add("opening", opening)
-        # A whole site's sentences would make the list as large as the site, and other sites rarely quote it.
-        if not forgotten.has_site(thread.site):
-            if thread.url:
-                forgotten.add("url", normalize_url(thread.url))
-            for sentence in _first_written(thread, np.ones(len(thread.posts), bool)):
-                forgotten.add("thread sentence", sentence)
-    is_theirs = _add_post_tombstones(batch, forgotten) & ~batch.posts["deleted"].to_numpy()
-    return np.flatnonzero(is_dropped[batch.thread_of_row] | is_theirs)
-
-
-def _forgotten_threads(batch: Batch, forgotten: Tombstones) -> Mask:
-    facts = zip(*(batch.threads[name].to_pylist() for name in ("site", "thread_id", "url")), strict=True)
-    found = [
-        forgotten.has_thread(*thread) or (opening is not None and forgotten.has("opening", opening))
-        for thread, opening in zip(facts, _openings(batch), strict=True)
-    ]
-    return np.array(found, bool)
 
 
 def _may_need_redaction(batch: Batch, forgotten: Tombstones) -> Iterator[bool]:
@@ -118,66 +83,6 @@ def _with_threads(batch: Batch, indices: Rows, threads: list[Thread]) -> Batch:
     order = np.arange(len(batch))
     order[indices] = np.arange(len(batch), len(both))
     return both.take(order)
-
-
-def _forgotten_posts(batch: Batch, forgotten: Tombstones) -> Mask:
-    # Sites, threads and authors repeat from row to row, and digests are slow.
-    has = cache(forgotten.has)
-    normal = cache(normalize_name)
-
-    def is_forgotten(site: str, thread_id: str, post_id: str, author: str, author_id: str, row: int) -> bool:
-        thread_id = own_id(site, thread_id)
-        if has("thread with post", site, thread_id) and forgotten.has("post", site, thread_id, post_id):
-            return True
-        if has("author id", site, author_id) or has("author", site, name := normal(author)):
-            return True
-        return has("writer", name) and forgotten.has("writing", name, batch.posts["text"][row].as_py() or "")
-
-    names = ("site", "thread_id", "post_id", "author", "author_id")
-    columns = (batch.posts[name].fill_null("").to_pylist() for name in names)
-    return np.fromiter(map(is_forgotten, *columns, count()), bool)
-
-
-def _add_post_tombstones(batch: Batch, forgotten: Tombstones) -> Mask:
-    """Find forgotten authors' posts, and add tombstones for their ids, sentences and names."""
-    is_theirs = _forgotten_posts(batch, forgotten)
-    picked = np.unique(batch.thread_of_row[is_theirs])
-    for index, thread in zip(picked, batch.take(picked).to_threads(), strict=True):
-        site, thread_id = thread.site, own_id(thread.site, thread.thread_id)
-        forgotten.add("thread with post", site, thread_id)
-        chosen = is_theirs[batch.starts[index] : batch.starts[index + 1]]
-        for post in (post for post in thread.posts if chosen[post.position]):
-            forgotten.add("post", site, thread_id, post.post_id)
-            _add_author_tombstones(post, forgotten)
-        for sentence in _first_written(thread, chosen):
-            forgotten.add("sentence", sentence)
-    return is_theirs
-
-
-def _first_written(thread: Thread, chosen: Mask) -> Iterator[str]:
-    """Yield the sentences of the chosen posts, less those that they copied from earlier ones."""
-    others: set[str] = set()
-    for post in thread.posts[: np.flatnonzero(chosen)[-1] + 1]:
-        written = {letters for letters, _ in sentences(QUOTE_BLOCK.sub("", post.text or ""))}
-        if chosen[post.position]:
-            yield from written - others
-        else:
-            others |= written
-
-
-def _openings(batch: Batch) -> list[str | None]:
-    texts = batch.posts["text"]
-    return [
-        opening_of(texts[start : min(start + 2, stop)].to_pylist()) for start, stop in pairwise(batch.starts)
-    ]
-
-
-def _add_author_tombstones(post: Post, forgotten: Tombstones) -> None:
-    if post.author and named_or_none(post.author):
-        forgotten.add_name(post.site, post.author)
-        if len(letters_of(post.text or "")) >= _SHORTEST_WRITING:
-            forgotten.add("writer", normalize_name(post.author))
-            forgotten.add("writing", normalize_name(post.author), post.text)
 
 
 def _with_other_columns(

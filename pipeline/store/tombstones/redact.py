@@ -104,7 +104,7 @@ class Redactor:
     def _copies(self, text: str) -> Iterator[Edit]:
         """Find their sentences where a reply repeats them without marking a quote."""
         for letters, match in sentences(text) if self._has_their_post else ():
-            if self._forgotten.has("sentence", letters):
+            if self._forgotten.has_sentence(letters, "sentence"):
                 yield Edit(match.end() - len(match[0].lstrip()), match.end(), REMOVED)
 
     def _names(self, text: str, position: int, is_named: bool) -> Iterator[Edit]:

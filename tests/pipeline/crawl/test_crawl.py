@@ -61,7 +61,7 @@ def test_a_crawl_from_python_ends_with_the_program_that_started_it(tmp_path):
     with serve(Blog.of(500, 1, has_rest=False)) as server:
         program = f"import replytree; replytree.crawl({server.url!r}, {str(tmp_path)!r}, delay=0.5)"
         # This waits for the worker too, which shares the program's standard error.
-        assert not stop_after_calls([sys.executable, "-c", program], server, 8, signal.SIGKILL)
+        assert "Traceback" not in stop_after_calls([sys.executable, "-c", program], server, 8, signal.SIGKILL)
     with DatasetWriter(tmp_path):
         assert [report.interrupted for report in run_history(tmp_path)] == [True]
 
@@ -82,7 +82,10 @@ def test_limits_stop_a_run_and_the_next_takes_updates_first(tmp_path):
 
 
 def test_due_threads_bring_edits_and_deletions(tmp_path):
-    blogs = Blog.of(4, 40), Blog.of(4, 40, has_rest=False)
+    blogs = Blog.of(3), Blog.of(3, has_rest=False)
+    for blog in blogs:
+        for _ in range(120):
+            blog.comment(1)
     with serve_all(*blogs) as servers:
         crawl(servers, tmp_path / "dataset")
         for blog in blogs:

@@ -10,8 +10,9 @@ import pytest
 from warcio import StatusAndHeaders, WARCWriter
 from warcio.archiveiterator import ArchiveIterator
 
-from replytree import forget, publish
+from replytree import forget, import_files, publish, report
 from replytree.errors import DatasetError, UsageError
+from replytree.pipeline.forget import job
 from replytree.pipeline.jobs.flatten import flatten_file
 from replytree.pipeline.store import Dataset, DatasetWriter, record_output
 from replytree.pipeline.store.shards import Shard
@@ -302,3 +303,80 @@ def test_the_command_lists_releases_on_standard_output(dataset, tmp_path):
     result = run_command("forget", dataset, "--author", "Odile Varga", "--author", "Di")
     assert result.returncode == 0 and "removed 2 posts" in result.stderr
     assert str(tmp_path / "release") in result.stdout
+
+
+NOTICE = "Please read the rules of this forum before you reply to anyone."
+
+
+@pytest.mark.parametrize("is_dated", [True, False])
+def test_threads_that_only_look_like_the_named_one_stay_whole(tmp_path, is_dated):
+    alike = [
+        thread(name, ("Bot", NOTICE), ("Bo", f"> {NOTICE}\n\nOn {name}"), day=day)
+        for day, name in enumerate("abc")
+    ]
+    for each in alike:
+        each.url = "https://blog.example/forum"
+        for post in each.posts:
+            post.created_at = post.created_at if is_dated else None
+    store(tmp_path, *alike[:2])
+    with pytest.raises(UsageError, match="names 2 threads"):
+        forget(tmp_path, thread="https://blog.example/forum")
+    result = forget(tmp_path, thread="a")
+    assert (result.threads, result.edited_posts) == (1, 0)
+    posts = stored_posts(store(tmp_path, *alike))
+    assert list(posts.text[posts.author == "Bo"]) == [f"> {NOTICE}\n\nOn {name}" for name in "bc"]
+
+
+def test_a_sentence_that_she_took_from_another_thread_stays_until_its_writer_goes(tmp_path):
+    quoting = thread("c", ("Bo", f"> {NOTICE}"), day=2)
+    store(tmp_path, thread("a", ("Cy", NOTICE)), thread("b", ("Odile", NOTICE), day=1), quoting)
+    assert forget(tmp_path, author="Odile").edited_posts == 0
+    assert forget(tmp_path, author="Cy").edited_posts == 1
+
+
+def test_guests_who_share_the_id_0_are_not_one_account(tmp_path):
+    source = thread("t", ("Al", "Hi"), ("Bo", "Ho"))
+    source.posts[1:] = [replace(post, author_id="0") for post in source.comments]
+    assert forget(store(tmp_path, source), author="Al").posts == 1
+
+
+@pytest.mark.parametrize("step", ["Shard.write", "add_tombstones"])
+def test_after_an_interruption_no_output_copies_her_and_earlier_ones_are_listed(
+    dataset, tmp_path, monkeypatch, step
+):
+    def interrupt(*_arguments):
+        raise KeyboardInterrupt
+
+    flatten_file(dataset, tmp_path / "earlier.csv")
+    path = keep_responses(dataset, RESPONSES)
+    with monkeypatch.context() as patches, pytest.raises(KeyboardInterrupt):
+        patches.setattr(*((Shard, "write") if step == "Shard.write" else (job, step)), interrupt)
+        forget(dataset, author="Odile Varga")
+    outputs = tmp_path / "outputs"
+    flatten_file(dataset, outputs / "flat.csv")
+    import_files(dataset, outputs / "copy")
+    report(dataset, outputs / "report.html")
+    assert_gone(outputs, "odile", "semitone")
+    store(dataset, thread("new", ("Bo", "Hi")))
+    assert_gone(dataset, "semitone")
+    assert len(bodies_in(path)) == 2
+    assert "earlier.csv" in {each.path.name for each in forget(dataset, author="Odile Varga").holders}
+
+
+@pytest.mark.parametrize("is_format_1", [False, True])
+def test_outputs_are_found_after_the_projects_folder_is_renamed(tmp_path, is_format_1):
+    project = tmp_path / "project"
+    dataset = store(project / "data" / "dataset", *threads())
+    flatten_file(dataset, project / "data" / "flat")
+    flatten_file(project / "data" / "flat", project / "tables" / "flat.csv")
+    flatten_file(dataset, tmp_path / "outside.csv")
+    publish(dataset, project / "release")
+    for path in project.rglob("outputs.jsonl") if is_format_1 else ():
+        records = [json.loads(line) for line in path.read_text().split("\n")[1:]]
+        path.write_text(
+            "\n".join(json.dumps({k: v for k, v in each.items() if k != "dataset"}) for each in records)
+        )
+    project = project.rename(tmp_path / "renamed")
+    holders = forget(project / "data" / "dataset", author="Odile Varga").holders
+    names = ("data/flat", "tables/flat.csv", "release", "../outside.csv")
+    assert {each.path for each in holders} == {(project / name).resolve() for name in names}

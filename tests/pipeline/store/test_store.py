@@ -277,4 +277,6 @@ def test_outputs_are_recorded_once_for_each_path_even_after_a_cut_line(dataset, 
     with (dataset / OUTPUTS).open("a") as file:
         file.write('\n{"path": "cut')
     record_output([dataset], tmp_path / "out", "reconstruct")
-    assert [output[:2] for output in recorded_outputs(dataset)] == [(str(tmp_path / "out"), "reconstruct")]
+    assert [(each.path, each.command) for each in recorded_outputs(dataset)] == [
+        (str(tmp_path / "out"), "reconstruct")
+    ]

@@ -10,20 +10,21 @@ from warcio.exceptions import ArchiveLoadFailed
 from replytree.errors import DatasetError
 from replytree.files import replacing
 from replytree.parsers.urls import site_of
-from replytree.pipeline.crawl.warc import FOLDER
-from replytree.pipeline.store.tombstones import Tombstones
+from replytree.pipeline.store.destinations import WARC_FOLDER
+from replytree.pipeline.store.sites import SiteRecords
+from replytree.pipeline.store.tombstones.digests import Tombstones
 from replytree.pipeline.store.tombstones.responses import holds_forgotten
 
 
 def purge_responses(dataset: Path, forgotten: Tombstones, dry_run: bool) -> int:
     """Drop each response that holds anything forgotten, whole, and count them."""
-    dropped = 0
-    for path in sorted((dataset / FOLDER).glob("*.warc.gz*")):
+    dropped, sites = 0, SiteRecords(dataset)
+    for path in sorted((dataset / WARC_FOLDER).glob("*.warc.gz*")):
         if path.name.startswith("."):
             # The draft of a purge that was killed.
             path.unlink()
             continue
-        records = list(_records(path, forgotten))
+        records = list(_records(path, forgotten, sites))
         kept = [(start, size) for start, size, is_forgotten in records if not is_forgotten]
         dropped += len(records) - len(kept)
         if len(kept) < len(records) and not dry_run:
@@ -31,7 +32,7 @@ def purge_responses(dataset: Path, forgotten: Tombstones, dry_run: bool) -> int:
     return dropped
 
 
-def _records(path: Path, forgotten: Tombstones) -> Iterator[tuple[int, int, bool]]:
+def _records(path: Path, forgotten: Tombstones, sites: SiteRecords) -> Iterator[tuple[int, int, bool]]:
     """Yield each record's offset and size, and whether it must go."""
     with path.open("rb") as file:
         archive = ArchiveIterator(file)
@@ -39,7 +40,9 @@ def _records(path: Path, forgotten: Tombstones) -> Iterator[tuple[int, int, bool
             for record in archive:
                 url = record.rec_headers.get_header("WARC-Target-URI", "")
                 site = record.rec_headers.get_header("Replytree-Site") or site_of(url)
-                is_forgotten = holds_forgotten(forgotten, site, url, record.content_stream().read())
+                is_forgotten = holds_forgotten(
+                    forgotten, sites.stored_name(site), url, record.content_stream().read()
+                )
                 yield archive.get_record_offset(), archive.get_record_length(), is_forgotten
         except (ArchiveLoadFailed, EOFError, zlib.error) as error:
             raise DatasetError(f"{path} is damaged and cannot be purged; delete it and ask again") from error

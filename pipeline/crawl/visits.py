@@ -1,0 +1,67 @@
+"""Note in the frontier how each visit went, and when its lead falls due again."""
+
+import json
+import sqlite3
+import time
+from collections import Counter
+
+from replytree.ledger import Priority
+from replytree.outcomes import Outcome
+from replytree.pipeline.crawl.frontier import StoredFrontier, retry_interval, revisit_interval
+from replytree.records import Thread
+from replytree.spiders.items import Problem, ThreadItem
+
+
+class VisitLog:
+    def __init__(self, frontier: StoredFrontier) -> None:
+        self.frontier = frontier
+        # How many visits of this run met each kind of problem, and the first of each kind.
+        self.problems: Counter[Outcome] = Counter()
+        self.details: dict[Outcome, str] = {}
+
+    def succeeded(
+        self,
+        visit: ThreadItem,
+        row: sqlite3.Row,
+        active_at: float | None = None,
+        problem: Problem | None = None,
+    ) -> None:
+        now = time.time()
+        # A new page without comments may soon have some.
+        is_new = row["visited_at"] is None and row["urgency"] >= Priority.NEW
+        active_at = active_at or row["active_at"] or row["started_at"] or (now if is_new else 0)
+        interval = revisit_interval(now - active_at, row["key"], is_first=row["visited_at"] is None)
+        self.frontier.update(row["key"], notes=json.dumps(visit.lead.notes), failures=0, active_at=active_at)
+        if not visit.is_unchanged:
+            self._note(row, problem)
+        self.frontier.update(row["key"], urgency=Priority.REVISIT, visited_at=now, due_at=now + interval)
+
+    def failed(self, visit: ThreadItem, row: sqlite3.Row, problem: Problem) -> None:
+        failures, now = row["failures"] + 1, time.time()
+        self._note(row, problem)
+        # Without its validators the next visit cannot be told that nothing has changed.
+        notes = {name: value for name, value in visit.lead.notes.items() if name != "validators"}
+        self.frontier.update(
+            row["key"],
+            notes=json.dumps(notes),
+            failures=failures,
+            visited_at=now,
+            due_at=now + retry_interval(failures),
+        )
+
+    def _note(self, row: sqlite3.Row, problem: Problem | None) -> None:
+        self.frontier.update(
+            row["key"], outcome=problem and problem.outcome, detail=problem and problem.detail
+        )
+        if problem:
+            self.problems[problem.outcome] += 1
+            self.details.setdefault(problem.outcome, problem.detail)
+
+
+def problem_of(thread: Thread) -> Problem | None:
+    if thread.outcome in (Outcome.OK, Outcome.NO_COMMENTS):
+        return None
+    if thread.outcome is Outcome.INCOMPLETE and thread.comments_expected:
+        counts = f"{thread.comments_found} of {thread.comments_expected} comments"
+        return Problem(thread.outcome, f"{thread.url} gave {counts}")
+    return Problem(thread.outcome, thread.url or thread.thread_id)
