@@ -91,6 +91,9 @@ def reconstruct(
     min_confidence: Annotated[
         float, Option(metavar="P", min=0, max=1, help="Leave a link empty below this confidence.")
     ] = 0.0,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="Keep the links that you labelled in the report or a sheet.")
+    ] = None,
     sample: Annotated[
         int | None, Option(metavar="N", min=1, help="Write N comments to label, for `evaluate --labels`.")
     ] = None,
@@ -108,16 +111,16 @@ def reconstruct(
 
     if sheet and not sample:
         raise UsageError("--sheet is for a sample; add --sample N")
-    checked_output(output, [model])
+    checked_output(output, [model, labels])
     reconstructor = Reconstructor(choose_model(model, method), top_k, min_confidence)
-    labels = LabelSheet(sheet or output.resolve().with_suffix(".labels.csv"), sample) if sample else None
-    counts = reconstruct_file(source, output, reconstructor, labels, scheduler, **reading)
+    drawn = LabelSheet(sheet or output.resolve().with_suffix(".labels.csv"), sample) if sample else None
+    counts = reconstruct_file(source, output, reconstructor, drawn, scheduler, labels, **reading)
     abstained = f", left {counts['abstained']:,} empty" if counts["abstained"] else ""
     tell(
         f"{output}: {pluralize(counts['threads'], 'thread')}; "
         f"kept {pluralize(counts['kept'], 'known link')}, "
         f"filled in {counts['filled']:,} with {reconstructor.model.identity}{abstained}"
     )
-    if labels is not None:
-        tell(f"Fill in true_parent for the {len(labels):,} comments in {labels.path}, then run:")
-        tell(f"  replytree evaluate {output} --labels {labels.path}")
+    if drawn is not None:
+        tell(f"Fill in true_parent for the {len(drawn):,} comments in {drawn.path}, then run:")
+        tell(f"  replytree evaluate {output} --labels {drawn.path}")

@@ -56,7 +56,11 @@ class SeenThreads:
         if len(self.fingerprints):
             is_seen |= np.isin(fingerprints(threads), self.fingerprints)
         if len(self.sketches):
-            is_seen[_matches(sketch(threads), self.sketches)[0]] = True
+            sketches = sketch(threads)
+            is_seen[_matches(sketches, self.sketches)[0]] = True
+            # A thread with little but common notices matches only as a whole.
+            whole, stored = (each.view(f"S{SKETCH.itemsize}") for each in (sketches, self.sketches))
+            is_seen |= np.isin(whole, stored) & sketches["posts"].any(axis=1)
         return is_seen
 
 

@@ -48,7 +48,7 @@ class Analysis:
         """Return a row for each thread, with those of the input's columns that no thread varies in."""
         table = tree_statistics.thread_statistics(self.posts)
         if (abstained := self._has_abstention).any():
-            measures = table[_OF_THE_WHOLE_TREE].convert_dtypes(convert_string=False)
+            measures = table[_OF_THE_WHOLE_TREE].convert_dtypes()
             table[_OF_THE_WHOLE_TREE] = measures.mask(pd.Series(abstained), axis=0)
         table = table.join(self._expected.threads)
         by_thread = self.posts.groupby(tree_statistics.thread_numbers(self.posts))

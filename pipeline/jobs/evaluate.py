@@ -26,6 +26,7 @@ from replytree.model.flatten import flatten_batch
 from replytree.model.identity import identities
 from replytree.model.method import Method
 from replytree.model.method_spec import parse_method
+from replytree.model.missing_labels import omits_root_links
 from replytree.model.persistence import Model
 from replytree.model.threads import Prediction, Rows, Threads, labels
 from replytree.pipeline.jobs.reconstruct import ModelSource, choose_model
@@ -39,6 +40,8 @@ from replytree.pipeline.store import checked_output, record_output
 from replytree.pipeline.writers.tables import write_table
 from replytree.progress import progress
 from replytree.schema import POSTS
+
+_OMITS_ROOT = "a site stores no links to the root, so the figures are of replies to comments alone"
 
 logger = logging.getLogger("replytree")
 
@@ -187,18 +190,21 @@ def score_models(models: Mapping[str, Model], batches: Iterable[Batch], protocol
     """Score trained models, a batch at a time, on the threads that none of them was trained on."""
     methods = _with_baselines({name: model.method for name, model in models.items()})
     parts: list[dict[str, Scores]] = []
-    seen = dict.fromkeys(models, 0)
+    seen, omits_root = dict.fromkeys(models, 0), False
     with progress("Scoring posts") as advance:
         for batch in filter(len, map(protocol.scorable, batches)):
             flat, is_scored = Threads.flat(batch), np.ones(len(batch), bool)
             for name, model in models.items():
                 seen[name] += int((is_seen := model.has_seen(flat)).sum())
                 is_scored &= ~is_seen | protocol.include_seen
+            omits_root |= not protocol.labels and bool(omits_root_links(flat, labels(batch)).any())
             if is_scored.any():
                 parts.append(protocol.comparison(batch.take(is_scored)).score(methods))
             advance(len(batch.posts))
     for name, model in models.items():
         _report_seen(model.identity, seen[name], bool(parts), protocol)
+    if omits_root:
+        logger.warning(_OMITS_ROOT)
     names = {name: model.identity for name, model in models.items()}
     return protocol.evaluation(_joined(parts), models=names, seen_threads=seen)
 
@@ -300,6 +306,8 @@ def cross_validate(
             "a fold has nothing to train on: threads of the test split, and of sites that refuse AI training "
             "(see --permitted), are only scored"
         )
+    if omits_root_links(threads, labels(batch)).any():
+        logger.warning(_OMITS_ROOT)
     methods = _with_baselines(methods)
     with progress("Training on folds", len(folds) * len(methods)) as advance:
         scores = protocol.comparison(batch).cross_validate(methods, folds, advance)

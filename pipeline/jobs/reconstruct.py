@@ -3,7 +3,7 @@
 import copy
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,19 @@ from numpy.typing import NDArray
 from replytree.batch import Batch
 from replytree.errors import UsageError
 from replytree.model.constraints import ancestors_at
-from replytree.model.method import Method, make_method
+from replytree.model.method import Method, checked_prediction, make_method
 from replytree.model.persistence import Model
 from replytree.model.threads import Prediction, Rows, Threads
 from replytree.pipeline.distributed.dask import cluster_map
+from replytree.pipeline.labels.file import (
+    BY_LABELS,
+    LABELLED_PARENT,
+    LabelSource,
+    labelled_parents,
+    with_labels,
+)
 from replytree.pipeline.labels.sheet import LabelSheet
+from replytree.pipeline.labels.stored import is_predicted
 from replytree.pipeline.readers import Source, as_frame, read_batches
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.store import record_output
@@ -32,6 +40,7 @@ from replytree.trees import depths, on_cycles
 
 ModelSource = Model | Method | str | Path | None
 KNOWN_REASON = "the site shows this link"
+LABELLED_REASON = "you labelled this link"
 _MOST_PARENTS = 10
 
 
@@ -75,15 +84,19 @@ class Reconstructor:
         method = copy.copy(self.model.method)
         if self.top_k > 1:
             method.set_params(top_k=self.top_k)
-        prediction = method.predict(Threads.with_known_links(batch))
+        labelled, threads = labelled_parents(batch), Threads.with_known_links(batch)
+        batch, is_labelled = batch.without_columns([LABELLED_PARENT]), labelled >= 0
+        threads = replace(threads, known=np.where(is_labelled, labelled, threads.known))
+        prediction = checked_prediction(method, threads)
 
         is_comment = batch.posts["position"].to_numpy() > 0
-        is_known = batch.has_source(TRUE_SOURCES) & is_comment
+        is_known = (batch.has_source(TRUE_SOURCES) | is_labelled) & is_comment
         parents = np.where(is_known, batch.rows_of("parent_id"), prediction.parent)
+        parents = np.where(is_labelled, labelled, parents)
         confidence = np.where(is_known, 1.0, prediction.confidence)
         # A known reply that is dated before its parent can close a loop with predicted links.
         looped = on_cycles(parents)
-        looped = looped[~is_known[looped]]
+        looped = looped[~is_known[looped] | is_labelled[looped]]
         parents[looped], confidence[looped] = batch.starts[batch.thread_of_row[looped]], 0.0
 
         is_guess = is_comment & ~is_known
@@ -93,8 +106,11 @@ class Reconstructor:
         columns = {
             "predicted_parent_id": batch.ids_of(np.where(is_linked, parents, -1)),
             "confidence": pa.array(confidence, pa.float64(), mask=~is_comment | np.isnan(confidence)),
-            "reason": pc.if_else(is_linked, reasons, None),
-            "predicted_by": pc.if_else(is_guess, self.model.identity, None),
+            "reason": pc.if_else(is_linked, pc.if_else(is_labelled, LABELLED_REASON, reasons), None),
+            "predicted_by": pc.if_else(
+                is_guess, self.model.identity, pc.if_else(is_labelled, BY_LABELS, None)
+            ),
+            "seen_in_training": self.model.has_seen(threads)[threads.thread_of_row],
         }
         if self.top_k > 1:
             columns |= _alternatives(batch, prediction, is_guess)
@@ -112,6 +128,7 @@ def reconstruct(
     method: str | None = None,
     top_k: int = 1,
     min_confidence: float = 0.0,
+    labels: LabelSource | None = None,
     scheduler: str | None = None,
     **reading: Any,
 ) -> pd.DataFrame:
@@ -121,10 +138,11 @@ def reconstruct(
     the id of the post's top-level ancestor. If the input has a `conversation_id` of its own, that stays, and
     the new one is `predicted_conversation_id`.
 
-    Stated and nested links are kept. A DataFrame keeps its index and its order.
+    Stated and nested links are kept, and so are your `labels`.
+    A DataFrame keeps its index and its order.
     """
     reconstructor = Reconstructor(choose_model(model, method), top_k, min_confidence)
-    result = Batch.concat(_reconstructed(posts, reconstructor, scheduler, reading))
+    result = Batch.concat(_reconstructed(posts, reconstructor, scheduler, labels, reading))
     return _joined_to_input(posts, result) if isinstance(posts, pd.DataFrame) else as_frame([result])
 
 
@@ -134,6 +152,7 @@ def reconstruct_file(
     reconstructor: Reconstructor,
     sheet: LabelSheet | None = None,
     scheduler: str | None = None,
+    labels: LabelSource | None = None,
     **reading: Any,
 ) -> Counter[str]:
     """Write the result; count the `threads`, and the links `kept`, `filled` and `abstained`."""
@@ -142,7 +161,7 @@ def reconstruct_file(
         raise UsageError("the sheet and the output must be different files")
 
     def counted() -> Iterator[Batch]:
-        for batch in _reconstructed(source, reconstructor, scheduler, reading):
+        for batch in _reconstructed(source, reconstructor, scheduler, labels, reading):
             counts.update(count_links(batch))
             if sheet is not None:
                 sheet.offer(batch)
@@ -156,9 +175,14 @@ def reconstruct_file(
 
 
 def _reconstructed(
-    source: Source, reconstructor: Reconstructor, scheduler: str | None, reading: dict[str, Any]
+    source: Source,
+    reconstructor: Reconstructor,
+    scheduler: str | None,
+    labels: LabelSource | None,
+    reading: dict[str, Any],
 ) -> Iterator[Batch]:
-    batches = read_batches(source, ReadOptions(keep_everything=True, **reading))
+    options = ReadOptions(keep_everything=True, **reading)
+    batches = with_labels(read_batches(source, options), labels, options.encoding)
     batch = None
     with progress("Reconstructing posts") as advance:
         for batch in cluster_map(reconstructor, batches, scheduler):
@@ -171,9 +195,7 @@ def _reconstructed(
 
 def count_links(batch: Batch) -> dict[str, int]:
     comments = len(batch.posts) - len(batch)
-    guessed, linked = (
-        pc.count(batch.posts[name]).as_py() for name in ("predicted_by", "predicted_parent_id")
-    )
+    guessed, linked = int(is_predicted(batch).sum()), pc.count(batch.posts["predicted_parent_id"]).as_py()
     kept = comments - guessed
     return {"threads": len(batch), "kept": kept, "filled": linked - kept, "abstained": comments - linked}
 

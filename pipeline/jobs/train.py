@@ -18,6 +18,7 @@ from replytree.messages import pluralize
 from replytree.model.identity import SeenThreads
 from replytree.model.method import Method
 from replytree.model.method_spec import parse_method
+from replytree.model.missing_labels import omits_root_links
 from replytree.model.persistence import Model, check_savable
 from replytree.model.sampling import sampled
 from replytree.model.threads import Rows, Threads, labels
@@ -181,9 +182,10 @@ def _barred_sites(batch: Batch, permitted: Collection[str]) -> set[str]:
 
 
 def _exclusions(batch: Batch, refusing: Collection[str], weak_labels: bool) -> dict[str, NDArray[np.bool_]]:
-    has_label = (_with_user_labels(batch, labels(batch)) >= 0) | batch.has_source(
-        ["quoted"] if weak_labels else []
-    )
+    parents, flat = _with_user_labels(batch, labels(batch)), Threads.flat(batch)
+    # On a site that omits links to the root, a thread without links shows what answers the root.
+    has_label = omits_root_links(flat, parents)[flat.thread_of_row] & (flat.position > 1)
+    has_label |= (parents >= 0) | batch.has_source(["quoted"] if weak_labels else [])
     if weak_labels:
         has_label |= as_mask(pc.match_substring(batch.posts["text"], ">"))
     return {

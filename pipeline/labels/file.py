@@ -15,11 +15,11 @@ from replytree.batch import Batch
 from replytree.errors import InputError
 from replytree.messages import pluralize
 from replytree.model.threads import Rows
+from replytree.parsers.fields.names import simplified
 from replytree.pipeline.arrow.columns import as_text
 from replytree.pipeline.labels.ids import IdIndex, normalize_id, spellings
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.tables import read_cells
-from replytree.pipeline.readers.tables.names import simplified
 from replytree.pipeline.readers.tables.values import trimmed
 
 LabelSource = str | Path | pd.DataFrame

@@ -61,6 +61,10 @@ class TrainStage(Stage[TrainSettings]):
             summary = f"kept {current}: training gave the same model"
         elif registry.was_rolled_back(challenger):
             summary = f"kept {current}: training gave {challenger}, which was rolled back"
+        elif sites := result.sites_without_root("challenger"):
+            summary = (
+                f"kept {current}: {challenger} avoids the root on {', '.join(sites)}, whose labels omit it"
+            )
         elif result.is_promotable:
             registry.promote(result.challenger, new, old)
             record_output([self.workspace.dataset], registry.path_of(challenger), "train")

@@ -7,10 +7,12 @@ from replytree.model.identity import SeenThreads
 from replytree.model.method import make_method
 from replytree.model.persistence import Model
 from replytree.model.threads import Threads
+from replytree.pipeline.jobs.train import starting_model
 from replytree.pipeline.recipes.model_registry import ModelRegistry
 from replytree.pipeline.recipes.promotion import recent_unseen, try_challenger
 from support.invented import batch_of
 from support.recipes import chains, stars
+from support.threads import as_batch, invented_forum
 
 
 def model_of(method, seen=()):
@@ -51,6 +53,21 @@ def test_a_large_site_has_one_vote_like_any_other():
     assert result.sites["comments"].to_dict() == {"blog.example": 240, "one.example": 12, "two.example": 12}
     assert result.mean_accuracy("challenger") == pytest.approx((1 + 1 / 6 + 1 / 6) / 3)
     assert not result.is_promotable
+
+
+def without_root_links(count):
+    """Invented threads as Discourse stores them, with no link where a comment answers the root."""
+    forum = invented_forum(count)
+    return as_batch(forum.assign(parent_id=forum["parent_id"].mask(forum["parent_id"] == "p0")))
+
+
+def test_a_model_that_learned_never_the_root_is_not_promoted_and_is_replaced():
+    batch = without_root_links(40)
+    result = try_challenger(model_of("first"), model_of("last"), batch, 0.3, False)
+    assert result.mean_accuracy("challenger") > result.mean_accuracy("current")
+    assert result.sites_without_root("challenger") and not result.is_promotable
+    result = try_challenger(result.challenger, starting_model(), batch, 0.3, False)
+    assert result.sites_without_root("current") and result.is_promotable
 
 
 def test_a_tie_goes_to_the_fresher_model():

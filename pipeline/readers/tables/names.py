@@ -1,3 +1,0 @@
-from replytree.parsers.fields.names import simplified
-
-__all__ = ["simplified"]
