@@ -31,6 +31,30 @@ def assemble(thread: Thread) -> list[Fault]:
     return faults + [Fault("reply before its parent", post.post_id) for post in early]
 
 
+def latest_versions(parts: Iterable[tuple[Iterable[Post], bool]]) -> list[Post]:
+    """Join the pages or records of one copy of a thread, each given with whether its time is known.
+
+    As when copies are merged, a later version of a post wins, a placeholder replaces nothing, and only a
+    dated part puts a deleted post back. Duplicates within a part stay, for `assemble` to report.
+    """
+    versions: dict[str, tuple[int, list[Post]]] = {}
+    for index, (posts, is_dated) in enumerate(parts):
+        for post in posts:
+            if (known := versions.get(post.post_id)) is None:
+                versions[post.post_id] = index, [post]
+            elif known[0] == index:
+                known[1].append(post)
+            elif not _is_placeholder(post):
+                earlier = known[1][0]
+                if is_dated or post.deleted or not earlier.deleted or _is_placeholder(earlier):
+                    versions[post.post_id] = index, [post]
+    return [post for _, posts in versions.values() for post in posts]
+
+
+def _is_placeholder(post: Post) -> bool:
+    return post.deleted and not post.text and post.created_at is None and post.parent_id is None
+
+
 def repair_links(thread: Thread) -> list[Fault]:
     """Keep one post for each id, add placeholders for missing parents, and cut cycles."""
     root = thread.root

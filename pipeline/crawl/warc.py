@@ -38,12 +38,13 @@ class WarcArchive:
         url = client.redact(response.url)
         if not client.options.warc or response.status != HTTPStatus.OK:
             return
+        page_url = request.meta.get("page_url")
         if holds_forgotten(
-            self._writer.forgotten, self._writer.sites.stored_name(client.site), url, response.body
+            self._writer.forgotten, self._writer.sites.stored_name(client.site), url, response.body, page_url
         ):
             return
         try:
-            self._append(_record(response, url, client))
+            self._append(_record(response, url, client, page_url))
         except OSError as error:
             self._on_error(error)
 
@@ -58,7 +59,7 @@ class WarcArchive:
             raise OSError("the disk is full")
 
 
-def _record(response: "Response", url: str, client: "SiteClient") -> bytes:
+def _record(response: "Response", url: str, client: "SiteClient", page_url: str | None) -> bytes:
     # Imported late, as most crawls keep no archive.
     from warcio import StatusAndHeaders, WARCWriter
 
@@ -78,7 +79,8 @@ def _record(response: "Response", url: str, client: "SiteClient") -> bytes:
             "response",
             BytesIO(body),
             len(body),
-            warc_headers_dict={"Replytree-Site": client.site},
+            warc_headers_dict={"Replytree-Site": client.site}
+            | ({"Replytree-Page": page_url} if page_url else {}),
             http_headers=status,
         )
     )

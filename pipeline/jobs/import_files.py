@@ -19,6 +19,7 @@ from replytree.pipeline.arrow.columns import as_mask
 from replytree.pipeline.arrow.quotes import with_quotes
 from replytree.pipeline.readers import ImportReport, ReadOptions, Source, read_batches
 from replytree.pipeline.readers.detect import as_list
+from replytree.pipeline.readers.identities import remember_identities
 from replytree.pipeline.readers.link_rules import with_given_rules
 from replytree.pipeline.readers.report import InputFault
 from replytree.pipeline.store import DatasetWriter, checked_output, record_output
@@ -127,7 +128,13 @@ def _add_to_dataset(
     batches, report = chain([next(batches)], batches), summary.tally
     with DatasetWriter(folder) as writer:
         importer = Importer(writer, partial(with_given_rules, options=options), overwrite=overwrite)
-        importer.add(batches, getattr(report, "file_sites", {}), getattr(report, "withdrawn", ()))
+
+        def remembered(batch: Batch) -> Batch:
+            # Before the batch is stored, so that a kill leaves no digest whose key is lost.
+            remember_identities(writer.folder, report)
+            return batch
+
+        importer.add(map(remembered, batches), report.withdrawn)
     counts = importer.counts
     summary.threads_merged, summary.threads_held = counts.merged, counts.held + counts.reused
     summary.posts_removed = counts.removed_posts

@@ -9,7 +9,7 @@ from replytree.pipeline.store.dataset import MANIFEST, is_dataset
 
 WARC_FOLDER = "warc"
 _OWN_FILES = (
-    *(MANIFEST, "posts", "threads", ".crawl", WARC_FOLDER, "widgets", "sites.json"),
+    *(MANIFEST, "posts", "threads", ".crawl", WARC_FOLDER, "widgets", "sites.json", "sources.json"),
     *("pseudonym.key", "releases.arrow", "forgotten.json", "outputs.jsonl"),
 )
 

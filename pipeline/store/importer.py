@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +25,7 @@ from replytree.pipeline.store.moves import (
     with_thread_values,
 )
 from replytree.pipeline.store.observation import as_times, latest_by_site, observed, observed_in_store
-from replytree.pipeline.store.site_names import SiteNamer
+from replytree.pipeline.store.site_names import stored_names
 from replytree.pipeline.store.writer import DatasetWriter
 from replytree.schema import INPUT_ROW, microseconds
 
@@ -57,21 +56,17 @@ class Importer:
         self._writer, self._relabel, self._overwrite = writer, relabel, overwrite
         finish_moves(writer)
         self._threads = writer.dataset.threads()
-        self._namer = SiteNamer(writer, self._threads)
         self.counts = MergeCounts()
         self._latest: dict[str, float] = {}
         # By site: what each thread would lose, and the merged copies that wait for the verdict.
         self._losses: defaultdict[str, dict[str, Loss]] = defaultdict(dict)
         self._lossy: list[tuple[Spooled, pa.Table]] = []
 
-    def add(
-        self, batches: Iterator[Batch], file_sites: Mapping[str, Path], withdrawals: Iterable[Withdrawal]
-    ) -> None:
-        """Store the batches. The other arguments are read only after the last batch."""
+    def add(self, batches: Iterator[Batch], withdrawals: Iterable[Withdrawal]) -> None:
+        """Store the batches. `withdrawals` is read only after the last of them."""
         if not len(self._threads) and not self._writer.sites.may_have_withdrawn():
             self._fill(batches)
-            names = self._namer.choose(lambda: (), (), file_sites)
-            self._note_withdrawals(withdrawals, names)
+            self._note_withdrawals(withdrawals, {})
             return
         with open_spool() as spool:
             spooled = [(spool.put(batch.posts), batch.threads) for batch in map(self._noted, batches)]
@@ -80,12 +75,13 @@ class Importer:
                 return (Batch(posts(), threads) for posts, threads in spooled)
 
             sites = {site for _, threads in spooled for site in pc.unique(threads["site"]).to_pylist()}
-            names = self._namer.choose(read, sites, file_sites)
+            names = stored_names(self._writer, self._threads, sites, read())
+            gone = self._note_withdrawals(withdrawals, names)
             renamed = (with_sites_renamed(observed(batch, self._latest), names) for batch in read())
             may_overlap = len({names.get(site, site) for site in sites}) < len(sites)
             for batch in each_thread_once(renamed) if may_overlap else renamed:
                 self._add_batch(batch.without_columns([INPUT_ROW]), spool)
-            self._settle_losses(self._note_withdrawals(withdrawals, names))
+            self._settle_losses(gone)
 
     def _noted(self, batch: Batch) -> Batch:
         if batch.threads["seen_at"].null_count:
@@ -181,10 +177,8 @@ class Importer:
             is_put = ~(is_lossy | is_reused)
             self._put(merged if is_put.all() else merged.take(is_put))
 
-    def _note_withdrawals(
-        self, withdrawals: Iterable[Withdrawal], names: Mapping[str, str]
-    ) -> dict[str, float]:
-        """Remember the threads that the input shows as withdrawn, and return the times of those stored."""
+    def _note_withdrawals(self, withdrawals: Iterable[Withdrawal], names: Mapping[str, str]) -> set[str]:
+        """Remember the threads that the input shows as withdrawn, and return the stored ones that must go."""
         times, sites = {}, {}
         for site, thread_id, moment in withdrawals:
             seen_at = microseconds(moment) or self._latest.get(site, 0)
@@ -194,16 +188,16 @@ class Importer:
             times[thread_id], sites[thread_id] = seen_at, name
         stored = self._threads.filter(is_among(self._threads["thread_id"], times))
         seen = np.fmax(as_times(stored["seen_at"]), as_times(stored["fetched_at"]))
-        gone = {}
+        gone = set()
         for thread_id, comments, seen_at in zip(
             stored["thread_id"].to_pylist(), stored["comments_found"].to_pylist(), seen, strict=True
         ):
             if self._overwrite or not seen_at > times[thread_id]:
                 self._losses[sites[thread_id]][thread_id] = Loss(comments + 1, 1)
-                gone[thread_id] = times[thread_id]
+                gone.add(thread_id)
         return gone
 
-    def _settle_losses(self, gone: Iterable[str]) -> None:
+    def _settle_losses(self, gone: set[str]) -> None:
         totals = self._threads.group_by("site").aggregate([("comments_found", "sum")]).to_pydict()
         comments = dict(zip(totals["site"], totals["comments_found_sum"], strict=True))
         held: set[str] = set()
@@ -216,7 +210,7 @@ class Importer:
         for posts, threads in self._lossy:
             self._put(Batch(posts(), threads).take(~is_among(threads["thread_id"], held)))
         self._writer.update_threads({thread_id: {"held_back": LOSS} for thread_id in held})
-        if removed := set(gone) - held:
+        if removed := gone - held:
             self._writer.remove(removed)
 
 

@@ -21,9 +21,9 @@ def post_keys(batch: Batch) -> Column:
 
 
 def is_placeholder(posts: pa.Table) -> Mask:
-    """Mark the gaps in a copy. A deleted post with a date is the site's word that it is gone."""
+    """Mark the gaps in a copy. A deleted post with a date or a parent is the site's word that it is gone."""
     is_blank = pc.and_(pc.equal(posts["text"], ""), posts["created_at"].is_null())
-    return as_mask(posts["deleted"]) & as_mask(is_blank)
+    return as_mask(posts["deleted"]) & as_mask(is_blank) & as_mask(posts["parent_id"].is_null())
 
 
 class CopyPair:

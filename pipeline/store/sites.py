@@ -25,8 +25,6 @@ class SiteRecords:
                 stored = json.loads(self._path.read_bytes())
             # For each other name of a site, the name under which it is stored.
             self.aliases: dict[str, str] = dict(stored.get("aliases", {}))
-            # For each site that is named after a file, that file's path from the dataset.
-            self.files: dict[str, str] = dict(stored.get("files", {}))
             # For each site, its platform and when a crawl last had all of its threads.
             self._listed: dict[str, tuple[str, float]] = dict(stored.get("listed", {}))
             # For the digest of a thread's id or address, when the site was seen not to have it.
@@ -61,7 +59,6 @@ class SiteRecords:
 
     def forget_sites(self, is_forgotten: Callable[[str], bool]) -> None:
         self.aliases = {alias: site for alias, site in self.aliases.items() if not is_forgotten(site)}
-        self.files = {site: path for site, path in self.files.items() if not is_forgotten(site)}
         self._listed = {site: listed for site, listed in self._listed.items() if not is_forgotten(site)}
 
     def update(self, other: "SiteRecords") -> None:
@@ -82,7 +79,6 @@ class SiteRecords:
         return json.dumps(
             {
                 "aliases": self.aliases,
-                "files": self.files,
                 "listed": self._listed,
                 "withdrawn": self._withdrawn,
             }

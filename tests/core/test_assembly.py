@@ -1,10 +1,11 @@
 import copy
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from replytree.assembly import Fault, assemble
+from replytree.assembly import Fault, assemble, latest_versions
 from replytree.batch import Batch
 from replytree.records import Post, Thread
 
@@ -108,3 +109,25 @@ def test_threads_survive_a_batch(all_comments):
     for thread in threads:
         assemble(thread)
     assert list(Batch.from_threads(threads).to_threads()) == threads
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_dated", "winner"),
+    [
+        ("live", "live", False, 1),
+        ("live", "placeholder", True, 0),
+        ("placeholder", "live", False, 1),
+        ("live", "deleted", False, 1),
+        ("deleted", "live", False, 0),
+        ("deleted", "live", True, 1),
+    ],
+)
+def test_the_latest_version_of_a_post_wins_but_undoes_no_deletion(first, second, is_dated, winner):
+    kinds = {
+        "live": {"text": "Hi"},
+        "placeholder": {"deleted": True},
+        "deleted": {"deleted": True, "created_at": datetime(2020, 1, 1, tzinfo=UTC)},
+    }
+    versions = [Post(post_id="1", **kinds[kind]) for kind in (first, second)]
+    (kept,) = latest_versions(([post], is_dated) for post in versions)
+    assert kept is versions[winner]

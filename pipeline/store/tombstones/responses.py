@@ -18,10 +18,17 @@ _ID_IN_ADDRESS = re.compile(r"(?:/|[?&](?:thread|topic|post)(?:_id)?=)([^/.?&]+)
 _BYLINE = re.compile(r"^(?:By:? |by |@)|(?: (?:says|said|wrote))?:$")
 
 
-def holds_forgotten(forgotten: Tombstones, site: str, url: str, body: bytes) -> bool:
-    """Return whether a raw page, feed or API reply holds anything that was forgotten."""
+def holds_forgotten(
+    forgotten: Tombstones, site: str, url: str, body: bytes, page_url: str | None = None
+) -> bool:
+    """Return whether a raw page, feed or API reply holds anything that was forgotten.
+
+    `page_url` is the article to which a widget's reply belongs.
+    """
     if not forgotten:
         return False
+    if page_url and forgotten.has_thread(site, url=page_url):
+        return True
     # A blog in a folder is a site of its own.
     if any(map(forgotten.has_site, accumulate(normalize_url(url).split("/"), "{}/{}".format))):
         return True

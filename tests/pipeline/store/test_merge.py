@@ -167,9 +167,9 @@ def test_files_of_one_name_are_one_site_only_if_their_posts_agree(tmp_path):
 
     imported("a", "a")
     assert (
-        imported("b", "b") == imported("b", "b") == {"comments": ["Comment a"], "b/comments": ["Comment b"]}
+        imported("b", "b") == imported("b", "b") == {"comments": ["Comment a"], "comments-2": ["Comment b"]}
     )
-    assert imported("moved", "b", "1,3,1,More\n")["b/comments"] == ["Comment b", "More"]
+    assert imported("moved", "b", "1,3,1,More\n")["comments-2"] == ["Comment b", "More"]
 
 
 @pytest.mark.parametrize("origin", ["http://www.blog.example", "https://new.example"])
