@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from statistics import StatisticsError, correlation
 from typing import NamedTuple
 
@@ -70,6 +71,19 @@ def is_convincing(links: Links, field: FieldSample, ids: FieldSample) -> bool:
         return len(numbers) < 8 or correlation(*zip(*numbers, strict=True)) > 0.5
     except StatisticsError:
         return False
+
+
+def walks_a_tree(field: FieldSample) -> bool:
+    """Say whether small numbers are the depths of rows in nested order, which never rise by more than one."""
+    if field.fill < 1 or not all(cell.isdecimal() and len(cell) < 3 for cell in field.distinct):
+        return False
+    depths = [int(cell) for cell in field.present]
+    steps = [(above, below - above) for above, below in pairwise(depths)]
+    rises = sum(step == 1 and above > depths[0] for above, step in steps)
+    has_siblings = any(step <= 0 for _, step in steps)
+    return (
+        rises >= 4 and has_siblings and depths[0] == min(depths) <= 1 and all(step <= 1 for _, step in steps)
+    )
 
 
 def id_separator(ids: FieldSample) -> str | None:

@@ -75,6 +75,7 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _TOKEN = re.compile(rf"[{_UNSPACED}]+|[^\W\d_{_UNSPACED}]+")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _PHRASES = {
+    r"(?<=\w) ?\(.*\)": "",
     r"top level": "top",
     r"self text": "text",
     r"\bis self\b": "other",

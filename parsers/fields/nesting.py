@@ -132,7 +132,14 @@ def _is_map(values: Record) -> bool:
 
 def flat_columns(mapping: FieldMapping) -> Columns:
     """Return the roles of the fields in the rows that `flatten` gives."""
-    columns = {role: (f"../{names[0]}",) for role, names in mapping.article.items()} | dict(mapping.columns)
+    # The field that gives an article its title or address may be its thread's key too.
+    key = mapping.article.get("thread_id")
+    columns: dict[str, tuple[str, ...]] = {
+        role: (f"../{names[0]}" + f" ({role})" * (names == key and role != "thread_id"),)
+        for role, names in mapping.article.items()
+        if role != "post_id"
+    }
+    columns |= mapping.columns
     if mapping.people:
         columns["author"] = (".".join(mapping.people[::2]), *columns.get("author", ()))
     if mapping.is_nested or mapping.article:

@@ -4,7 +4,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from replytree.parsers.fields.links import Links, find_links, id_separator, is_convincing, last_ancestor
+from replytree.parsers.fields.links import (
+    Links,
+    find_links,
+    id_separator,
+    is_convincing,
+    last_ancestor,
+    walks_a_tree,
+)
 from replytree.parsers.fields.mapping import Columns, FieldMapping
 from replytree.parsers.fields.names import ARTICLE_ROLES, simplified
 from replytree.parsers.fields.values import KINDS, TOP_MARKS, FieldSample, read_votes
@@ -41,7 +48,7 @@ class _RoleFinder:
         self._columns = dict(given)
         self._given = set(given)
         self._rivals: dict[str, str] = {}
-        self._has_our_names = {"post_id", "text"} <= sample.keys()
+        self._has_our_names = {"post_id", "text"} <= sample.keys() and not self._post_id_names_article()
 
     def infer(self) -> Inference:
         spelt = {simplified(name): name for name in reversed(self._fields)} | {n: n for n in self._fields}
@@ -62,6 +69,17 @@ class _RoleFinder:
         self._choose("author", self._author_score)
         self._choose_details()
         return Inference(self._mapping(), self._rivals)
+
+    def _post_id_names_article(self) -> bool:
+        """Say whether `post_id` repeats within threads, beside a better id for the posts."""
+        ids = self._fields["post_id"]
+        threads = self._fields.get("thread_id", ids)
+        posts = len(set(zip(threads.cells, ids.cells, strict=True)))
+        others = (each for each in self._fields.values() if each.score("post_id") >= 0.85)
+        return any(
+            len(each.distinct) >= 1.5 * posts or ("comment" in each.concepts and threads is ids)
+            for each in others
+        )
 
     def _field(self, role: str) -> FieldSample | None:
         return next(
@@ -247,7 +265,16 @@ class _RoleFinder:
             return 0
         is_key = field.is_url or field.is_opaque or (field.is_prose and field.length >= 20)
         return (
-            0.3 * (is_key or (field.is_token and not self._is_header_known and not field.is_number))
+            0.3
+            * (
+                is_key
+                or (
+                    field.is_token
+                    and not self._is_header_known
+                    and not field.is_number
+                    and field.length >= 10
+                )
+            )
             + 0.1 * field.is_url
         )
 
@@ -314,6 +341,8 @@ class _RoleFinder:
             lambda field: field.score("kind") and field.share(lambda cell: cell.lower() in KINDS) > 0.9,
         )
         self._choose("depth", lambda field: field.score("depth") * _is_depth(field))
+        if "parent_id" not in self._columns:
+            self._choose("depth", lambda field: not field.concepts and walks_a_tree(field))
         if thread and (thread.uniqueness < 1 or len(thread.present) == 1):
             for role, own in ARTICLE_ROLES.items():
 
@@ -416,6 +445,8 @@ def _is_permalink(field: FieldSample) -> bool:
 
 
 def _is_depth(field: FieldSample) -> bool:
+    if re.search(r"(?i)has.?(?:repl|child)|replies|children", field.name):
+        return False
     if not field.concepts & {"depth", "flag"}:
         # `reply` may count replies.
         return field.is_flag and not field.is_number

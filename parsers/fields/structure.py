@@ -199,7 +199,8 @@ def _is_post_around(outer: _Candidate, inner: _Candidate) -> bool:
     ):
         return True
     return "comment" in parse_name(outer.columns["text"][0]).concepts or (
-        _is_alike(outer, inner) and inner.nodes[0].kind in inner.names
+        _is_alike(outer, inner)
+        and (inner.nodes[0].kind in inner.names or "comment" not in inner.nodes[0].kind.lower())
     )
 
 

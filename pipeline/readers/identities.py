@@ -7,12 +7,13 @@ from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from replytree.files import replacing
 from replytree.keys import KEY_FILE, Key, new_secret
-from replytree.pipeline.arrow.columns import find, joined
+from replytree.pipeline.arrow.columns import Mask, as_text, find, joined, matches
 from replytree.pipeline.readers.report import ImportReport
 from replytree.pipeline.store import Dataset, is_dataset
 from replytree.pipeline.writers.tables import is_table_path
@@ -26,7 +27,7 @@ def choose_site(
 ) -> str:
     """Return the site for a file that names none.
 
-    That is `name`, unless the dataset has it from another file, with which this one has no post in common.
+    That is `name`, unless the dataset has it from another file, whose posts are not those of this one.
     """
     if path is None:
         return name
@@ -58,10 +59,18 @@ def remember_identities(dataset: Path, report: ImportReport) -> None:
         with replacing(dataset / KEY_FILE) as draft:
             draft.touch(mode=0o600)
             draft.write_text(report.new_secret + "\n", encoding="utf-8")
-    known = _known_sites(dataset)
-    if known | report.file_sites != known:
+    _save_sites(dataset, _known_sites(dataset) | report.file_sites)
+
+
+def forget_sources(dataset: Path, is_forgotten: Callable[[str], bool]) -> None:
+    """Drop the names of forgotten sites from the record."""
+    _save_sites(dataset, {key: site for key, site in _known_sites(dataset).items() if not is_forgotten(site)})
+
+
+def _save_sites(dataset: Path, sites: dict[str, str]) -> None:
+    if sites != _known_sites(dataset):
         with replacing(dataset / SOURCES_FILE) as draft:
-            draft.write_text(json.dumps(known | report.file_sites, indent=1), encoding="utf-8")
+            draft.write_text(json.dumps(sites, indent=1), encoding="utf-8")
 
 
 def _known_sites(dataset: Path) -> dict[str, str]:
@@ -80,13 +89,20 @@ def _free_site(name: str, sample: Callable[[], pa.Table], dataset: Dataset, repo
         if not ids:
             break
         posts = sample()
-        stored = (batch.posts for batch in dataset.batches(ids))
-        if any(_overlap(posts, each, other) for each in stored for other in ("text", "created_at")):
+        shared = np.concatenate([_agreement(posts, batch.posts) for batch in dataset.batches(ids)])
+        if 2 * shared.sum() > len(shared):
             break
     return site
 
 
-def _overlap(posts: pa.Table, stored: pa.Table, other: str) -> bool:
-    """Say whether both have a post with the same id, and the same value in another column."""
-    keys = [joined(table["post_id"], table[other]) for table in (posts, stored)]
-    return bool((find(*keys) >= 0).any())
+def _agreement(posts: pa.Table, stored: pa.Table) -> Mask:
+    """For each post whose id is stored with a text, say whether it has that text, or that exact time."""
+    stored = stored.filter(pc.not_equal(stored["text"], ""))
+    is_shared = find(posts["post_id"], stored["post_id"]) >= 0
+    same_text, same_time = (
+        find(*(joined(table["post_id"], table[name]) for table in (posts, stored))) >= 0
+        for name in ("text", "created_at")
+    )
+    has_clock = ~matches(as_text(posts["created_at"]), " 00:00:00")
+    agreement: Mask = (same_text | (same_time & has_clock))[is_shared]
+    return agreement

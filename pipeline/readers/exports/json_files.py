@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from replytree.errors import InputError
@@ -18,6 +19,7 @@ from replytree.pipeline.readers.report import ImportReport
 from replytree.records import Thread
 
 LARGEST_DOCUMENT = 2**28
+_DOCUMENTS_TRIED = 5
 _decode = json.JSONDecoder(strict=False).decode
 
 
@@ -96,7 +98,22 @@ def _read_file(source: Input, options: ReadOptions, report: ImportReport) -> Ite
 
 
 def _format(service: Service) -> Format:
-    return Format(f"{service.title} JSON", lambda source: service.matches(source.head_text(None)), read)
+    def recognises(source: Input) -> bool:
+        return service.matches(source.head_text(None)) and _has_shape_of_service(source)
+
+    return Format(f"{service.title} JSON", recognises, read)
+
+
+def _has_shape_of_service(source: Input) -> bool:
+    """Tell a service's reply from a scraper's own layout with the same keys, which is read as a table."""
+    try:
+        first = [
+            each for _, each in islice(documents(source, ReadOptions(), ImportReport()), _DOCUMENTS_TRIED)
+        ]
+        return not any(first) or any(read_reply(each, None) is not None for each in first)
+    except (InputError, *WRONG_SHAPE):
+        # Reading it will report the damage.
+        return True
 
 
 FORMATS = [_format(service) for service in SERVICES.values()]

@@ -24,6 +24,7 @@ from replytree.pipeline.readers.tables.csv import find_header, read_delimited
 from replytree.pipeline.readers.tables.json_records import is_json, read_json
 from replytree.pipeline.readers.tables.privacy import AddressMask
 from replytree.pipeline.readers.tables.raw_table import ROW, Content, RawTable
+from replytree.pipeline.readers.tables.reshaping import one_post_a_row
 from replytree.pipeline.readers.tables.roles import listed
 from replytree.pipeline.readers.tables.table import TableReader
 from replytree.pipeline.readers.tables.times import TimeReader
@@ -93,6 +94,9 @@ def read_tables(
         for part in parts:
             try:
                 content = part.open(report)
+                # A result that goes back into the user's DataFrame must have its rows.
+                if not (options.keep_everything and part.format == "DataFrame"):
+                    content = one_post_a_row(content, options)
                 first = next(content.chunks)
                 normalizer = ChunkNormalizer(part, first, content.inference, options, report, addresses)
             except InputError as error:

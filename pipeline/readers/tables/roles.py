@@ -82,11 +82,13 @@ def describe(inference: Inference, names: Sequence[str], dropped: Iterable[str])
     ]
     yield f"read {', '.join(roles)}" + (f" (mapping: {mapping.name})" if mapping.name else "")
     found = {*shown, *(["parent_id"] * mapping.has_parents), *(["author"] * ("author_id" in shown))}
-    if missing := [role for role in _MAIN_ROLES if role not in found]:
-        yield f"found no column for {', '.join(missing)}; if there is one, pass --column {missing[0]}=NAME"
     used = {name for each in mapping.columns.values() for name in each} | {*HIDDEN, *mapping.skip, *dropped}
-    if unused := [name for name in names if name not in used]:
-        yield f"gave no role to {listed(unused)}"
+    unused = [name for name in names if name not in used]
+    if missing := [role for role in _MAIN_ROLES if role not in found]:
+        yield f"found no column for {', '.join(missing)}"
+    if unused:
+        advice = "; give one a role with --column ROLE=NAME" if missing else ""
+        yield f"gave no role to {listed(unused)}{advice}"
 
 
 def hint(role: str, name: str) -> str:
