@@ -6,6 +6,7 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
+from replytree.assembly import latest_versions
 from replytree.outcomes import Outcome
 from replytree.records import Post, Thread
 
@@ -111,7 +112,8 @@ def join(fragments: Sequence[ThreadFragment]) -> Thread:
         fragments = sorted(fragments, key=attrgetter("fetched_at"))
     latest_first = [checked(fragment) for fragment in reversed(fragments)]
     newest, left_out = latest_first[0], left_out_of(fragments)
-    comments = _latest_comments(fragments, left_out)
+    versions = latest_versions((each.comments, each.fetched_at is not None) for each in fragments)
+    comments = [post for post in versions if post.post_id not in left_out]
     rooted = next((each for each in latest_first if not each.root.deleted or each.root.created_at), newest)
     thread = Thread(
         site=newest.site,
@@ -135,20 +137,3 @@ def join(fragments: Sequence[ThreadFragment]) -> Thread:
     elif not found:
         thread.outcome = Outcome.NO_COMMENTS
     return thread
-
-
-def _latest_comments(fragments: Sequence[ThreadFragment], left_out: dict[str, str]) -> list[Post]:
-    """Keep each comment's latest version. Duplicates within a fragment stay, for `assemble` to report."""
-    last_fragment: dict[str, int] = {}
-    deleted: set[str] = set()
-    for index, fragment in enumerate(fragments):
-        # Only a fragment that is known to be later can bring a deleted comment back.
-        kept = (post for post in fragment.comments if fragment.fetched_at or post.post_id not in deleted)
-        last_fragment |= {post.post_id: index for post in kept}
-        deleted.update(post.post_id for post in fragment.comments if post.deleted)
-    return [
-        post
-        for index, fragment in enumerate(fragments)
-        for post in fragment.comments
-        if last_fragment[post.post_id] == index and post.post_id not in left_out
-    ]

@@ -66,6 +66,9 @@ class Exchange:
         names = [path, *([slug] if len(slug) >= 8 else [])] if path else []
         return any(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", self.text) for name in names)
 
+    def may_ask_for_comments(self, article_url: str) -> bool:
+        return self.mentions(article_url) or bool(COMMENT_WORDS.search(self.without(article_url)))
+
     def without(self, article_url: str) -> str:
         """Return the request less the article's path, whose words say nothing of what is asked for."""
         path = unquote(urlsplit(article_url).path).strip("/")

@@ -163,7 +163,7 @@ def _patterns(name: str, value: object) -> list[str]:
     patterns = value if isinstance(value, list) else [value]
     if not all(isinstance(pattern, str) and re.compile(pattern).groups == 1 for pattern in patterns):
         raise ValueError(f"page.{name} must be a regular expression with one group, or a list of them")
-    return patterns
+    return list(map(str, patterns))
 
 
 def _check_placeholders(requests: dict[str, str], page: dict[str, list[str]]) -> None:

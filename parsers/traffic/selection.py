@@ -64,7 +64,8 @@ def is_empty(document: Json) -> bool:
 
 def refined(mapping: FieldMapping, documents: Sequence[Json]) -> FieldMapping:
     """Return a mapping that reads more of these replies, such as their parents, or else the same one."""
-    inferred = infer_mapping(documents)
+    # A mapping that states a cap was written by someone who knows the widget.
+    inferred = None if mapping.depth_cap and "parent_id" in mapping.columns else infer_mapping(documents)
     if inferred is None or inferred.columns.get("post_id") != mapping.columns.get("post_id"):
         return mapping
     records = tuple(dict.fromkeys((*mapping.records, *inferred.records)))

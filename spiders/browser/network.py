@@ -148,7 +148,7 @@ class PageNetwork:
     def _has_room_for(self, asked: Exchange) -> bool:
         if self.started >= MAX_REQUESTS:
             return False
-        if COMMENT_WORDS.search(asked.text) or asked.mentions(self._article.url):
+        if asked.may_ask_for_comments(self._article.url):
             return True
         self._kinds[asked.endpoint] += 1
         is_common = self._kinds[asked.endpoint] > _MAX_OF_ONE_KIND and not asked.url.endswith(".js")

@@ -66,13 +66,8 @@ async def render(
     chromium = Chromium.of(client.crawler)
     network = PageNetwork(client, article, chromium.cache, closed)
     try:
-        async with chromium.context(client.user_agent, client.options.timeout) as context:
-            try:
-                await context.route("**/*", network.route)
-                network.page = await context.new_page()
-                return await _Visit(network.page, network, client, judge).run(article.url)
-            finally:
-                network.close()
+        async with chromium.page(client, network) as page:
+            return await _Visit(page, network, client, judge).run(article.url)
     except TimeoutError:
         raise FetchError(f"{article.url} hung in the browser") from None
     except Error as error:

@@ -91,7 +91,7 @@ class WidgetReader:
     def _profile_for(
         self, page: ParsedPage, url: str, html: str
     ) -> tuple[WidgetProfile, dict[str, str]] | None:
-        profiles = [self._given, self._learnt and self._learnt.profile]
+        profiles = [self._given, self._learnt.profile if self._learnt else None]
         if self._options.widget is None:
             profiles += [profile for profile in built_in_widgets() if profile.name == page.widget]
         for profile in filter(None, profiles):
@@ -179,7 +179,7 @@ class WidgetReader:
             await self._learn(Observation(url, response.text, comments), str(thread.platform))
         if error:
             thread.outcome = Outcome.INCOMPLETE
-        return ThreadItem(lead, thread, error and Problem(Outcome.INCOMPLETE, str(error)))
+        return ThreadItem(lead, thread, Problem(Outcome.INCOMPLETE, str(error)) if error else None)
 
     async def _learn(self, observation: Observation, name: str) -> None:
         """Adopt a profile if, tried on this article, it gives every comment that the browser found."""

@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from replytree.outcomes import Outcome
-from replytree.parsers.diagnosis import judge_count
 from replytree.parsers.fields import FieldMapping
 from replytree.parsers.joining import join_pages
 from replytree.parsers.page import ParsedPage
 from replytree.parsers.traffic.comments import CommentSet
-from replytree.parsers.traffic.exchanges import COMMENT_WORDS, Exchange
+from replytree.parsers.traffic.exchanges import Exchange
+from replytree.parsers.traffic.frames import platform_of, under_article
 from replytree.parsers.traffic.selection import find_comments, shows_no_comments
 from replytree.records import Thread
 from replytree.spiders.browser.rendering import Progress, Rendering
@@ -62,14 +62,14 @@ class RenderedArticle:
     def read(self, rendering: Rendering) -> Reading:
         network, article = rendering.network, self._page.thread
         self.judge(network.exchanges, ())
-        platform = self._page.widget if self._page.widget not in (None, "own") else "widget"
+        platform = platform_of(self._page.widget)
         shown = self._join_views(rendering.views) if article.comments or not self._comments else None
         if not article.root.text and rendering.views and rendering.views[-1]:
             # A script may have written the article too.
             written = self._parse(rendering.views[-1][0]).root
             article = replace(article, posts=[replace(written, post_id=article.root.post_id)])
         if (found := self._comments) and not (shown and len(shown.comments) > len(found.posts)):
-            thread = found.as_thread(article, str(platform))
+            thread = found.as_thread(article, platform)
             endpoints = {exchange.endpoint for exchange, _ in found.exchanges}
             lost = (
                 error
@@ -79,9 +79,9 @@ class RenderedArticle:
             )
             is_proven = found.has_whole_list and not found.is_short
             return Reading(thread, found, None if is_proven else next(lost, rendering.obstacle))
-        errors = [error for asked, error in network.failures if self._may_be_comments(asked)]
+        errors = [error for asked, error in network.failures if asked.may_ask_for_comments(self._url)]
         if shown:
-            return Reading(self._under(article, shown, str(platform)), error=rendering.obstacle)
+            return Reading(under_article(article, shown, platform), error=rendering.obstacle)
         if self._is_empty(network.exchanges, () if errors else rendering.views[-1]):
             return Reading(
                 replace(article, outcome=Outcome.NO_COMMENTS, comments_expected=0, platform=platform)
@@ -90,9 +90,6 @@ class RenderedArticle:
             # The widget's script may have any name.
             errors += [error for _, error in network.failures]
         return Reading(None, error=rendering.obstacle or next(iter(errors), None))
-
-    def _may_be_comments(self, asked: Exchange) -> bool:
-        return asked.mentions(self._url) or bool(COMMENT_WORDS.search(asked.without(self._url)))
 
     def _is_empty(self, exchanges: Sequence[Exchange], view: Sequence[str]) -> bool:
         return shows_no_comments(exchanges, self._url) or any(map(_SAYS_NONE.search, view))
@@ -108,20 +105,3 @@ class RenderedArticle:
     def _join_views(self, views: list[list[str]]) -> Thread | None:
         pages = [thread for view in views if (thread := self._shown(view)) and thread.comments]
         return join_pages(pages) if pages else None
-
-    def _under(self, article: Thread, shown: Thread, platform: str) -> Thread:
-        """Put the comments that were shown, perhaps in a frame, under the article."""
-        for post in shown.comments:
-            post.parent_id = article.root.post_id if post.parent_id == shown.root.post_id else post.parent_id
-        thread = replace(
-            shown,
-            site=article.site,
-            thread_id=article.thread_id,
-            url=article.url,
-            language=article.language,
-            training_refused=article.training_refused or shown.training_refused,
-            platform=article.platform if article.comments else platform,
-            posts=[article.root, *shown.comments],
-        )
-        thread.outcome = judge_count(thread)
-        return thread

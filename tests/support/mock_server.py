@@ -16,6 +16,8 @@ class Call:
     target: str
     headers: dict
     origin: str
+    method: str = "GET"
+    body: bytes = b""
     at: float = field(default_factory=time.monotonic)
 
     @property
@@ -62,12 +64,15 @@ def serve(answer, host="127.0.0.1", tls=None, port=0):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            calls.append(call := Call(self.path, dict(self.headers), url))
+            body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
+            calls.append(call := Call(self.path, dict(self.headers), url, self.command, body))
             reply = respond(call)
             if not isinstance(reply, Reply):
                 reply = Reply("not found", 404) if reply is None else Reply(reply)
             with suppress(OSError):
                 _send(self, reply)
+
+        do_POST = do_PUT = do_DELETE = do_GET  # noqa: N815
 
         def log_message(self, *_):
             pass

@@ -6,6 +6,7 @@ from replytree.pipeline.readers.exports import (
     blogger,
     convokit,
     disqus,
+    har,
     json_files,
     livejournal,
     mbox,
@@ -21,6 +22,7 @@ from replytree.pipeline.readers.formats import Format, RecordFormat
 # A file has the first format that recognises it.
 FORMATS: Sequence[Format | RecordFormat] = (
     warc.FORMAT,
+    har.FORMAT,
     wxr.FORMAT,
     disqus.FORMAT,
     livejournal.FORMAT,

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
@@ -10,10 +10,14 @@ from typing import NamedTuple
 from replytree.errors import InputError, UsageError
 from replytree.outcomes import Outcome
 from replytree.parsers.api import guardian
-from replytree.parsers.api.fragments import WRONG_SHAPE, ThreadFragment
+from replytree.parsers.api.fragments import WRONG_SHAPE, ThreadFragment, absent
 from replytree.parsers.api.registry import read_reply
-from replytree.parsers.page import LARGEST_PAGE, read_page
+from replytree.parsers.page import LARGEST_PAGE, ParsedPage, read_page
 from replytree.parsers.profiles import Profile, load_profile
+from replytree.parsers.traffic.exchanges import Exchange, documents_in
+from replytree.parsers.traffic.frames import platform_of, under_article
+from replytree.parsers.traffic.profile import built_in_widgets
+from replytree.parsers.traffic.selection import find_comments, shows_no_comments
 from replytree.pipeline.distributed.dask import cluster_map
 from replytree.pipeline.readers.exports.assembly import NumberedPage, assemble_threads, move_to_site
 from replytree.pipeline.readers.options import ReadOptions
@@ -21,6 +25,7 @@ from replytree.pipeline.readers.report import ImportReport
 from replytree.records import Thread
 
 _CAPTURES_PER_TASK = 200
+_NO_COMMENTS = "API reply without comments"
 
 
 @dataclass(slots=True, kw_only=True)
@@ -36,12 +41,22 @@ class Capture:
     folder: str = ""
     # Somebody chose to save this page, so it counts even without comments.
     is_chosen: bool = False
+    # The request that this answers, and the page whose script or frame made it.
+    request: Exchange | None = None
+    page_url: str | None = None
+    # What this page's scripts and frames fetched.
+    fetched: list["Capture"] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return len(self.body) + sum(len(each.body) for each in self.fetched)
 
 
 class _Parsed(NamedTuple):
     items: list[ThreadFragment] | list[NumberedPage]
     left_out: str | None = None
     problem: str | None = None
+    is_from_widget: bool = False
 
 
 def threads_in(captures: Iterable[Capture], options: ReadOptions, report: ImportReport) -> Iterator[Thread]:
@@ -49,15 +64,33 @@ def threads_in(captures: Iterable[Capture], options: ReadOptions, report: Import
     profile = load_profile(options.profile) if options.profile else None
 
     def items() -> Iterator[ThreadFragment | NumberedPage]:
-        parse = partial(_parse, options=options, profile=profile)
+        parse = partial(_parse_all, options=options, profile=profile)
         for parsed in cluster_map(parse, captures, options.scheduler, _CAPTURES_PER_TASK):
-            if parsed.left_out:
-                report.leave_out(parsed.left_out)
-            if parsed.problem:
-                report.unreadable.append(parsed.problem)
-            yield from parsed.items
+            for each in parsed:
+                if each.left_out:
+                    report.leave_out(each.left_out)
+                if each.problem:
+                    report.unreadable.append(each.problem)
+                yield from each.items
 
     return assemble_threads(items(), options, report)
+
+
+def _parse_all(capture: Capture, options: ReadOptions, profile: Profile | None) -> list[_Parsed]:
+    """Parse a capture and what it fetched. The replies of a known service are read by its own parser."""
+    known = {id(each): _parse(each, options, profile) for each in capture.fetched if each.is_json}
+    results = [parsed for parsed in known.values() if parsed.items or parsed.problem]
+    others = [each for each in capture.fetched if not each.is_json or known[id(each)].left_out]
+    own = _parse(
+        replace(capture, fetched=[] if any(each.items for each in results) else others), options, profile
+    )
+    # Which of the others held the comments is not kept, so they are counted only if none did.
+    unused = (
+        []
+        if own.is_from_widget
+        else [_Parsed([], _NO_COMMENTS if each.is_json else "frame") for each in others]
+    )
+    return [own, *results, *unused]
 
 
 def _parse(capture: Capture, options: ReadOptions, profile: Profile | None) -> _Parsed:
@@ -80,11 +113,26 @@ def _parse_reply(capture: Capture) -> _Parsed:
     parts = read_reply(reply, capture.url) or []
     for part in parts:
         part.fetched_at = capture.fetched_at
-    return _Parsed(parts, None if parts else "API reply without comments")
+    return _Parsed(parts, None if parts else _NO_COMMENTS)
 
 
 def _parse_page(capture: Capture, options: ReadOptions, profile: Profile | None) -> _Parsed:
-    page = read_page(
+    page = _read_page(capture, options, profile)
+    thread = page.thread
+    if article := guardian.read_article(capture.body, thread):
+        return _Parsed([article])
+    if loaded := _widget_thread(capture, page, options, profile):
+        return _Parsed([NumberedPage(loaded, None)], is_from_widget=True)
+    if not thread.comments and not capture.is_chosen:
+        is_plain = thread.outcome in (Outcome.OK, Outcome.NO_COMMENTS) or not page.is_thread
+        return _Parsed([], "page without comments" if is_plain else f"page not read ({thread.outcome})")
+    if not thread.site:
+        move_to_site(thread, capture.folder)
+    return _Parsed([NumberedPage(thread, page.page_number)])
+
+
+def _read_page(capture: Capture, options: ReadOptions, profile: Profile | None) -> ParsedPage:
+    return read_page(
         capture.body,
         capture.url,
         fetched_at=capture.fetched_at,
@@ -93,12 +141,32 @@ def _parse_page(capture: Capture, options: ReadOptions, profile: Profile | None)
         platform=options.platform,
         encoding=options.encoding or capture.encoding,
     )
-    thread = page.thread
-    if article := guardian.read_article(capture.body, thread):
-        return _Parsed([article])
-    if not thread.comments and not capture.is_chosen:
-        is_plain = thread.outcome in (Outcome.OK, Outcome.NO_COMMENTS) or not page.is_thread
-        return _Parsed([], "page without comments" if is_plain else f"page not read ({thread.outcome})")
-    if not thread.site:
-        move_to_site(thread, capture.folder)
-    return _Parsed([NumberedPage(thread, page.page_number)])
+
+
+def _widget_thread(
+    capture: Capture, page: ParsedPage, options: ReadOptions, profile: Profile | None
+) -> Thread | None:
+    """Return the page's thread with the comments that it fetched, if those are more than it holds."""
+    if not capture.fetched or not (url := capture.url):
+        return None
+    article, platform = page.thread, platform_of(page.widget)
+    if not capture.body:
+        article.posts = [absent(article.root.post_id)]
+    exchanges = [
+        replace(each.request, document=document)
+        for each in capture.fetched
+        if each.request
+        for text in [each.body.decode(errors="replace")]
+        for document in documents_in(text) or documents_in(text, is_frame=True)
+    ]
+    known = next((each.fields for each in built_in_widgets() if each.name == page.widget), None)
+    if comments := find_comments(exchanges, url, known):
+        thread = comments.as_thread(article, platform)
+    elif shows_no_comments(exchanges, url) and not article.comments:
+        article.outcome = Outcome.NO_COMMENTS
+        return None
+    else:
+        frames = [_read_page(each, options, profile).thread for each in capture.fetched if not each.is_json]
+        shown = max(frames, key=lambda frame: len(frame.comments), default=article)
+        thread = article if shown is article else under_article(article, shown, platform)
+    return thread if len(thread.comments) > len(article.comments) else None

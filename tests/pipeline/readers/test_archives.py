@@ -3,13 +3,16 @@
 import gzip
 import io
 import json
+import zlib
 from email.message import EmailMessage
 
+import brotli
 import pytest
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from replytree.errors import InputError
+from replytree.pipeline.readers.exports.warc_records import zstd
 from support import services
 from support.exports import imported, saved
 from support.services import Comment, Discussion
@@ -114,6 +117,7 @@ def test_wordpress_comments_get_the_addresses_that_a_crawl_gives(tmp_path):
     "signal",
     [
         ("https://tea.example/robots.txt", "User-agent: *\nContent-Signal: ai-train=no"),
+        ("https://tea.example/.well-known/tdmrep.json", [{"location": "/kettles", "tdm-reservation": 1}]),
         ("https://tea.example/", "<html></html>", {"X-Robots-Tag": "noai"}),
     ],
 )
@@ -139,3 +143,37 @@ def test_an_archive_that_is_cut_short_gives_what_came_before(name, tmp_path):
 def test_an_archive_that_is_damaged_from_the_start(tmp_path):
     with pytest.raises(InputError, match="damaged"):
         imported(saved(tmp_path / "a.warc", "WARC/9 and nothing more\n"))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "encode"),
+    [
+        ("br", brotli.compress),
+        ("zstd", zstd.compress),
+        ("deflate", zlib.compress),
+        ("deflate", lambda body: zlib.compress(body, wbits=-15)),
+        ("gzip, br", lambda body: brotli.compress(gzip.compress(body))),
+        # Stored decoded, with the header left as it was.
+        ("br", bytes),
+    ],
+)
+def test_a_compressed_response_is_read_or_reported(encoding, encode, tmp_path):
+    body, headers = encode(blog_page(10).encode()), {"Content-Encoding": encoding}
+    damaged = (f"{POST}2", brotli.compress(blog_page(11).encode())[:-9], {"Content-Encoding": "br"})
+    (thread,), report = imported(archive(tmp_path / "a.warc", (POST, body, headers), damaged))
+    assert ids(thread) == ["post-7", "10"]
+    assert ["cannot be decoded" in problem for problem in report.unreadable] == [True]
+
+
+@pytest.mark.parametrize("pack", [bytes, zstd.compress])
+def test_a_zstd_archive_with_a_dictionary(pack, tmp_path):
+    words = zstd.train_dict(
+        [blog_page(number % 60, words=str(number**5)).encode() for number in range(99)], 2000
+    )
+    records = zstd.compress(
+        archive(tmp_path / "plain.warc", (POST, blog_page(10))).read_bytes(), zstd_dict=words
+    )
+    stored, path = pack(words.dict_content), tmp_path / "a.warc.zst"
+    path.write_bytes(b"\x5d\x2a\x4d\x18" + len(stored).to_bytes(4, "little") + stored + records)
+    (thread,), _ = imported(path)
+    assert ids(thread) == ["post-7", "10"]
