@@ -1,52 +1,53 @@
 """Write a directed graph as GraphML."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
-from xml.sax.saxutils import escape
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
+_NOT_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
+_TYPES = {"i": "long", "u": "long", "f": "double"}
+_ROWS_AT_ONCE = 20_000
 
 
 def write_graphml(nodes: pd.DataFrame, edges: pd.DataFrame, path: Path) -> None:
     """Write every column as an attribute. `edges` names rows of `nodes` in `source` and `target`."""
-    attributes = {"node": nodes, "edge": edges.drop(columns=["source", "target"])}
+    tables = {"node": nodes.assign(id=np.arange(len(nodes))), "edge": edges}
+    keys = {"node": ["id"], "edge": ["source", "target"]}
     with path.open("w", encoding="utf-8") as file:
         file.write('<?xml version="1.0" encoding="UTF-8"?>\n')
         file.write('<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
-        for kind, table in attributes.items():
-            for name, dtype in table.dtypes.items():
+        for tag, table in tables.items():
+            for name, dtype in table.dtypes.drop(keys[tag]).items():
                 declared = f'attr.name="{name}" attr.type="{_TYPES.get(dtype.kind, "string")}"'
-                file.write(f'<key id="{kind}_{name}" for="{kind}" {declared}/>\n')
+                file.write(f'<key id="{tag}_{name}" for="{tag}" {declared}/>\n')
         file.write('<graph edgedefault="directed">\n')
-        for node, data in enumerate(_data("node", nodes)):
-            file.write(f'<node id="{node}">{data}</node>\n')
-        for source, target, data in zip(
-            edges["source"], edges["target"], _data("edge", attributes["edge"]), strict=True
-        ):
-            file.write(f'<edge source="{source}" target="{target}">{data}</edge>\n')
+        for tag, table in tables.items():
+            file.writelines(_elements(tag, pa.Table.from_pandas(table, preserve_index=False), keys[tag]))
         file.write("</graph>\n</graphml>\n")
 
 
-def _data(kind: str, table: pd.DataFrame) -> Iterator[str]:
-    """Yield the `data` elements of each row."""
-    columns = [_elements(f"{kind}_{name}", column) for name, column in table.items()]
-    return map("".join, zip(*columns, strict=True))
+def _elements(tag: str, table: pa.Table, keys: list[str]) -> Iterator[str]:
+    """Yield an element for each row, with the `keys` in its tag and the other values as `data`."""
+    for rows in table.to_batches(_ROWS_AT_ONCE):
+        named = [_between(f' {name}="', rows[name], '"') for name in keys]
+        others = (name for name in rows.column_names if name not in keys)
+        data = [_between(f'<data key="{tag}_{name}">', rows[name], "</data>") for name in others]
+        yield from pc.binary_join_element_wise(f"<{tag}", *named, ">", *data, f"</{tag}>\n", "").to_pylist()
 
 
-def _elements(key: str, column: "pd.Series[str]") -> Iterator[str]:
-    is_number = column.dtype.kind in "iuf"
-    for value, is_missing in zip(column.tolist(), column.isna().tolist(), strict=True):
-        if is_missing:
-            yield ""
-        else:
-            yield f'<data key="{key}">{value if is_number else _text(value)}</data>'
-
-
-def _text(value: object) -> str:
-    if isinstance(value, pd.Timestamp):
-        return value.isoformat()
-    return escape(_NOT_XML.sub("\ufffd", str(value)))
+def _between(before: str, values: pa.Array, after: str) -> pa.Array:
+    """Return each value as XML text between these two, or nothing where it is null."""
+    if pa.types.is_timestamp(values.type):
+        seconds = values.cast(pa.timestamp("s"), safe=False).cast(pa.string())
+        text, after = pc.replace_substring(seconds, " ", "T"), f"+00:00{after}"
+    else:
+        text = values.cast(pa.string())
+    if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
+        text = pc.replace_substring_regex(text, _NOT_XML, "\ufffd")
+        for character, entity in {"&": "&amp;", "<": "&lt;", ">": "&gt;"}.items():
+            text = pc.replace_substring(text, character, entity)
+    return pc.binary_join_element_wise(before, text, after, "").fill_null("")

@@ -5,12 +5,13 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.special import rel_entr
 
+from replytree.batch import spans
 from replytree.model.constraints import Mask
-from replytree.model.threads import Rows
+from replytree.model.threads import Floats, Rows
 
 # Below this total degree, one link makes a large percentage.
 LEAST_DEGREE = 10
-_VERTICES_AT_ONCE = 500
+_EDGES_AT_ONCE = 50_000
 
 
 def reply_graph(author: Rows, parents: Rows) -> csr_array:
@@ -44,14 +45,41 @@ def degrees(graph: csr_array) -> pd.DataFrame:
 def vertex_statistics(graph: csr_array) -> pd.DataFrame:
     """Return each author's `in_degree`, `out_degree` and `clustering`. Edges have no weight here."""
     edges = graph.sign()
-    neighbours = (edges + edges.T).sign().tocsr()
-    among_neighbours = np.zeros(graph.shape[0])
-    for start in range(0, graph.shape[0], _VERTICES_AT_ONCE):
-        some = neighbours[start : start + _VERTICES_AT_ONCE]
-        among_neighbours[start : start + _VERTICES_AT_ONCE] = ((some @ edges) * some).sum(axis=1)
+    # Each pair of neighbours has 1 or 2, for the directions in which one answers the other.
+    neighbours = (edges + edges.T).tocsr()
     count = np.diff(neighbours.indptr).astype(np.int64)
-    clustering = among_neighbours / (count * (count - 1)).clip(min=1)
+    clustering = _edges_among_neighbours(neighbours, count) / (count * (count - 1)).clip(min=1)
     return degrees(graph).assign(clustering=clustering)
+
+
+def _edges_among_neighbours(neighbours: csr_array, count: Rows) -> Floats:
+    """Find each triangle once, from its vertex with fewest neighbours, so that hubs cost little."""
+    size, rank = len(count), np.empty_like(count)
+    rank[np.argsort(count, kind="stable")] = np.arange(size)
+    source = np.repeat(np.arange(size), count)
+    is_upward = rank[source] < rank[neighbours.indices]
+    source, target, weight = source[is_upward], neighbours.indices[is_upward], neighbours.data[is_upward]
+    starts = np.concatenate([[0], np.cumsum(np.bincount(source, minlength=size))])
+    upward, totals = csr_array((weight, target, starts), (size, size)), np.zeros(size)
+    upward.sort_indices()
+    target, weight = upward.indices, upward.data
+    for start in range(0, len(source), _EDGES_AT_ONCE):
+        edges = np.arange(start, min(start + _EDGES_AT_ONCE, len(source)))
+        ends = starts[source[edges] + 1]
+        one, other = np.repeat(edges, ends - edges - 1), spans(edges + 1, ends)
+        if not len(one):
+            continue
+        is_ordered = rank[target[one]] < rank[target[other]]
+        one, other = np.where(is_ordered, one, other), np.where(is_ordered, other, one)
+        closing = upward[target[one], target[other]]
+        one, other, closing = one[closing > 0], other[closing > 0], closing[closing > 0]
+        for vertex, opposite in [
+            (source[one], closing),
+            (target[one], weight[other]),
+            (target[other], weight[one]),
+        ]:
+            totals += np.bincount(vertex, opposite, size)
+    return totals
 
 
 def percentage_errors(true: pd.DataFrame, reconstructed: pd.DataFrame) -> pd.DataFrame:

@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import replytree
 from replytree.errors import InputError, UsageError
@@ -89,6 +90,19 @@ def test_degrees_and_the_directed_clustering_coefficient():
     )
     assert statistics.iloc[0].tolist() == [3, 0, pytest.approx(1 / 6)]
     assert statistics.iloc[2].tolist() == [0, 2, 0.5]
+
+
+@given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), min_size=1, max_size=40))
+def test_clustering_equals_a_plain_count(replies):
+    author = np.array([*range(8), *(source for source, _ in replies)])
+    clustering = vertex_statistics(reply_graph(author, np.array([-1] * 8 + [to for _, to in replies])))[
+        "clustering"
+    ]
+    edges = {edge for edge in replies if edge[0] != edge[1]}
+    for vertex in range(8):
+        near = {other for edge in edges if vertex in edge for other in edge} - {vertex}
+        among = sum(near.issuperset(edge) for edge in edges)
+        assert clustering[vertex] == pytest.approx(among / max(len(near) * (len(near) - 1), 1))
 
 
 def test_percentage_errors_count_from_a_degree_of_ten():
