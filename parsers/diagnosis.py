@@ -3,9 +3,16 @@
 import re
 
 from replytree.outcomes import Outcome
+from replytree.parsers.classifier.models import fitted_models
 from replytree.parsers.platforms import PLATFORMS
 from replytree.parsers.tree.document import Document
-from replytree.parsers.widgets import OWN, find_widget, has_own_widget, is_script_shell
+from replytree.parsers.widgets import (
+    OWN,
+    find_widget,
+    is_script_shell,
+    own_widget_features,
+    provider_mentioned,
+)
 from replytree.parsers.words.patterns import pattern_of
 from replytree.records import Thread
 
@@ -51,8 +58,12 @@ def explain_emptiness(
     if sum(bool(_NUMBERED_COMMENT.match(name)) for name in document.by_id) > 1:
         return Outcome.UNKNOWN_MARKUP, None
     # The platforms' own empty comment areas are just that.
-    if thread.platform not in PLATFORMS and thread.comments_expected != 0 and has_own_widget(document):
-        return Outcome.SCRIPT_LOADED, OWN
+    if (
+        thread.platform not in PLATFORMS
+        and (features := own_widget_features(document))
+        and fitted_models()["widget"].log_odds(features) > 0
+    ):
+        return Outcome.SCRIPT_LOADED, provider_mentioned(document) or OWN
     return Outcome.UNKNOWN_MARKUP if thread.comments_expected else Outcome.NO_COMMENTS, None
 
 

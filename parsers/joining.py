@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from replytree.assembly import assemble
+from replytree.assembly import assemble, latest_versions
 from replytree.links import mark_capped
 from replytree.outcomes import Outcome
 from replytree.parsers.diagnosis import judge_count
-from replytree.records import Post, Thread
+from replytree.records import Thread
 
 
 def join_pages(pages: Sequence[Thread]) -> Thread:
@@ -18,18 +18,16 @@ def join_pages(pages: Sequence[Thread]) -> Thread:
     """
     first = next((page for page in pages if not page.root.deleted), pages[0])
     roots = {page.root.post_id for page in pages if page.root.deleted or page is first}
-    by_id: dict[str, Post] = {}
-    for page in pages:
-        # A forum page of unknown number takes its first post for the opening one.
-        for post in page.comments if page.root.post_id in roots else page.posts:
-            if post.post_id not in by_id or not post.deleted:
-                by_id[post.post_id] = post
-            if post.parent_id in roots:
-                post.parent_id = first.root.post_id
+    # A forum page of unknown number takes its first post for the opening one.
+    parts = [page.comments if page.root.post_id in roots else page.posts for page in pages]
+    posts = latest_versions((part, True) for part in parts)
+    for post in posts:
+        if post.parent_id in roots:
+            post.parent_id = first.root.post_id
     counts = [page.comments_expected for page in pages if page.comments_expected is not None]
     thread = replace(
         first,
-        posts=[first.root, *(post for post in by_id.values() if post.post_id not in roots)],
+        posts=[first.root, *(post for post in posts if post.post_id not in roots)],
         depth_cap=max((page.depth_cap or 0 for page in pages), default=0) or None,
         comments_expected=min(filter(None, counts), default=0 if counts else None),
         utc_assumed=any(page.utc_assumed for page in pages),

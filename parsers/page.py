@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import Literal
 
 from replytree.errors import InputError, UsageError
 from replytree.links import infer_rules, mark_capped, unlabel
 from replytree.outcomes import Outcome
+from replytree.parsers.classifier.kinds import KINDS_WITHOUT_POSTS, PageKind, kind_scores
+from replytree.parsers.classifier.page_features import PageFeatures
 from replytree.parsers.dates import resolve_zone, to_utc
 from replytree.parsers.diagnosis import explain_emptiness, is_undecodable, judge_count
 from replytree.parsers.joining import finish
@@ -33,9 +34,8 @@ from replytree.parsers.widgets import widget_label
 from replytree.parsers.words.numbers import count_in
 from replytree.records import Thread
 
-PageKind = Literal["thread", "index", "article", "other"]
 LARGEST_PAGE = 64 * 2**20
-_NOTHING_HERE = (Outcome.NO_COMMENTS, Outcome.BLOCKED)
+_SURELY = 0.95
 _NO_AI = re.compile(r"\bnoai\b", re.IGNORECASE)
 
 
@@ -138,7 +138,8 @@ def read_page(
     zone, site = resolve_zone(timezone), site or SiteEvidence()
     chosen = load_profile(profile) if profile else builtin_profile(platform.lower()) if platform else None
     document = Document(page_text(html, encoding), url)
-    rules, extraction = extract_posts(document, chosen)
+    features = PageFeatures(document)
+    rules, extraction = extract_posts(features, chosen, site, is_continuation=is_continuation)
     key = thread_key(document, rules.thread)
     paging = hooks_of(rules.name).find_pages(document, rules.thread, key)
     article = Article(document, rules.root, extraction.regions)
@@ -162,15 +163,18 @@ def read_page(
         thread.outcome = judge_count(thread, bool(others) or thread.root.deleted)
     else:
         thread.outcome, widget = explain_emptiness(document, thread, seems_filled=extraction.is_profile_wrong)
-    is_article = key or thread.outcome not in _NOTHING_HERE or article.is_declared
-    kind: PageKind = "thread" if extraction.posts else "article" if may_be_thread and is_article else "index"
+    possible = _possible_kinds(document, rules, thread, key, has_posts=bool(extraction.posts))
+    scores = kind_scores(features, extraction.probability, possible)
+    pending: list[Doubt] = ["day_order"] if is_order_unproven else []
+    if not extraction.posts and not site.layouts and scores["index"] < _SURELY and possible != ("other",):
+        pending.append("layout")
     return ParsedPage(
         thread=thread,
         tree=document.root,
-        kind=kind,
-        kind_scores={kind: 1},
+        kind="thread" if extraction.posts else max(possible, key=scores.__getitem__),
+        kind_scores=scores,
         widget=widget,
-        pending=("day_order",) if is_order_unproven else (),
+        pending=tuple(pending),
         post_elements=extraction.regions.boxes if extraction.regions else (),
         thread_key=key,
         page_number=paging.number,
@@ -188,6 +192,19 @@ def _check(html: object, fetched_at: object) -> None:
         raise InputError(f"the page is larger than the limit of {LARGEST_PAGE >> 20} MiB")
     if not isinstance(fetched_at, datetime | None):
         raise UsageError(f"fetched_at must be a datetime, not {fetched_at!r}")
+
+
+def _possible_kinds(
+    document: Document, rules: Profile, thread: Thread, key: str | None, *, has_posts: bool
+) -> tuple[PageKind, ...]:
+    """Return what the page is if it is no thread, as far as its platform and its outcome tell."""
+    if has_posts or thread.outcome is Outcome.BLOCKED:
+        return ("other",)
+    if is_listing(document, rules):
+        return ("index",)
+    if rules.kind == "forum":
+        return ("index", "other")
+    return ("article",) if key else KINDS_WITHOUT_POSTS
 
 
 def _expected(extraction: Extraction, rules: Profile, article: Article) -> int | None:

@@ -1,8 +1,10 @@
 """Name the widget by which a script would load a page's comments."""
 
 import re
+from math import log1p
 from typing import NamedTuple
 
+from replytree.parsers.text import line_of
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.words.patterns import pattern_of
@@ -72,6 +74,14 @@ _LOADERS = {
     'data-spotim-module="conversation': "openweb",
     "createStreamEmbed": "coral",
 }
+_MENTIONS = {
+    "disqus_shortname": "disqus",
+    "DisqusComments": "disqus",
+    "spotim": "openweb",
+    "coralUrl": "coral",
+}
+_SETTINGS = ('"commentsEnabled":true', 'omments_enabled":true', '"commentable":true', '"allow_comments":true')
+_COUNTER = re.compile(r"omments?[-_]*(?:count|num|total)|(?:count|num|total)[-_]*[ck]omment")
 _CONSENT = pattern_of("consent, cookie, gdpr, privacy, onetrust, borlabs, \\bcmp, cmplz, didomi")
 _AREA = re.compile(r"[ck]omm?ent(?:s|are?|aires|arios|i)?(?![a-z])|[ck]omment(?=section|box|list|area|cont)")
 _NOT_AN_AREA = pattern_of(
@@ -109,21 +119,48 @@ def widget_label(name: str) -> str:
     return "the site's own widget" if name == OWN else f"the {name} widget"
 
 
-def has_own_widget(document: Document) -> bool:
-    """Return whether a page keeps an empty place for comments, and has no form that would fill it."""
-    if document.root.find(".//script") is None or document.root.find(".//form//textarea[@name]") is not None:
-        return False
+def own_widget_features(document: Document) -> dict[str, float] | None:
+    """Describe the signs that a script of no known name loads comments; None if nothing speaks of any."""
+    names = document.names
+    if document.root.find(".//script") is None or not any(word in names for word in ("omment", "oment")):
+        return None
     anchors = {link.get("href", "").partition("#")[2] for link in document.root.iter("a")}
-    for name, (area, *_) in document.by_id.items():
-        if _is_area_name(name) and (area.tag in _AREA_TAGS or name in anchors) and _is_empty(area):
-            return True
-    return any(_is_area_name(anchor) and anchor not in document.by_id for anchor in anchors)
+    ids = [name for name in document.by_id if _is_area_name(name)]
+    classes = [name for name in document.classes if "ment" in name]
+    places = [document.by_id[name][0] for name in ids]
+    places += [document.classes[name][0][0] for name in classes if _is_area_name(name)]
+    buttons = (" ".join(button.values()).lower() for button in document.root.iter("button"))
+    scripts = " ".join(script.get("src", "") for script in document.root.iter("script")).lower()
+    return {
+        "names": log1p(len(classes)),
+        "has_area_id": bool(ids),
+        "has_empty_area": any(place.tag in _AREA_TAGS and _is_empty(place) for place in places),
+        "has_bare_area": any(place.tag in _AREA_TAGS and not line_of(place) for place in places),
+        "has_jump_link": any(map(_is_area_name, anchors)),
+        "has_counter": any(_COUNTER.search(name.lower()) for name in classes),
+        "has_button": any("omment" in button or "oment" in button for button in buttons),
+        "has_script": "comment" in scripts.replace("comment-reply", ""),
+        "has_form": document.root.find(".//form//textarea[@name]") is not None,
+        "has_setting": any(setting in document.html for setting in _SETTINGS),
+        "names_provider": provider_mentioned(document) is not None,
+        "is_news": "NewsArticle" in document.html,
+        "is_blog_engine": "wp-content/" in scripts or "generator" in document.meta,
+        "scripts": log1p(scripts.count(".js")),
+    }
+
+
+def provider_mentioned(document: Document) -> str | None:
+    """Return a provider that the page's scripts name, which alone is no sign of a widget."""
+    return next((name for mention, name in _MENTIONS.items() if mention in document.html), None)
 
 
 def is_script_shell(document: Document) -> bool:
     """Return whether a script builds the whole page."""
     shells = (shell for name in _SHELL_IDS for shell in document.by_id.get(name, ()))
-    return any(not len(shell) for shell in shells) and document.root.find(".//script") is not None
+    is_empty = (
+        any(not len(shell) for shell in shells) and sum(map(len, document.pieces)) < 5 * _LONGEST_NOTICE
+    )
+    return is_empty and document.root.find(".//script") is not None
 
 
 def _mount_names(names: list[str]) -> list[str]:

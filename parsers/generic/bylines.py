@@ -10,6 +10,7 @@ from replytree.parsers.generic import hints
 from replytree.parsers.generic.alignment import Slot
 from replytree.parsers.posts.timestamps import read_timestamp
 from replytree.parsers.tree.markup import Element
+from replytree.parsers.words.bylines import REPLY_WORDS
 from replytree.parsers.words.names import clean_name, is_attribution, name_in
 from replytree.parsers.words.patterns import word_set
 
@@ -17,7 +18,7 @@ _SAMPLE = 8
 _MAY_BE_DATE = re.compile(r"\d|ago|hace|vor |il y a|назад")
 EMPHASIS = ("cite", "b", "strong", "a", "h4", "h5", "h6", "dt")
 _CLOCK = re.compile(r"\d\d?[:h.]\d\d.{0,6}")
-_CONTROLS = hints.REPLY_WORDS | word_set("link permalink thread parent share like edit report top expand")
+_CONTROLS = REPLY_WORDS | word_set("link permalink thread parent share like edit report top expand")
 _WORD = re.compile(r"\w+")
 
 

@@ -1,8 +1,9 @@
-"""Score how much a set of repeated elements looks like a discussion."""
+"""Describe a set of repeated elements in numbers, by which the fitted ranker finds the posts."""
 
 from collections import Counter
 from functools import cached_property
 from itertools import islice, pairwise
+from math import log, log1p
 from statistics import fmean
 
 from replytree.parsers.dates.written import has_clock
@@ -12,8 +13,7 @@ from replytree.parsers.generic.teasers import destination
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.markup import Element
 
-# A post earns no more for text past this length, so that many posts outweigh one long article.
-_AMPLE_TEXT = 150
+_SHORTEST_TEXT, _AMPLE_TEXT = 8, 150
 _SHORTEST_TITLE = 18
 _SAMPLE = 12
 # How many elements may come between a heading such as "3 comments" and the first.
@@ -37,20 +37,62 @@ class Candidate:
                 (start, min(limit, start + longest, self.document.end(parent_of(box))))
                 for box, start, limit in zip(boxes, starts, limits, strict=True)
             ]
+        self._sizes = [stats.prose(*span) for span in self.spans]
+        # Many posts outweigh one long article.
+        self.volume = sum(min(size, _AMPLE_TEXT) ** 0.5 for size in self._sizes if size > _SHORTEST_TEXT)
+
+    @property
+    def is_possible(self) -> bool:
+        """Return whether the boxes have text and a date, a name or a reply link, as any posts do."""
+        if not self.volume:
+            return False
+        dated, signed, answerable = self._signs
+        if len(self.boxes) == 1:
+            return self._may_be_only_comment(dated + signed + answerable)
+        is_marked = len(self.boxes) > 2 and (answerable > 0.6 or all(map(hints.is_one_comment, self.boxes)))
+        return dated + signed >= 0.5 or is_marked
+
+    def features(self) -> dict[str, float]:
+        stats, boxes, sizes = self.stats, self.boxes, self._sizes
+        dated, signed, answerable = self._signs
+        date = stats.dates.first_in(*self.spans[-1])
+        sample = boxes[:_SAMPLE]
+        return {
+            "volume": log(self.volume),
+            "boxes": log(len(boxes)),
+            "is_one": len(boxes) == 1,
+            "is_two": len(boxes) == 2,
+            "length": fmean(map(log1p, sizes)),
+            "elements": log(fmean(end - start for start, end in self.spans) + 1),
+            "largest_share": min(max(sizes) / (stats.total + 1), 1),
+            "dated": dated,
+            "signed": signed,
+            "dated_and_signed": dated * signed,
+            "answerable": answerable,
+            "people": self._share_with(stats.people),
+            "dates_each": log1p(
+                fmean(len(stats.dates.all_in(*span, most=9)) for span in self.spans[:_SAMPLE])
+            ),
+            "has_clock": date is not None and has_clock(line_of(date)),
+            "are_comments": self.are_comments,
+            "are_posts": self._is_named,
+            "is_announced": self._is_announced,
+            "one_comment": fmean(map(hints.is_one_comment, sample)),
+            "numbered": fmean(map(hints.is_numbered_comment, sample)),
+            "with_ids": fmean(bool(box.get("id")) for box in sample),
+            "holds_heading": self._share_with(stats.comment_headings),
+            "likeness": self._likeness(),
+            "uniformity": self.uniformity,
+            "are_scattered": self._are_scattered(),
+            "spans_siblings": self.spans_siblings,
+            "teasers": self._teaser_share(),
+            "is_aside": self._is_aside(),
+        }
 
     @cached_property
-    def score(self) -> float:
-        """Score the candidate; about 1 is the least that is worth believing."""
-        sizes = [self.stats.prose(*span) for span in self.spans]
-        score = sum(min(size, _AMPLE_TEXT) ** 0.5 for size in sizes if size > 8) / 10
-        score = score and score * self._confidence()
-        if score < 0.5 or self._is_aside():
-            return 0
-        # One giant among a few is the article, or a whole column of the page.
-        is_layout = len(sizes) < 6 and max(sizes) > 0.6 * self.stats.total and not self._is_named
-        score *= (0.5 + 0.5 * self._likeness()) * (0.25 if self._are_scattered() else 1)
-        score *= (0.85 if self.spans_siblings else 1) * (0.9 + 0.1 * self.uniformity)
-        return score * (1 - self._teaser_share()) ** 2 * (0.3 if is_layout else 1)
+    def _signs(self) -> list[float]:
+        """Return the shares of boxes with a date, with a name and with a reply link."""
+        return list(map(self._share_with, (self.stats.dates, self.stats.authors, self.stats.reply_links)))
 
     @cached_property
     def are_comments(self) -> bool:
@@ -58,15 +100,10 @@ class Candidate:
         return self._is_under_comments() or len(hints.COMMENT.findall(self._inner_names)) > 2
 
     @property
-    def are_personal(self) -> bool:
-        """Return whether most have an avatar, a profile link or a reply link."""
-        return max(map(self._share_with, (self.stats.people, self.stats.reply_links))) > 0.6
-
-    @property
     def with_bylines(self) -> float:
-        return max(map(self._share_with, (self.stats.dates, self.stats.authors)))
+        return max(self._signs[:2])
 
-    @property
+    @cached_property
     def uniformity(self) -> float:
         return max(Counter(map(self.stats.kind, self.boxes)).values()) / len(self.boxes)
 
@@ -79,39 +116,15 @@ class Candidate:
     def _share_with(self, marks: ElementIndex) -> float:
         return fmean(marks.any_in(*span) for span in self.spans)
 
-    def _confidence(self) -> float:
-        stats = self.stats
-        dated, signed, answerable = map(self._share_with, (stats.dates, stats.authors, stats.reply_links))
-        if dated + signed < 0.5:
-            is_marked = answerable > 0.6 or all(map(hints.is_one_comment, self.boxes))
-            return 0.3 if is_marked and len(self.boxes) > 2 else 0
-        if len(self.boxes) == 1:
-            return self._confidence_in_one(dated + signed + answerable)
-        if self.are_comments or answerable > 0.6:
-            return 0.15 + 0.5 * answerable + 1.2 * dated + signed * (1 if dated else 0.6)
-        date = self.stats.dates.first_in(*self.spans[-1])
-        # A list of anything else seldom gives the time of day.
-        if self._is_named or (date is not None and has_clock(line_of(date))):
-            return dated * (0.6 + 1.1 * signed) + 0.15 * self.are_personal
-        return (
-            dated * (0.35 + 0.9 * signed) + 0.12 * self.are_personal if len(self.boxes) > 2 or signed else 0
-        )
-
-    def _confidence_in_one(self, signs: float) -> float:
-        """Score a single container.
-
-        With nothing repeated, the markup must say that this is a comment, not the article or the form.
-        """
-        (box,), ((start, end),) = self.boxes, self.spans
+    def _may_be_only_comment(self, signs: float) -> bool:
+        """Return whether the markup says that a lone box is a comment, not the article or the form."""
+        (box,), (span,) = self.boxes, self.spans
         is_numbered = hints.is_numbered_comment(box)
-        if signs + (is_numbered or self._is_announced) < 2 or self.stats.comment_headings.any_in(start, end):
-            return 0
+        if signs + (is_numbered or self._is_announced) < 2 or self.stats.comment_headings.any_in(*span):
+            return False
         if not is_numbered and (box.tag == "p" or next(box.iter("h1", "textarea"), None) is not None):
-            return 0
-        if hints.is_one_comment(box):
-            return signs + is_numbered + 0.5
-        is_small = end - start < 60 and self.stats.prose(start, end) < 0.5 * self.stats.total
-        return 0.8 * max(signs, 2) if is_small and self._is_under_comments() else 0
+            return False
+        return hints.is_one_comment(box) or self._is_under_comments()
 
     def _is_under_comments(self) -> bool:
         around = " ".join(map(hints.names_of, self._surroundings[:5]))
@@ -214,5 +227,4 @@ class Candidate:
             elif not self.are_comments:
                 teasers += self.stats.linked(*span) > 2 * self.stats.prose(*span)
         # One may be the opening post, with the thread's title.
-        share = max(teasers - (len(self.spans) > 1), 0) / max(min(len(self.spans), _SAMPLE) - 1, 1)
-        return share * (0.4 if hints.is_one_comment(self.boxes[-1]) else 1)
+        return max(teasers - (len(self.spans) > 1), 0) / max(min(len(self.spans), _SAMPLE) - 1, 1)

@@ -5,61 +5,86 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
 from itertools import islice, pairwise
-from typing import NamedTuple
 
 from replytree.parsers.dates.written import has_clock
 from replytree.parsers.generic import hints
 from replytree.parsers.generic.candidates import Candidate
 from replytree.parsers.generic.page_stats import ElementKind, PageStats, parent_of
 from replytree.parsers.posts.regions import NO_POST, Regions
-from replytree.parsers.posts.runs import unwrap_runs, wrap_runs, wrap_runs_before
+from replytree.parsers.posts.runs import RUN, unwrap_runs, wrap_runs, wrap_runs_before
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
 
 _HIGHEST_CLIMB = 16
-_LEAST_SCORE = 1.0
-# So few boxes around a good candidate are sections of the page.
+# So few boxes around another candidate may be sections of the page.
 _MOST_SECTIONS = 4
 _MOST_GROUPS = 300
-_MOST_RANKED = 20
-_MOST_GUESSES = 3
+_MOST_CANDIDATES = 16
 
 
-class Guess(NamedTuple):
-    regions: Regions
-    are_comments: bool
-    are_personal: bool
-
-
-def likely_posts(document: Document) -> Iterator[Guess]:
-    """Return the few best guesses at where the posts are, best first."""
+def find_candidates(document: Document) -> list[tuple[Candidate, dict[str, float]]]:
+    """Return the sets of elements that may be the posts, each with its features."""
     stats = PageStats(document)
-    # Judged now, as wrapping runs changes the tree.
-    guesses = [(found, (found.are_comments, found.are_personal)) for found in _best_candidates(stats)]
-    for found, traits in guesses:
-        if found.spans_siblings:
-            runs = _as_runs(stats, found.boxes)
-            yield Guess(Regions(document, runs), *traits)
-            unwrap_runs(document, runs)
-            stats = PageStats(document)
-        else:
-            boxes = document.merged([found.boxes, _lookalikes(stats, found.boxes)])
-            replies = _replies_of_another_template(stats, Regions(document, boxes))
-            yield Guess(Regions(document, document.merged([boxes, replies]), set(replies)), *traits)
-
-
-def _best_candidates(stats: PageStats) -> list[Candidate]:
     groups = nlargest(_MOST_GROUPS, stats.anchor_groups(), key=len)
     sets = dict.fromkeys(tuple(boxes) for group in groups for boxes in _enclosures(stats, group))
-    cleaned = filter(None, (_without_strays(stats, list(boxes)) for boxes in sets))
-    likely = [found for boxes in cleaned if (found := Candidate(stats, boxes)).score >= _LEAST_SCORE]
-    ranked = nlargest(
-        _MOST_RANKED, likely, key=lambda found: found.score / (2 if len(found.boxes) == 1 else 1)
+    cleaned = dict.fromkeys(filter(None, (tuple(_without_strays(stats, list(boxes))) for boxes in sets)))
+    possible = [found for boxes in cleaned if (found := Candidate(stats, list(boxes))).is_possible]
+    # Teasers can outweigh a few comments many times over.
+    kept = nlargest(_MOST_CANDIDATES, possible, key=lambda found: (found.are_comments, found.volume))
+    kept += [found for found in nlargest(3, possible, key=lambda found: found.volume) if found not in kept]
+    return [(found, found.features() | _relations(found, kept)) for found in kept]
+
+
+def regions_of(found: Candidate) -> Regions:
+    """Return a candidate's posts. Runs of siblings are wrapped in the tree, until `release` is called."""
+    stats, document = found.stats, found.document
+    if found.spans_siblings:
+        return Regions(document, _as_runs(stats, found.boxes))
+    boxes = document.merged([found.boxes, _lookalikes(stats, found.boxes)])
+    replies = _replies_of_another_template(stats, Regions(document, boxes))
+    return Regions(
+        document, document.merged([boxes, replies]), {*replies, *_of_another_template(stats, boxes)}
     )
-    return [found for found in ranked if not any(_gives_way(found, other) for other in ranked)][
-        :_MOST_GUESSES
-    ]
+
+
+def _of_another_template(stats: PageStats, boxes: list[Element]) -> list[Element]:
+    """Return the boxes of a second kind, if they have little markup in common with the first."""
+    others = [box for box in boxes if stats.kind(box) != stats.kind(boxes[0])]
+    if len(others) < 2 or len(boxes) - len(others) < 2:
+        return []
+    own, other = (set(map(stats.kind, box)) for box in (boxes[0], others[0]))
+    return [] if own & other else others
+
+
+def release(regions: Regions) -> None:
+    """Restore the tree after a guess that was not taken."""
+    if regions.boxes[0].tag == RUN:
+        unwrap_runs(regions.document, regions.boxes)
+
+
+def _relations(found: Candidate, candidates: Sequence[Candidate]) -> dict[str, float]:
+    """Measure how far others show these boxes to be sections around the posts, or only some of the posts."""
+    section, part, wrapper, inner = [0.0], [0.0], [0.0], [0.0]
+    boxes = set(found.boxes)
+    for other in candidates:
+        weight = min(other.volume * other.with_bylines / found.volume, 1)
+        if len(boxes) < len(other.boxes) and boxes.issubset(other.boxes):
+            part.append(other.uniformity == 1 and other.with_bylines >= found.with_bylines)
+        elif len(boxes) <= _MOST_SECTIONS and found.holds(other):
+            if len(other.boxes) > 1:
+                section.append(weight)
+            else:
+                wrapper.append(hints.is_one_comment(other.boxes[0]) > hints.is_one_comment(found.boxes[0]))
+        elif other is not found and len(other.boxes) == len(boxes):
+            inner.append(all(map(found.document.contains, other.boxes[:3], found.boxes)))
+    return {
+        "are_sections": max(section),
+        "are_some": max(part),
+        "is_wrapper": max(wrapper),
+        "are_inner": max(inner),
+        "volume_share": found.volume / max(other.volume for other in candidates),
+    }
 
 
 def _enclosures(stats: PageStats, anchors: list[Element]) -> Iterator[list[Element]]:
@@ -108,19 +133,6 @@ def _without_strays(stats: PageStats, boxes: list[Element]) -> list[Element]:
         if is_wrapper or not is_near or edge not in dated:
             boxes.remove(edge)
     return boxes
-
-
-def _gives_way(found: Candidate, other: Candidate) -> bool:
-    """Return whether the other shows these to be sections around the posts, or only some of the posts."""
-    if other.score <= 0.35 * found.score:
-        return False
-    # One more among many is likelier a header in the same markup.
-    if 1.2 * len(found.boxes) < len(other.boxes) and set(found.boxes) <= set(other.boxes):
-        return other.uniformity == 1 and other.with_bylines >= found.with_bylines
-    if len(other.boxes) > 1:
-        return len(found.boxes) <= _MOST_SECTIONS and found.holds(other)
-    is_wrapper = len(found.boxes) == 1 and not hints.is_one_comment(found.boxes[0])
-    return is_wrapper and hints.is_one_comment(other.boxes[0]) and found.holds(other)
 
 
 def _as_runs(stats: PageStats, boxes: list[Element]) -> list[Element]:

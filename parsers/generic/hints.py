@@ -4,7 +4,7 @@ import re
 from itertools import islice
 
 from replytree.parsers.tree.markup import Element
-from replytree.parsers.words.patterns import any_of, pattern_of, word_set
+from replytree.parsers.words.patterns import any_of, pattern_of
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 # All of these are matched against lower case.
@@ -53,10 +53,6 @@ _PROFILE_FOLDER = any_of("users?, u, members?, profil, people, authors?, by, per
 _PROFILE_PARAMETER = any_of("u, uid, user_?id, member_?id, user, showuser")
 PROFILE_LINK = re.compile(rf"(?:^|/){_PROFILE_FOLDER}[/.?-]|/[~@]|[?&;]{_PROFILE_PARAMETER}=|profile")
 AVATAR = pattern_of("avatar, userpic, profile[-_]?(?:pic|im|photo)")
-REPLY_WORDS = word_set("""
-    reply respond quote antworten zitieren répondre citer responder citar rispondi cita beantwoorden reageer
-    svara svar vastaa odpowiedz odpovědět yanıtla cevapla ответить відповісти 回复 回覆 返信 답글 پاسخ رد
-""")
 _ASIDE = pattern_of("""
     sidebar, widget, related, recent, latest, popular, recommend, trending, similar, teaser,
     most-?(?:read|comm), menu, carousel, slider, ticker, comment-?form

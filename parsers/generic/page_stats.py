@@ -5,14 +5,15 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate, chain, filterfalse
+from itertools import accumulate, chain, compress, filterfalse
 
 from replytree.parsers.dates.written import find_date, has_clock
 from replytree.parsers.generic import hints
 from replytree.parsers.posts.timestamps import read_timestamp
-from replytree.parsers.text import UNSEEN_TAGS, line_of
+from replytree.parsers.text import line_of
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
+from replytree.parsers.words.bylines import REPLY_WORDS
 from replytree.parsers.words.names import is_attribution
 
 ElementKind = tuple[str, str]
@@ -47,24 +48,22 @@ class PageStats:
         # An element's tail is counted just before the element that follows it.
         self._bylines: dict[Element, list[str]] = defaultdict(list)
         self._reply_words: list[Element] = []
-        sizes = [0] * (len(document.elements) + 1)
-        for index, element in enumerate(document.elements):
-            if (text := element.text) and (text := text.strip()) and element.tag not in UNSEEN_TAGS:
-                sizes[index] += len(text)
-                if len(text) < _LONGEST_BYLINE and _MAY_BE_DATE.search(text):
-                    self._bylines[element].append(text)
-                elif len(text) < 14 and text.lower() in hints.REPLY_WORDS:
-                    self._reply_words.append(element)
-            if (text := element.tail) and (text := text.strip()):
-                sizes[document.end(element) - 1] += len(text)
-                parent = element.getparent()
-                if len(text) < _LONGEST_BYLINE and parent is not None and _MAY_BE_DATE.search(text):
-                    self._bylines[parent].append(text)
+        elements, (texts, tails) = document.elements, document.texts
+        sizes = [*map(len, texts), 0]
+        for index, text in compress(enumerate(texts), texts):
+            if len(text) < _LONGEST_BYLINE and _MAY_BE_DATE.search(text):
+                self._bylines[elements[index]].append(text)
+            elif len(text) < 14 and text.lower() in REPLY_WORDS:
+                self._reply_words.append(elements[index])
+        for element, text in compress(zip(elements, tails, strict=True), tails):
+            sizes[document.end(element) - 1] += len(text)
+            if len(text) < _LONGEST_BYLINE and _MAY_BE_DATE.search(text):
+                self._bylines[parent_of(element)].append(text)
         self._text = [0, *accumulate(sizes)]
         linked = [0] * len(sizes)
         for link in self.links.elements:
             start = document.position[link]
-            size = self._text[document.end(link)] - self._text[start] - len((link.tail or "").strip())
+            size = self._text[document.end(link)] - self._text[start] - len(tails[start])
             linked[start] = max(size, 0)
         self._link_sizes = linked
         self._linked = [0, *accumulate(linked)]
@@ -119,7 +118,7 @@ class PageStats:
         """Find a word such as "Reply" alone in any element, or first in a link or button."""
         captions = ((found, found.text or "") for found in self.document.root.iter("a", "button"))
         first_words = ((found, text.split()[:1]) for found, text in captions if 0 < len(text) < 32)
-        controls = [found for found, words in first_words if words and words[0].lower() in hints.REPLY_WORDS]
+        controls = [found for found, words in first_words if words and words[0].lower() in REPLY_WORDS]
         return ElementIndex(self.document, {*self._reply_words, *controls})
 
     @cached_property

@@ -1,21 +1,28 @@
 """Read a page that no profile describes: by its schema.org markup, or by what repeats on it."""
 
-import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from replytree.parsers.classifier.models import Features, fitted_models, logistic
+from replytree.parsers.classifier.opening_features import opening_features
+from replytree.parsers.classifier.page_features import PageFeatures
+from replytree.parsers.classifier.post_features import post_features
 from replytree.parsers.generic import hints
-from replytree.parsers.generic.containers import Guess, likely_posts
-from replytree.parsers.posts.extraction import Extraction, find_regions, read_posts
+from replytree.parsers.generic.candidates import Candidate
+from replytree.parsers.generic.containers import find_candidates, regions_of, release
+from replytree.parsers.generic.site_layouts import describe_layout, heads_in, rules_of, selector_like
+from replytree.parsers.posts.extraction import Extraction, digest, find_regions, read_posts
 from replytree.parsers.posts.linked_data import linked_article, linked_comments
 from replytree.parsers.posts.regions import NO_POST, Regions
 from replytree.parsers.profiles import PostRules, RootRules
+from replytree.parsers.site_evidence import SiteEvidence, SiteLayout
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
-from replytree.parsers.tree.selectors import Field, Selector, find_all
-from replytree.records import Post
+from replytree.parsers.tree.selectors import Selector, find_all
 
-_PLAIN_CLASS = re.compile(r"[A-Za-z_][\w-]*")
-_MICRODATA = PostRules(
+MICRODATA = PostRules(
+    skip=(Selector('[itemtype$="/FAQPage"] [itemtype$="/Answer"]'),),
     select=(Selector('[itemtype$="/Comment"], [itemtype$="/UserComments"], [itemtype$="/Answer"]'),),
     author=(
         Selector("[itemprop=author] [itemprop=name], [itemprop=creator] [itemprop=name]"),
@@ -24,55 +31,147 @@ _MICRODATA = PostRules(
     time=(Selector("[itemprop=dateCreated], [itemprop=datePublished], [itemprop=commentTime]"),),
     text=(Selector("[itemprop=text], [itemprop=commentText]"),),
 )
-_LETTER = re.compile(r"[^\W\d_]")
+# The least probability at which a page is searched, and at which a candidate is read.
+LEAST_TO_SEARCH, LEAST_TO_READ = 0.04, 0.02
+# The least at which posts are believed: on their own, and where a profile or the site's layout found them.
+LEAST_ALONE, LEAST_IF_EXPECTED = 0.45, 0.05
+# How the log-odds from what posts say and from the elements that hold them are pooled.
+_WEIGHT_OF_POSTS, _WEIGHT_OF_CANDIDATE = 0.75, 0.4
+_LEAST_TO_LEARN = 0.9
+_PAGES_OF_KNOWN_LAYOUT = 5
+_MOST_GUESSES = 3
+# How many times a page's own opinion of its first post the site's counts for, at most.
+_WEIGHT_OF_SITE = 3
 
 
-def read_structure(document: Document, kind: str) -> tuple[Extraction, bool]:
-    """Return the fullest extraction, and whether its posts are comments, as opposed to forum posts."""
-    extraction, is_forum = Extraction(), kind == "forum"
-    marked = find_regions(document, _MICRODATA) if "schema.org/" in document.html else None
-    if marked:
-        extraction = read_posts(marked, _MICRODATA, is_forum=is_forum)
-    for found in likely_posts(document):
-        is_forum = kind == "forum" or (kind == "auto" and not found.are_comments)
-        if extraction.written and len(extraction.posts) >= len(found.regions):
-            break
-        guess = read_posts(found.regions, PostRules(), is_forum=is_forum)
-        if _is_conversation(guess, found):
-            extraction = guess
-            break
-    if extraction.regions:
-        # A guess may have changed the tree.
-        extraction.regions = Regions(document, extraction.regions.boxes)
+@dataclass(slots=True)
+class Guess:
+    """Holds some posts, and the probability that they are a conversation."""
+
+    extraction: Extraction = field(default_factory=Extraction)
+    probability: float = 0
+    features: Features = field(default_factory=dict)
+    # The layout of the site that the page has too.
+    layout: SiteLayout | None = None
+    # The first post is the root.
+    is_forum: bool = False
+
+
+def judge(extraction: Extraction, candidate_odds: float | None = None) -> Guess:
+    """Ask the classifier about some posts. Those that a script holds as data need no judging."""
+    if extraction.regions is None or not extraction.written:
+        return Guess(extraction, float(bool(extraction.written)))
+    features = post_features(extraction, extraction.regions)
+    odds = fitted_models()["posts"].log_odds(features)
+    if candidate_odds is not None:
+        odds = _WEIGHT_OF_POSTS * odds + _WEIGHT_OF_CANDIDATE * candidate_odds
+    return Guess(extraction, logistic(odds), features)
+
+
+def read_structure(page: PageFeatures, kind: str, site: SiteEvidence, *, is_expected: bool) -> Guess:
+    """Return the posts that are believed, or else no posts and the probability of the best that were not.
+
+    `is_expected` says that the page is known to have posts.
+    """
+    document = page.document
+    layout, heads = next(
+        ((known, heads) for known in site.layouts if (heads := heads_in(document, known))), (None, [])
+    )
+    best = Guess()
+    if heads or is_expected or fitted_models()["page"].probability(page.of_posts) >= LEAST_TO_SEARCH:
+        best = _search(document, kind, site, layout, heads)
     linked = linked_comments(linked_article(document))
-    if len(linked.posts) > 2 * len(extraction.posts):
-        return linked, kind != "forum"
-    return extraction, not is_forum
+    if len(linked.posts) > 2 * len(best.extraction.posts):
+        return Guess(linked, 1, is_forum=kind == "forum")
+    if (regions := best.extraction.regions) is not None:
+        # A guess may have changed the tree.
+        best.extraction.regions = regions = Regions(document, regions.boxes, regions.unlike)
+        _learn(best, regions, kind, site)
+    return best
 
 
-def _is_conversation(extraction: Extraction, found: Guess) -> bool:
-    """Return whether the posts came out as people's own words, unlike tickers, forms and listings."""
-    posts = list(filter(_has_own_words, extraction.posts))
-    if 3 * len(posts) < len(extraction.posts) or 2 * len({post.text for post in posts}) <= len(posts):
-        return False
-    dated = sum(bool(post.created_text or extraction.stamps[post.post_id].when) for post in extraction.posts)
-    signed = sum(bool(post.author) for post in posts)
-    if all(map(hints.is_one_comment, found.regions.boxes)):
-        return dated + signed > 0
-    if len(posts) < 3:
-        return dated == len(extraction.posts) and signed > 0
-    if found.are_comments:
-        return dated + signed > 0.5 * len(posts)
-    is_timed = any(":" in (stamp.shown or "") or stamp.precision > 2 for stamp in extraction.stamps.values())
-    if 2 * signed > len(posts):
-        return is_timed or len({post.author for post in posts}) > 1
-    # The names may be "Anonymous", or unread. A ticker has neither bylines nor quotes.
-    has_byline = extraction.example[1] is not None
-    return is_timed and (has_byline or found.are_personal or any(post.quotes for post in posts))
+def _search(
+    document: Document, kind: str, site: SiteEvidence, layout: SiteLayout | None, heads: list[Element]
+) -> Guess:
+    marked = _by_rules(document, MICRODATA, kind) if "schema.org/" in document.html else Guess()
+    best = marked if marked.probability >= LEAST_ALONE else Guess()
+    by_layout = Guess()
+    if layout and (by_layout := _by_layout(document, layout, kind)).extraction.posts:
+        # A few posts show too little of their own template.
+        if len(heads) < _MOST_GUESSES and layout.text and layout.pages > 1:
+            return by_layout
+        if by_layout.extraction.regions:
+            release(by_layout.extraction.regions)
+    else:
+        heads = []
+    # On a site whose layout is well known, posts in another are likelier a member's or a search's.
+    is_known = bool(site.layouts) and site.layouts[0].pages >= _PAGES_OF_KNOWN_LAYOUT
+    least, doubt = LEAST_IF_EXPECTED if heads else _LEAST_TO_LEARN if is_known else LEAST_ALONE, 0.0
+    for found, odds in _ranked(document, heads):
+        regions = regions_of(found)
+        if len(regions) > len(best.extraction.posts):
+            is_forum = kind == "forum" or (kind == "auto" and not found.are_comments)
+            guess = judge(read_posts(regions, PostRules(), is_forum=is_forum), odds)
+            if guess.probability < least:
+                doubt = max(doubt, guess.probability)
+            elif not _is_boilerplate(guess, document, site):
+                return replace(guess, layout=layout if heads else None)
+        release(regions)
+    if layout and heads and len(heads) > len(best.extraction.posts):
+        return _by_layout(document, layout, kind)
+    return best if best.extraction.posts else Guess(probability=doubt)
 
 
-def _has_own_words(post: Post) -> bool:
-    return post.text != post.author and bool(_LETTER.search(post.text.replace(post.created_text or "", "")))
+def _ranked(document: Document, heads: list[Element]) -> Iterator[tuple[Candidate, float]]:
+    """Yield the few best candidates with their log-odds. They must include what the site's layout shows."""
+    models = fitted_models()
+    ranked = sorted(find_candidates(document), key=lambda pair: -models["ranker"].log_odds(pair[1]))
+    scored = ((found, models["candidate"].log_odds(row)) for found, row in ranked)
+    if heads:
+        return islice((pair for pair in scored if _covers(pair[0], heads)), _MOST_GUESSES)
+    return islice((pair for pair in scored if logistic(pair[1]) >= LEAST_TO_READ), _MOST_GUESSES)
+
+
+def _covers(found: Candidate, heads: list[Element]) -> bool:
+    return len(found.boxes) >= len(heads) and 2 * len(set(heads).intersection(found.boxes)) > len(heads)
+
+
+def _by_rules(document: Document, rules: PostRules, kind: str) -> Guess:
+    regions = find_regions(document, rules)
+    return judge(read_posts(regions, rules, is_forum=kind == "forum")) if regions else Guess()
+
+
+def _by_layout(document: Document, layout: SiteLayout, kind: str) -> Guess:
+    """Read the posts where the site's other pages had them. Rows of an index lack the same fields."""
+    rules = rules_of(layout)
+    if (regions := find_regions(document, rules)) is None:
+        return Guess()
+    known = [regions.first_matches(part) for part in (rules.text, rules.author, rules.time) if part]
+    if known and all(any(matches) for matches in known[:1]) and sum(map(any, known)) >= len(known) - 1:
+        guess = judge(read_posts(regions, rules, is_forum=kind == "forum" or layout.opening_odds > 0))
+        if guess.probability >= LEAST_IF_EXPECTED:
+            return replace(guess, layout=layout)
+    release(regions)
+    return Guess()
+
+
+def _is_boilerplate(guess: Guess, document: Document, site: SiteEvidence) -> bool:
+    """Return whether the very same posts were on other pages, as a sidebar's are."""
+    block = "\n".join(post.text[:100] for post in guess.extraction.posts[:20])
+    return site.is_boilerplate(digest(block), digest(hints.stem(document.title)))
+
+
+def _learn(guess: Guess, regions: Regions, kind: str, site: SiteEvidence) -> None:
+    """Decide whether the first post is the root, and add the page's layout to the site's."""
+    odds = fitted_models()["opening"].log_odds(opening_features(guess.extraction, regions, guess.features))
+    layout, of_site = guess.layout, 0.0
+    if layout is None and guess.probability >= _LEAST_TO_LEARN and len(regions) > 1:
+        layout = describe_layout(guess.extraction, regions)
+    if layout is not None:
+        layout = site.add_layout(layout)
+        of_site = layout.opening_odds * min(_WEIGHT_OF_SITE / max(layout.pages - 1, 1), 1)
+        layout.opening_odds += odds
+    guess.is_forum = odds + of_site > 0 if kind == "auto" else kind == "forum"
 
 
 def rules_like_the_replies(extraction: Extraction) -> RootRules | None:
@@ -83,7 +182,7 @@ def rules_like_the_replies(extraction: Extraction) -> RootRules | None:
     if (regions := extraction.regions) is None:
         return None
     document = regions.document
-    text, author, time = (_selector_like(element) for element in extraction.example)
+    text, author, time = (selector_like(element) for element in extraction.example)
     apart = [found for found in find_all(document, text) if regions.owner(found) == NO_POST]
     if len(apart) != 1 or document.end(apart[0]) > regions.starts[0] or apart[0].find(".//h1") is not None:
         return None
@@ -91,9 +190,3 @@ def rules_like_the_replies(extraction: Extraction) -> RootRules | None:
     if any(map(hints.is_one_comment, islice(apart[0].iterancestors(), 3))):
         return None
     return RootRules(text=text, author=author, time=time, text_is_optional=True)
-
-
-def _selector_like(element: Element | None) -> Field:
-    names = [] if element is None else hints.steady_classes(element.get("class", ""))
-    plain = [name for name in names if _PLAIN_CLASS.fullmatch(name)]
-    return (Selector("." + ".".join(plain[:2])),) if plain else ()

@@ -74,7 +74,16 @@ class Article:
         echoed = [line for line in headings if line and line != site_name and line.lower() in whole]
         fallback = declared or _SITE_NAME.sub("", self.document.title) or next(filter(None, headings), None)
         best = max(echoed, key=len, default="")
-        return best if 2 * len(best) >= len(fallback or "-") else fallback
+        if 2 * len(best) >= len(fallback or "-"):
+            return best
+        # Some sites give every page the site's name as its title.
+        mains = [line for heading in islice(self.document.root.iter("h1"), 4) if (line := line_of(heading))]
+        is_unrelated = len(mains) == 1 and set(whole.split()).isdisjoint(mains[0].lower().split())
+        return (
+            mains[0]
+            if is_unrelated and not declared and whole.strip() == (fallback or "").lower()
+            else fallback
+        )
 
     @cached_property
     def author(self) -> str | None:

@@ -3,50 +3,67 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Literal
 
-from replytree.parsers.generic.structure import read_structure, rules_like_the_replies
+from replytree.parsers.classifier.page_features import PageFeatures
+from replytree.parsers.generic.containers import release
+from replytree.parsers.generic.structure import (
+    LEAST_ALONE,
+    LEAST_IF_EXPECTED,
+    Guess,
+    judge,
+    read_structure,
+    rules_like_the_replies,
+)
 from replytree.parsers.platforms import PLATFORMS
 from replytree.parsers.posts.extraction import Extraction, find_regions, give_digest_ids, read_posts
 from replytree.parsers.posts.hooks import hooks_of
 from replytree.parsers.posts.paging import thread_key
 from replytree.parsers.posts.regions import Regions
 from replytree.parsers.profiles import PostRules, Profile, builtin_profile
+from replytree.parsers.site_evidence import SiteEvidence
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.selectors import find_first, first_value
 from replytree.parsers.words.numbers import count_in
 
 
-def extract_posts(document: Document, chosen: Profile | None) -> tuple[Profile, Extraction]:
+def extract_posts(
+    page: PageFeatures, chosen: Profile | None, site: SiteEvidence, *, is_continuation: bool
+) -> tuple[Profile, Extraction]:
     """Read with the first matching profile that finds posts, or by structure where it finds few or none.
 
     The profile that is returned describes what was really found.
     """
+    document = page.document
     profile, extraction = _by_profiles(document, [chosen] if chosen else detect(document))
     if not is_listing(document, profile) and _may_have_missed_posts(extraction, profile):
-        profile, extraction = _with_structure(document, profile, extraction)
+        # A blog engine also hosts forums, whose posts are not called comments.
+        kind = "auto" if profile.kind == "comments" and profile.name in PLATFORMS else profile.kind
+        is_expected = is_continuation or bool(extraction.written or extraction.comments_expected)
+        guess = read_structure(page, kind, site, is_expected=is_expected)
+        profile, extraction = _better_of(document, profile, extraction, guess)
     if profile.kind != "forum":
         extraction.drop_pings()
     return profile, extraction
 
 
-def _with_structure(
-    document: Document, profile: Profile, extraction: Extraction
+def _better_of(
+    document: Document, profile: Profile, extraction: Extraction, guess: Guess
 ) -> tuple[Profile, Extraction]:
-    # A blog engine also hosts forums, whose posts are not called comments.
-    kind = "auto" if profile.kind == "comments" and profile.name in PLATFORMS else profile.kind
-    found, are_comments = read_structure(document, kind)
+    found = guess.extraction
     is_better = found.written > 2 * extraction.written
+    is_users = profile.name not in PLATFORMS
     # A user who says where the posts are wants to see that they are not there.
-    extraction.is_profile_wrong = is_better and bool(profile.post.select) and profile.name not in PLATFORMS
+    extraction.is_profile_wrong = is_better and bool(profile.post.select) and is_users
     if extraction.is_profile_wrong or not is_better:
         # The search may have changed the tree.
         extraction.regions = extraction.regions and Regions(document, extraction.regions.boxes)
+        extraction.probability = max(extraction.probability, guess.probability)
         return profile, extraction
-    found.comments_expected = extraction.comments_expected
-    profile = replace(profile, post=PostRules(), kind=kind)
-    if kind != "comments" and (root := rules_like_the_replies(found)):
-        return replace(profile, kind="comments", root=root), found
-    return replace(profile, kind="comments") if are_comments else profile, found
+    found.comments_expected, found.probability = extraction.comments_expected, guess.probability
+    root = None if is_users and profile.kind == "comments" else rules_like_the_replies(found)
+    kind: Literal["forum", "comments"] = "forum" if guess.is_forum and not root else "comments"
+    return replace(profile, post=PostRules(), kind=kind, root=root or profile.root), found
 
 
 def detect(document: Document) -> Iterator[Profile]:
@@ -65,14 +82,32 @@ def is_listing(document: Document, profile: Profile) -> bool:
 def _by_profiles(document: Document, profiles: Iterable[Profile]) -> tuple[Profile, Extraction]:
     first = None
     for profile in profiles:
-        extraction = Extraction() if is_listing(document, profile) else _by_profile(document, profile)
+        extraction = Extraction() if is_listing(document, profile) else read_by_profile(document, profile)
         if extraction.written:
-            return profile, extraction
+            # A user's own profile is taken at its word.
+            is_builtin = profile.name in PLATFORMS and profile is builtin_profile(profile.name)
+            extraction.probability = judge(extraction).probability if is_builtin else 1
+            if extraction.probability >= _least_probability(extraction, profile):
+                return profile, extraction
+            if extraction.regions:
+                release(extraction.regions)
+            extraction = Extraction(comments_expected=extraction.comments_expected)
         first = first or (profile, extraction)
     return first or (Profile(), Extraction())
 
 
-def _by_profile(document: Document, profile: Profile) -> Extraction:
+def _least_probability(extraction: Extraction, profile: Profile) -> float:
+    """Return how sure the classifier must be. A forum's index may have the rows of posts, but no texts."""
+    has_texts = (
+        extraction.regions is None
+        or profile.kind != "forum"
+        or any(extraction.regions.first_matches(profile.post.text))
+    )
+    return LEAST_IF_EXPECTED if has_texts else LEAST_ALONE
+
+
+def read_by_profile(document: Document, profile: Profile) -> Extraction:
+    """Read the posts as a profile and its platform's hooks say, without asking the classifier."""
     hooks = hooks_of(profile.name)
     extraction = hooks.read_embedded(document) or Extraction()
     give_digest_ids(extraction.posts)

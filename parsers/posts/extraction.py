@@ -44,6 +44,8 @@ class Extraction:
     depth_cap: int | None = None
     offers_replying: bool | None = None
     comments_expected: int | None = None
+    # That the page has a conversation: these posts, or else the likeliest that were not believed.
+    probability: float = 0
     # A user's profile found no posts, though the page seems to have some.
     is_profile_wrong: bool = False
 

@@ -57,7 +57,8 @@ def linked_article(document: Document) -> Json:
     for script in document.root.iter("script"):
         if script.get("type") == "application/ld+json":
             for top in objects_in(load_json(script.text)):
-                nodes += [top, *objects_in(top.get("@graph")), *objects_in(top.get("mainEntity"))]
+                inner = [] if "FAQPage" in str(top.get("@type")) else objects_in(top.get("mainEntity"))
+                nodes += [top, *objects_in(top.get("@graph")), *inner]
     articles = (node for node in nodes if any(kind in str(node.get("@type")) for kind in _ARTICLE_TYPES))
     article = next(articles, {})
     for author in objects_in(article.get("author")):
@@ -82,7 +83,10 @@ def text_of(node: Json) -> str:
 
 
 def linked_comments(article: Json) -> Extraction:
+    """Read the replies in an article's JSON-LD. Those with no author and no date are a FAQ's answers."""
     replies = list(_replies(article))
+    if not any(author_of(node) or time_of(node) for node, _ in replies):
+        return Extraction()
     posts = [Post(post_id="", author=author_of(node), text=text_of(node)) for node, _ in replies]
     give_digest_ids(posts)
     extraction = Extraction(posts)

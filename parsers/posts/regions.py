@@ -30,7 +30,7 @@ class Regions:
 
     def __init__(self, document: Document, boxes: Sequence[Element], unlike: Container[Element] = ()) -> None:
         self.document = document
-        self.boxes = boxes
+        self.boxes, self.unlike = boxes, unlike
         # The posts' indices, in groups that share their markup.
         usual = [index for index, box in enumerate(boxes) if box not in unlike]
         others = [index for index, box in enumerate(boxes) if box in unlike]

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain, compress, repeat
+from operator import attrgetter, is_not
 
-from replytree.parsers.text import line_of
+from replytree.parsers.text import UNSEEN_TAGS, line_of
 from replytree.parsers.tree.markup import Element, build_page_tree
 from replytree.parsers.urls import clean_url, resolve_url
 
@@ -27,24 +29,50 @@ class Document:
         self.position = dict(zip(self.elements, range(len(self.elements)), strict=True))
         self.by_class_attribute: dict[str, list[Element]] = defaultdict(list)
         self.by_id: dict[str, list[Element]] = defaultdict(list)
-        for element in self.elements:
-            if names := element.get("class"):
-                self.by_class_attribute[names].append(element)
-            if name := element.get("id"):
-                self.by_id[name].append(element)
+        for index, attribute in ((self.by_class_attribute, b"class"), (self.by_id, b"id")):
+            # lxml takes a name as bytes without converting it, and `map` keeps the loop out of Python.
+            values = list(map(Element.get, self.elements, repeat(attribute)))
+            for value, element in zip(filter(None, values), compress(self.elements, values), strict=True):
+                index[value].append(element)
         self.classes: dict[str, list[list[Element]]] = defaultdict(list)
         for names, elements in self.by_class_attribute.items():
             for name in names.split():
                 self.classes[name].append(elements)
         self._by_attribute: dict[str, list[Element]] = {}
         self._ends: dict[Element, int] = {}
+        self._texts: tuple[list[str], list[str]] | None = None
+
+    @property
+    def texts(self) -> tuple[list[str], list[str]]:
+        """Return each element's own text and its tail, stripped, by position. Code counts as no text."""
+        if self._texts is None:
+            own, tails = (
+                [text.strip() if text else "" for text in map(attrgetter(part), self.elements)]
+                for part in ("text", "tail")
+            )
+            for element in self.root.iter(*UNSEEN_TAGS):
+                own[self.position[element]] = ""
+            self._texts = own, tails
+        return self._texts
+
+    @cached_property
+    def pieces(self) -> list[str]:
+        """Return every piece of text that the page shows, in no useful order."""
+        return list(filter(None, chain(*self.texts)))
+
+    @cached_property
+    def names(self) -> str:
+        """Return the classes and ids of all elements, in lower case."""
+        repeated = [f"{names} " * len(elements) for names, elements in self.by_class_attribute.items()]
+        return "".join([*repeated, " ".join(self.by_id)]).lower()
 
     def with_class(self, name: str) -> list[Element]:
         return self.merged(self.classes.get(name, ()))
 
     def with_attribute(self, name: str) -> list[Element]:
         if name not in self._by_attribute:
-            self._by_attribute[name] = [found for found in self.elements if found.get(name) is not None]
+            values = map(Element.get, self.elements, repeat(name.encode()))
+            self._by_attribute[name] = list(compress(self.elements, map(is_not, values, repeat(None))))
         return self._by_attribute[name]
 
     def merged(self, groups: Iterable[list[Element]]) -> list[Element]:

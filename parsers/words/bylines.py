@@ -1,6 +1,6 @@
 """List the words that stand around a writer's name, as patterns."""
 
-from replytree.parsers.words.patterns import any_of
+from replytree.parsers.words.patterns import any_of, word_set
 
 BY = any_of("by, von, par, por, di, da, de, door, av, af, przez, от")
 ON = any_of("on, at, am, um, le, à, el, il, op, en, em, vom, в, от")
@@ -39,4 +39,8 @@ REMOVED = any_of(r"""
     deleted, removed, flagged, dead, (?:deleted|removed) by (?:creator|mod(?:erator)?|user),
     (?:this )?(?:comment|post|message) (?:has been |was )?(?:deleted|removed)(?: by [\w ]{1,30})?,
     комментарий удал[её]н\w*, dieser kommentar wurde[\w -]{0,30} (?:entfernt|gelöscht)
+""")
+REPLY_WORDS = word_set("""
+    reply respond quote antworten zitieren répondre citer responder citar rispondi cita beantwoorden reageer
+    svara svar vastaa odpowiedz odpovědět yanıtla cevapla ответить відповісти 回复 回覆 返信 답글 پاسخ رد
 """)

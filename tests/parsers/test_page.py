@@ -13,7 +13,7 @@ from replytree.batch import Batch
 from replytree.errors import InputError, UsageError
 from replytree.parsers.page import LARGEST_PAGE
 from support import data_path
-from support.pages import ARTICLE, NAMES, OPENED, TITLE, conversation, render
+from support.pages import ARTICLE, NAMES, OPENED, TITLE, conversation, pages_without_posts, render
 
 ARTICLE_PAGE = render("generic.parent_links", []).html
 
@@ -69,24 +69,12 @@ def test_a_comments_widget_counts_unless_it_leads_to_other_stories(link, found):
     assert len(parse(f"<p>{' '.join(ARTICLE)}</p>" + html.replace("<p>", link + "<p>")).comments) == found
 
 
-SIGNED = '<p>{text}</p><span class="author">Writer {number}</span> <time>May {number}, 2021 10:00</time>'
-HEADLINE = '<a href="/story-{number}">A headline of the usual length, number {number}</a>'
-NOT_POSTS = {
-    "teaser": f'<article class="post"><h2>{HEADLINE}</h2>{SIGNED}</article>',
-    "teaser with a count": f'<li>{HEADLINE}{SIGNED}<b class="comment-count">2</b></li>',
-    "short teaser": f'<div><h2>Tides</h2>{SIGNED}<a href="/story-{{number}}">Read more</a></div>',
-    "comment on another story": f'<div>{SIGNED}<a href="/story-{{number}}#comment-7{{number}}">Go</a></div>',
-    "ticker": '<div><span class="time">May {number}, 2021 10:00</span><p>{text}</p></div>',
-    "caption": f"<figure><figcaption>{SIGNED}</figcaption></figure>",
-    "code": '<pre><span class="comment">// {text}</span> <span class="name">boat{number}</span></pre>' * 3,
-    "manual": '<div class="thread-safety"><b class="filename">boat{number}.c</b><p>{text}</p></div>' * 3,
-}
+NOT_POSTS = pages_without_posts()
 
 
 @pytest.mark.parametrize("kind", NOT_POSTS)
 def test_other_repeated_things_are_not_posts(kind):
-    items = (NOT_POSTS[kind].format(number=number, text=text) for number, text in enumerate(ARTICLE, 1))
-    assert parse(ARTICLE_PAGE.replace("</article>", f"</article><div>{''.join(items)}</div>")).comments == []
+    assert parse(NOT_POSTS[kind]).comments == []
 
 
 @pytest.mark.parametrize("name", ["commentarea", "comhead", "comment-anchor", "messageText"])

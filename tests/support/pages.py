@@ -125,3 +125,42 @@ def _display_order(top):
         comment = pending.pop()
         yield comment
         pending += comment.replies[::-1]
+
+
+_SIGNED = '<p>{text}</p><span class="author">Writer {number}</span> <time>May {number}, 2021 10:00</time>'
+_HEADLINE = '<a href="/story-{number}">A headline of the usual length, number {number}</a>'
+_NOT_POSTS = {
+    "teaser": f'<article class="post"><h2>{_HEADLINE}</h2>{_SIGNED}</article>',
+    "teaser with a count": f'<li>{_HEADLINE}{_SIGNED}<b class="comment-count">2</b></li>',
+    "short teaser": f'<div><h2>Tides</h2>{_SIGNED}<a href="/story-{{number}}">Read more</a></div>',
+    "comment on another story": f'<div>{_SIGNED}<a href="/story-{{number}}#comment-7{{number}}">Go</a></div>',
+    "ticker": '<div><span class="time">May {number}, 2021 10:00</span><p>{text}</p></div>',
+    "live blog": """<article class="live-entry" id="entry-90{number}"><time>1{number}:05</time>
+        <h3>Vote {number}</h3><span class="byline">Writer {number}</span><p>{text}</p>
+        <a href="#entry-90{number}">Share</a></article>""",
+    "whole posts on a front page": f"""<article class="post" id="post-7{{number}}">
+        <h2><a href="/{{number}}">Tide {{number}}</a></h2>{_SIGNED}<p>I think so, do you?</p>
+        <a href="/{{number}}#comments">2 comments</a></article>""",
+    "topics": """<table><tr class="topic"><td><a href="/t/{number}">Can I take boat {number} out?</a></td>
+        <td>4</td><td>51</td><td class="lastpost"><a href="/user/{number}">pilot{number}</a>
+        May {number}, 2021 10:00</td></tr></table>""",
+    "questions and answers": """<div itemscope itemtype="https://schema.org/Question"><h3>Why?</h3>
+        <div itemscope itemtype="https://schema.org/Answer"><p itemprop="text">{text}</p></div></div>""",
+    "releases": """<section id="v{number}"><h3>Version 1.{number}</h3><span class="name">stable</span>
+        <span class="date">May {number}, 2021</span><ul><li>{text}</li></ul></section>""",
+    "caption": f"<figure><figcaption>{_SIGNED}</figcaption></figure>",
+    "code": '<pre><span class="comment">// {text}</span> <span class="name">boat{number}</span></pre>' * 3,
+    "manual": '<div class="thread-safety"><b class="filename">boat{number}.c</b><p>{text}</p></div>' * 3,
+}
+
+
+def pages_without_posts():
+    """Return, by name, the article followed by each kind of repeated thing that is no conversation."""
+    article = render("generic.parent_links", []).html
+    lists = {
+        name: "".join(item.format(number=number, text=text) for number, text in enumerate(ARTICLE, 1))
+        for name, item in _NOT_POSTS.items()
+    }
+    return {
+        name: article.replace("</article>", f"</article><div>{items}</div>") for name, items in lists.items()
+    }
