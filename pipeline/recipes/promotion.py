@@ -111,7 +111,7 @@ def _score_sites(batch: Batch, omits_root: Mask, **models: Model) -> pd.DataFram
         rows[name] = np.where(chooses_root, second, best) == truth
         rows[f"{name}_root_links"] = chooses_root
     accuracies = {name: (name, "mean") for name in models}
-    sites = (
+    sites: pd.DataFrame = (
         rows[is_scored]
         .groupby("site")
         .agg(threads=("thread", "nunique"), comments=("thread", "size"), **accuracies)
