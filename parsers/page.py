@@ -16,6 +16,7 @@ from replytree.parsers.diagnosis import explain_emptiness, is_undecodable, judge
 from replytree.parsers.joining import finish
 from replytree.parsers.platforms import PLATFORMS
 from replytree.parsers.posts.article import Article
+from replytree.parsers.posts.counts import count_in_heading, count_in_pager
 from replytree.parsers.posts.detection import extract_posts, is_listing
 from replytree.parsers.posts.extraction import Extraction, digest
 from replytree.parsers.posts.folders import key_in_folder, site_on_page
@@ -149,7 +150,8 @@ def read_page(
     thread.posts = rooted_posts(
         extraction, rules, article, key, is_first_page=paging.number == 1, is_continuation=is_continuation
     )
-    thread.depth_cap, thread.comments_expected = extraction.depth_cap, _expected(extraction, rules, article)
+    thread.depth_cap = extraction.depth_cap
+    thread.comments_expected = _expected(extraction, rules, article, thread.comments_found)
     zone = zone or resolve_zone(rules.timezone or None)
     is_order_unproven = set_times(thread, extraction.stamps, document, zone, rules.date_order, site.day_order)
     finish(thread)
@@ -207,10 +209,18 @@ def _possible_kinds(
     return ("article",) if key else KINDS_WITHOUT_POSTS
 
 
-def _expected(extraction: Extraction, rules: Profile, article: Article) -> int | None:
-    if extraction.comments_expected is not None or rules.kind == "forum":
+def _expected(extraction: Extraction, rules: Profile, article: Article, found: int) -> int | None:
+    """Return the profile's count, or else one that the page shows in a usual way and that can be true."""
+    document, regions = article.document, extraction.regions
+    if extraction.comments_expected is not None:
         return extraction.comments_expected
-    return count_in(string_in(article.linked.get("commentCount")))
+    if rules.kind == "forum":
+        shown = regions and count_in_pager(document, regions)
+    else:
+        shown = count_in(string_in(article.linked.get("commentCount")))
+        if shown is None and not rules.thread.count and (regions or not extraction.posts):
+            shown = count_in_heading(document, regions)
+    return shown if isinstance(shown, int) and shown >= found else None
 
 
 def _links(document: Document, field: Field) -> list[str]:

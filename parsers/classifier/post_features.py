@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from replytree.parsers.dates.written import NO_YEAR, WrittenDate
 from replytree.parsers.generic import hints
+from replytree.parsers.posts.counts import heading_before
 from replytree.parsers.posts.extraction import Extraction
 from replytree.parsers.posts.regions import Regions
 from replytree.parsers.posts.timestamps import Timestamp
@@ -64,7 +65,6 @@ _AUTHORS_READ = 200
 _COUNTER = re.compile(
     r"\d+ (?:comments?|repl|views|answers|kommentar|antwort|coment|min)|(?:repl|view)\w+: ?\d"
 )
-_NEAR_HEADING = 25
 Item = TypeVar("Item")
 
 
@@ -245,15 +245,6 @@ def _headline(links: Iterable[Element], authors: set[str]) -> tuple[str, bool] |
             len(words) > 12 and " " in words and not _DIGIT.search(words[-2:]) and "://" not in words
         ):
             return words, is_title
-    return None
-
-
-def heading_before(regions: Regions) -> str | None:
-    """Return the line that announces the posts as comments, such as "12 comments"."""
-    start = regions.starts[0]
-    for element in reversed(regions.document.elements[max(start - _NEAR_HEADING, 0) : start]):
-        if element.tag in hints.HEADINGS and hints.COMMENTS_HEADING.match((line := line_of(element)).lower()):
-            return line
     return None
 
 

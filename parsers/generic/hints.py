@@ -12,11 +12,11 @@ COMMENT = pattern_of("""
     (?<!icon.)(?<!fa-)comment(?!ary|ator|s?[-_]?(?:count|num)), komment, coment, koment, reactie, yorum, cmt,
     disqus, dsq, (?<!p)review, talkback
 """)
-_COMMENTS = any_of("""
+COMMENTS_WORD = any_of("""
     comment, respons, repl(?:y|ies), thought, discussion, komment, antwort, coment, r[eé]acti, koment, yorum,
     комментар, коментар, نظر, دیدگاه, تعليق, التعليقات, .{0,4}(?:评论|留言|コメント|댓글)
 """)
-COMMENTS_HEADING = re.compile(rf"\W*(?:\d+|one|all|reader|user|leser)?\W*{_COMMENTS}")
+COMMENTS_HEADING = re.compile(rf"\W*(?:\d+|one|all|reader|user|leser)?\W*{COMMENTS_WORD}")
 POST = pattern_of(
     "post, message, msg, repl(?:y|ies), answer, respon[sd]e, beitrag, forum, topic, thread, floor"
 )

@@ -26,5 +26,6 @@ PLATFORMS = (
     "lemmy",
     "habr",
     "substack",
+    "mediawiki",
     "drupal",
 )

@@ -4,6 +4,7 @@ import re
 from itertools import islice, pairwise
 
 from replytree.parsers.generic.hints import is_aside, names_of
+from replytree.parsers.posts.counts import count_pings
 from replytree.parsers.posts.extraction import Extraction
 from replytree.parsers.posts.paging import Paging, find_paging, path_key
 from replytree.parsers.posts.regions import NO_POST, Regions
@@ -30,8 +31,7 @@ def amend(document: Document, extraction: Extraction) -> None:
         )
         extraction.posts = [post for post in extraction.posts if post.post_id not in foreign]
     if extraction.comments_expected:
-        pings = {*document.with_class("pingback"), *document.with_class("trackback")}
-        listed = sum(ping.getparent() not in pings for ping in pings)
+        listed = count_pings(document)
         extraction.comments_expected = max(extraction.comments_expected - listed, len(extraction.posts))
     elif not extraction.posts and _has_empty_comment_area(document):
         extraction.comments_expected = 0

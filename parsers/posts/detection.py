@@ -16,6 +16,7 @@ from replytree.parsers.generic.structure import (
     rules_like_the_replies,
 )
 from replytree.parsers.platforms import PLATFORMS
+from replytree.parsers.posts.article import Article
 from replytree.parsers.posts.extraction import Extraction, find_regions, give_digest_ids, read_posts
 from replytree.parsers.posts.hooks import hooks_of
 from replytree.parsers.posts.paging import thread_key
@@ -115,7 +116,7 @@ def read_by_profile(document: Document, profile: Profile) -> Extraction:
         topic = thread_key(document, profile.thread) if profile.kind == "forum" else None
         extraction = read_posts(regions, profile.post, is_forum=profile.kind == "forum", topic=topic)
     if extraction.comments_expected is None:
-        extraction.comments_expected = count_in(first_value(document, profile.thread.count))
+        extraction.comments_expected = _shown_count(document, profile)
     extraction.depth_cap = profile.thread.depth_cap or extraction.depth_cap
     if (
         extraction.posts
@@ -125,6 +126,13 @@ def read_by_profile(document: Document, profile: Profile) -> Extraction:
         extraction.offers_replying = False
     hooks.amend(document, extraction)
     return extraction
+
+
+def _shown_count(document: Document, profile: Profile) -> int | None:
+    """Read the count from a heading that may also hold the title, with numbers of its own."""
+    line = first_value(document, profile.thread.count) or ""
+    title = Article(document, profile.root, None).title if line.count(" ") > 2 else None
+    return count_in(line.replace(title, "") if title and not title.isdecimal() else line)
 
 
 def _may_have_missed_posts(extraction: Extraction, profile: Profile) -> bool:

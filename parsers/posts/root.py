@@ -23,7 +23,7 @@ def rooted_posts(
     is_tree = any(post.parent_source == "nested" for post in extraction.posts)
     if is_continuation:
         root = _opening_post(extraction, root_id, is_first_page=False) or Post(post_id=root_id, deleted=True)
-    elif extraction.posts and _is_forum(rules, article, is_tree):
+    elif extraction.opening_id or (extraction.posts and _is_forum(rules, article, is_tree)):
         root = _opening_post(extraction, root_id, is_first_page) or Post(post_id=root_id, deleted=True)
     else:
         root = Post(
@@ -31,7 +31,9 @@ def rooted_posts(
         )
         root.score = article.score
         extraction.stamps[root_id] = article.stamp
-    root.title, root.url = article.title, article.document.url
+    # A title from the page's data is the thread's, where one from a post's markup may be "Re: ...".
+    root.title = (root.title if extraction.regions is None else None) or article.title
+    root.url = article.document.url
     comments = [post for post in extraction.posts if post is not root]
     if is_tree or _records_links(extraction, rules):
         for post in comments:
