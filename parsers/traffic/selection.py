@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from replytree.parsers.api.fragments import Json
 from replytree.parsers.fields import FieldMapping, infer_mapping, read_comments
+from replytree.parsers.fields.nesting import walk
 from replytree.parsers.traffic.comments import CommentSet
 from replytree.parsers.traffic.counts import list_status
 from replytree.parsers.traffic.exchanges import COMMENT_WORDS, Exchange, leaves, words_in
@@ -39,8 +40,8 @@ def find_comments(
     later = [each for each in exchanges[exchanges.index(first) :] if each.endpoint in groups]
     # The first pass finds the related requests, whose replies may show more of the fields.
     found = _collect(later, article_url, best.mapping)
-    mapping = refined(best.mapping, found.documents)
-    return found if mapping == best.mapping else _collect(later, article_url, mapping)
+    mapping = refined(found.mapping, found.documents)
+    return found if mapping == found.mapping else _collect(later, article_url, mapping)
 
 
 def shows_no_comments(exchanges: Sequence[Exchange], article_url: str) -> bool:
@@ -125,15 +126,28 @@ def _collect(exchanges: Sequence[Exchange], article_url: str, mapping: FieldMapp
             is_own = True
         else:
             is_own = is_same_kind and not names_article and not _is_for_another(exchange, first)
-        if (is_own and is_same_kind) or (
-            (is_own or parent_id or is_continued) and read_comments([exchange.document], mapping)
-        ):
+        if not (is_own or parent_id or is_continued):
+            continue
+        found.mapping = _with_lists_in(exchange.document, found.mapping)
+        if (is_own and is_same_kind) or read_comments([exchange.document], found.mapping):
             found.add(exchange, parent_id)
             texts = (str(value) for _, value in leaves(exchange.document, in_lists=True))
             values.update(
                 text for text in texts if _SHORTEST_CURSOR <= len(text) < 500 and re.search(r"\d", text)
             )
     return found
+
+
+def _with_lists_in(document: Json, mapping: FieldMapping) -> FieldMapping:
+    """Add the lists whose records are like the comments, if a reply keeps them at a path of its own."""
+    nodes = list(walk([document]))
+    if any(node.kind in mapping.records for node in nodes):
+        return mapping
+    wanted = [
+        set(names) for role in ("post_id", "text", "created_at") if (names := mapping.columns.get(role))
+    ]
+    kinds = (node.kind for node in nodes if not any(names.isdisjoint(node.fields) for names in wanted))
+    return replace(mapping, records=tuple(dict.fromkeys((*mapping.records, *kinds))))
 
 
 def _is_for_another(exchange: Exchange, first: Exchange) -> bool:

@@ -79,8 +79,11 @@ class WidgetReader:
             return None
         was_widget = "widget" in lead.notes
         lead.notes.update(widget=int(time.time()), validators={})
-        item = await self._read_directly(lead, page, response, *chosen) if chosen else None
-        item = item or await self._read_in_browser(lead, page, response)
+        try:
+            item = await self._read_directly(lead, page, response, *chosen) if chosen else None
+            item = item or await self._read_in_browser(lead, page, response)
+        except FetchError as error:
+            item = ThreadItem(lead, problem=Problem.of(error, url))
         # An index may load the widget's script for its counts of comments.
         if item is None or not (page.is_thread or (item.thread and item.thread.comments)):
             if not was_widget:
