@@ -1,6 +1,6 @@
 """Define how spiders ask what is already stored, and queue what they have yet to read."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, IntEnum, auto
@@ -29,6 +29,8 @@ class Lead:
 class Priority(IntEnum):
     """Orders the queue: higher values are read first."""
 
+    # Links that wait until their kind of address has yielded. They are never taken.
+    HELD = -2
     # Sitemaps and index pages, which lead to more backfill.
     EXPLORE = -1
     BACKFILL = 0
@@ -56,6 +58,14 @@ class Frontier(Protocol):
     def want(self, lead: Lead, priority: Priority = Priority.CHANGED) -> None:
         """Queue a lead whatever is known of it, unless this run has taken it already."""
 
+    def add(self, lead: Lead, priority: Priority) -> bool:
+        """Queue a lead, and return True, unless it is known or has been forgotten."""
+
+    def annotate(self, key: str, notes: dict[str, Any]) -> None:
+        """Add to the notes of a lead that is not in hand."""
+
+    def drop(self, key: str) -> None: ...
+
     def want_all(self) -> None:
         """Make every lead due for a visit."""
 
@@ -66,6 +76,17 @@ class Frontier(Protocol):
 
     def stored(self) -> Iterable[Lead]:
         """Return the leads whose threads are in the dataset, most recently active first."""
+
+    def held(self) -> Iterable[Lead]:
+        """Return the leads of priority `HELD`, oldest first."""
+
+    def drop_held(self) -> None: ...
+
+    def with_note(self, name: str) -> Iterable[Lead]:
+        """Return the visited leads that have such a note, least recently visited first."""
+
+    def rekey_threads(self, key_of: Callable[[str], str]) -> None:
+        """Give each stored thread's lead the key of its address, and drop all other leads."""
 
 
 class CrawlState(Protocol):

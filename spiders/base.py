@@ -12,7 +12,7 @@ from scrapy.http import Response
 from replytree.errors import UsageError
 from replytree.ledger import CrawlState, Frontier, Lead
 from replytree.records import Thread
-from replytree.spiders.ai_optout import page_refuses_training, robots_refuse_training
+from replytree.spiders.ai_optout import site_refuses_training
 from replytree.spiders.client import SiteClient, read_json
 from replytree.spiders.errors import THREAD_ERRORS, NotServed, OutOfTime
 from replytree.spiders.items import Item, Problem, SiteClosed, SiteOpened, ThreadItem
@@ -135,6 +135,18 @@ class SiteSpider(Spider):
     async def list_page(self, token: str) -> Listing:
         raise NotImplementedError
 
+    def queue_more(self) -> bool:
+        """Add leads to the frontier once it and the listings have run out. Return whether there were any."""
+        return False
+
+    def second_looks(self) -> list[Lead]:
+        """Return leads to visit at the end of the run, although it may have visited them already."""
+        return []
+
+    def final_problem(self) -> Problem | None:
+        """Say why a run that has come to its end cannot count as whole."""
+        return None
+
     async def read(self, lead: Lead) -> Thread | None:
         """Return the whole thread, or None if the lead holds none. Raise Gone if it was deleted."""
         raise NotImplementedError
@@ -168,7 +180,8 @@ class SiteSpider(Spider):
             spider = await self._pick_spider(client)
             cursor["crawled_at"] = time.time()
             spider.options = with_remembered(options, client.site, self.ledger)
-            yield SiteOpened(spider.options, spider.name, spider._refuses_training())
+            is_refused = await site_refuses_training(client, getattr(spider, "start_page", None))
+            yield SiteOpened(spider.options, spider.name, is_refused)
             crawl = SiteCrawl(spider)
             async for item in crawl.items():
                 yield item
@@ -181,9 +194,8 @@ class SiteSpider(Spider):
             logger.debug("%s stopped", options.url, exc_info=True)
             problem = Problem.of(error, options.url)
         cursor["not_before"] = max(client.not_before, cursor.get("not_before", 0))
-        yield SiteClosed(
-            options, finished, problem, spider and spider.site_comments, spider and spider.fallback
-        )
+        counted, fallback = (spider.site_comments, spider.fallback) if spider else (None, None)
+        yield SiteClosed(options, finished, problem, counted, fallback)
 
     async def _pick_spider(self, client: SiteClient) -> "SiteSpider":
         candidates: Sequence[type[SiteSpider]] = self.candidates(client.options)
@@ -207,11 +219,6 @@ class SiteSpider(Spider):
                 spider.fallback = fallback
                 return spider
         raise refusal
-
-    def _refuses_training(self) -> bool:
-        if hasattr(self, "start_page") and page_refuses_training(self.start_page):
-            return True
-        return any(robots_refuse_training(robots, self.url) for robots in self.client.robots.values())
 
 
 async def _obey_earlier_retry_after(client: SiteClient, until: float) -> None:

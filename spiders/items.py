@@ -63,6 +63,8 @@ class ThreadItem:
     may_be_gone: bool = False
     # It began before `since`, so it waits for a run that reaches further back.
     is_too_old: bool = False
+    # The same run has read it before, and now knows more of the site.
+    is_reread: bool = False
     target: str = ""
 
     @classmethod

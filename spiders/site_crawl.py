@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Protocol
 from replytree.assembly import assemble
 from replytree.ledger import Frontier, Lead, ListingChange, Priority
 from replytree.outcomes import Outcome
+from replytree.spiders.ai_optout import is_known_reserved
 from replytree.spiders.client import SiteClient
 from replytree.spiders.errors import THREAD_ERRORS, OutOfTime
 from replytree.spiders.items import Problem, ThreadItem
@@ -37,6 +38,12 @@ class ThreadSource(Protocol):
 
     async def list_page(self, token: str) -> tuple[list[Lead], str | None]: ...
 
+    def queue_more(self) -> bool: ...
+
+    def second_looks(self) -> list[Lead]: ...
+
+    def final_problem(self) -> Problem | None: ...
+
     def visit(self, leads: list[Lead]) -> AsyncIterator[ThreadItem]: ...
 
 
@@ -58,12 +65,25 @@ class SiteCrawl:
         listings = [self._progress_of(first) for first in self._spider.listings()]
         for progress in listings:
             await self._note_latest(progress)
+        async for item in self._read_all(listings):
+            yield item
+        for lead in self._spider.second_looks() if self._threads_left > 0 else ():
+            async for item in self._visit([lead]):
+                yield item
+        # A second look at an index may have queued its threads.
+        async for item in self._read_all([]):
+            yield item
+        if self._threads_left > 0:
+            self._spider.frontier.drop_held()
+            self.problem = self.problem or self._spider.final_problem()
+        self.finished = self._threads_left > 0 and not self.problem
+
+    async def _read_all(self, listings: list[dict[str, Any]]) -> AsyncIterator[ThreadItem]:
         while True:
             async for item in self._read_queue():
                 yield item
-            if self._threads_left <= 0 or not await self._backfill(listings):
-                break
-        self.finished = self._threads_left > 0 and not self.problem
+            if self._threads_left <= 0 or not (await self._backfill(listings) or self._spider.queue_more()):
+                return
 
     @property
     def _threads_left(self) -> float:
@@ -169,9 +189,10 @@ class SiteCrawl:
         thread.platform = thread.platform or self._spider.name
         if thread.outcome is Outcome.OK and not thread.comments_found:
             thread.outcome = Outcome.NO_COMMENTS
+        thread.training_refused |= is_known_reserved(self._spider.client, thread.url)
         assemble(thread)
         self._spider.client.site = thread.site
-        self._threads_read += 1
+        self._threads_read += not item.is_reread
 
     async def _confirm_deletions(self, missing: list[ThreadItem]) -> AsyncIterator[ThreadItem]:
         """Believe a 404 only the second time, with another thread read in between: broken sites 404 too."""

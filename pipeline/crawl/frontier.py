@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from replytree.pipeline.store.tombstones import Tombstones
 SHORTEST_INTERVAL = 3600
 LONGEST_INTERVAL = 90 * 86400
 _OWN = "target = :target AND platform = :platform"
+_IS_HELD = f"urgency = {Priority.HELD:d}"
 
 
 class Totals(NamedTuple):
@@ -82,12 +83,21 @@ class StoredFrontier:
             if lead.stamp:
                 self.update(lead.key, stamps=json.dumps(json.loads(row["stamps"]) | {"": lead.stamp}))
 
+    def add(self, lead: Lead, priority: Priority) -> bool:
+        return self._add(lead, priority, {})
+
+    def annotate(self, key: str, notes: dict[str, Any]) -> None:
+        if row := self.row(key):
+            self.update(key, notes=json.dumps(json.loads(row["notes"]) | notes))
+
     def want_all(self) -> None:
         self.select(f"UPDATE leads SET due_at = visited_at WHERE {_OWN} AND visited_at IS NOT NULL")
 
     def take(self, limit: int, since: datetime | None) -> list[Lead]:
         rows: list[sqlite3.Row] = []
-        for priority in reversed(Priority):
+        for priority in sorted(set(Priority) - {Priority.HELD}, reverse=True):
+            if len(rows) >= limit:
+                break
             rows += self.select(
                 f"SELECT * FROM leads WHERE {_OWN} AND urgency = :urgency AND due_at < :began"
                 " AND (thread_id IS NOT NULL OR coalesce(started_at >= :since, TRUE))"
@@ -109,6 +119,24 @@ class StoredFrontier:
         query = f"SELECT * FROM leads WHERE {_OWN} AND thread_id IS NOT NULL ORDER BY active_at DESC"
         yield from map(_lead, self.select(query))
 
+    def held(self) -> Iterable[Lead]:
+        return map(_lead, self.select(f"SELECT * FROM leads WHERE {_OWN} AND {_IS_HELD} ORDER BY rowid"))
+
+    def drop_held(self) -> None:
+        self.select(f"DELETE FROM leads WHERE {_OWN} AND {_IS_HELD}")
+
+    def with_note(self, name: str) -> Iterable[Lead]:
+        condition = "visited_at IS NOT NULL AND json_type(notes, :path) IS NOT NULL"
+        query = f"SELECT * FROM leads WHERE {_OWN} AND {condition} ORDER BY visited_at"
+        return map(_lead, self.select(query, path=f"$.{name}"))
+
+    def rekey_threads(self, key_of: Callable[[str], str]) -> None:
+        self.select(f"DELETE FROM leads WHERE {_OWN} AND thread_id IS NULL")
+        for key, url in self.select(f"SELECT key, url FROM leads WHERE {_OWN} AND url IS NOT NULL"):
+            self.select(
+                f"UPDATE OR IGNORE leads SET key = :new WHERE {_OWN} AND key = :key", key=key, new=key_of(url)
+            )
+
     def totals(self) -> Totals:
         threads, comments, expected, counted = self.select(
             "SELECT count(*), coalesce(sum(comments), 0), sum(coalesce(expected, comments)), count(expected)"
@@ -118,7 +146,7 @@ class StoredFrontier:
         return Totals(threads, comments, expected if counted else None)
 
     def count_unvisited(self, since: datetime | None) -> int:
-        condition = "visited_at IS NULL AND coalesce(started_at >= :since, TRUE)"
+        condition = f"visited_at IS NULL AND NOT {_IS_HELD} AND coalesce(started_at >= :since, TRUE)"
         return self._count(condition, since=_unix(since))
 
     def count_with_comments(self) -> int:
@@ -178,9 +206,9 @@ class StoredFrontier:
     def _add(self, lead: Lead, priority: Priority, stamps: dict[str, str | None]) -> bool:
         if self._forgotten and lead.url and self._forgotten.has_thread("", url=lead.url):
             return False
-        self.select(
-            "INSERT INTO leads (target, platform, key, url, started_at, stamps, notes, urgency)"
-            " VALUES (:target, :platform, :key, :url, :started_at, :stamps, :notes, :urgency)",
+        added = self.select(
+            "INSERT OR IGNORE INTO leads (target, platform, key, url, started_at, stamps, notes, urgency)"
+            " VALUES (:target, :platform, :key, :url, :started_at, :stamps, :notes, :urgency) RETURNING 1",
             key=lead.key,
             url=lead.url,
             started_at=_unix(lead.started_at),
@@ -188,7 +216,7 @@ class StoredFrontier:
             notes=json.dumps(lead.notes),
             urgency=priority,
         )
-        return True
+        return bool(added)
 
 
 def _lead(row: sqlite3.Row) -> Lead:

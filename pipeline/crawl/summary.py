@@ -35,6 +35,14 @@ def conclude(report: SiteReport, recorder: Recorder, closing: SiteClosed) -> Non
         problem = commonest or Problem(Outcome.NO_COMMENTS, f"threads found: {report.threads}")
     else:
         problem = _worst_problem(failures, details, report) or _fall_in_yield(recorder, report)
+        if (
+            not problem
+            and closing.finished
+            and not report.threads_read
+            and not frontier.count_with_comments()
+        ):
+            # The stored comments came through another spider, which no longer knows the site.
+            problem = Problem(Outcome.MARKUP_DRIFT, f"nothing was read at {report.url}")
     if problem:
         report.outcome, report.detail = problem.outcome, problem.detail
 

@@ -1,118 +1,131 @@
-"""Classify a link by its address alone: a forum's topic or section, a later page, or noise."""
+"""Compare and take apart addresses, with no knowledge of any site's software."""
 
 import re
-from urllib.parse import urlsplit
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
 
-# Each has the id as its group. They cover phpBB, vBulletin, MyBB, SMF, XenForo, Invision, Discourse, NodeBB,
-# Flarum, Vanilla, Discuz and Hacker News.
-_TOPIC = re.compile(
-    r"(?:viewtopic|showthread)\.php\?(?:.*[&;])?(?:t|tid|id)=(\d+)|showthread\.php[?/](\d+)"
-    r"|[?&;](?:show)?topic=(\d+)|/topic,(\d+)\.|mod=viewthread&tid=(\d+)|/thread-(\d+)[-.]|/item\?id=(\d+)"
-    r"|[/?]threads/(?:[^/?]*\.)?(\d+)(?=[/&]|$)|/t/[^/?]+/(\d+)(?=[/?]|$)"
-    r"|[/?](?:threads|topic|discussion|d)/(\d+)(?=[-/?&]|$)"
-)
-_SECTION = re.compile(
-    r"(?:viewforum|forumdisplay)\.php\?(?:.*[&;])?(?:f|fid|id)=(\d+)|forumdisplay\.php[?/](\d+)"
-    r"|[?&;](?:board|showforum)=(\d+)|/board,(\d+)\.|mod=forumdisplay&fid=(\d+)|/forum-(\d+)[-.]"
-    r"|[/?](?:forums|categories)/(?:[^/?]*\.)?(\d+)(?=[/&]|$)|[/?](?:forums?|category)/(\d+)(?=[-/])"
-    r"|/c/(?:[^/?]+/)+(\d+)(?=[/?]|$)"
-)
-# The number is the last group. In the second kind the text around it stays.
-_PAGE = re.compile(
-    r"/(?:comment-page-|page[-/]?|seite-?)(\d{1,7})(?:\.html?)?(?=[/?&]|$)"
-    r"|-page-(\d{1,7})(?=\.html)|(?<=/index)(\d{1,5})(?=\.html)"
-    r"|(?<=[?&;])(?:c?paged?|pg|pagina|seite|start|offset|st|limitstart)=(\d{1,8})(?:[&;]|$)",
-    re.IGNORECASE,
-)
-# SMF writes the offset after the id.
-_DOTTED_OFFSET = re.compile(r"([?&;](?:topic|board)=\d+)\.(\d{1,7})(?=;|$)")
-# Another view of a topic, which is cut off to get the topic's own address.
-_VIEW = re.compile(
-    r"(?<=[?&;])(?:view|goto|action|do|hilit|highlight|mode|pid|p|sk|sd|extra|comment)=[^&;]*[&;]?"
-    r"|(?<=/)(?:unread|latest|post-\d+)/?$|\.(?:new|msg\d+)(?=;|$)|;(?:topicseen|all|prev_next=\w+)"
-)
-_POST_NUMBER = re.compile(r"(/t/[^/]+/\d+|/topic/\d+/[^/]+|/d/\d+-[^/]+)/\d+$")
+from replytree.ledger import Lead
+from replytree.parsers.urls import clean_url
+
 _FILE = re.compile(
     r"\.(?:jpe?g|png|gif|webp|avif|svg|ico|pdf|zip|gz|tgz|bz2|xz|rar|7z|exe|dmg|mp[34]|m4a|ogg|webm|mov|avi"
     r"|css|js|json|xml|rss|atom|txt|csv|docx?|xlsx?|pptx?|ics|woff2?)(?:\?|$)",
     re.IGNORECASE,
 )
-_NOISE = re.compile(
-    r"/(?:wp-(?:admin|login|json|content|includes)|xmlrpc|cdn-cgi|trackback|(?:log|sign)[-_]?(?:in|out|on|up)"
-    r"|register|account|profile|users?|members?|memberlist|u|search|print(?:thread|view|page)?|share|feed|rss|amp"
-    r"|cart|checkout|subscribe|calendar|posting|reply|newreply|newthread|sendmessage|report|ucp|mcp|cron|misc"
-    r"|attachments?|download|goto|whats-new|find-new|online|vote|hide|submit)(?:\.php)?(?:[/?]|$)"
-    r"|[?&;](?:action|do|share|print|printable|reply\w*|respond|sort\w*|order\w*|filter|mark\w*|view|lang|s|q"
-    r"|feed|format|output|amp|like\w*|redirect\w*|return\w*|attachment_id|sk|sd|prefix\w*|daysprune|showComment)=",
+# Asking for these may change something, or costs the server much, so they are not tried out like other links.
+_ACTIONS = (
+    r"wp-(?:admin|login|json|content|includes)|xmlrpc|cdn-cgi|trackback|(?:user)?(?:log|sign)[-_]?(?:in|out|on|up)"
+    r"|register|createaccount|search|print(?:thread|view|page|topic)?|share|feed|rss2?|atom|cart|checkout"
+    r"|(?:un)?subscribe|calendar|posting|(?:new|add)[-_]?(?:reply|thread|topic)|reply|quote|edit|delete|report"
+    r"|flag|(?:up|down)?vote|rate(?:thread)?|(?:dis)?like|hide|submit|privmsg|sendmessage|ucp|mcp|cron"
+    r"|attachments?|download|random|mark(?:as)?read"
+)
+_PEOPLE = r"(?:view)?profile|users?|u|members?|memberlist|account"
+_ACTION = re.compile(
+    rf"[/:](?:{_ACTIONS})(?:\.\w+)*(?:[/?&]|$)|[?&](?:action|do|mode|view|op|act)=(?:{_ACTIONS}|{_PEOPLE})(?:&|$)"
+    rf"|/(?:{_PEOPLE})(?:\.php(?:\?|$)|(?:/[^/]*)?$)"
+    r"|[?&](?:share|print\w*|\w*reply_?to\w*|like\w*|mark\w*|watch|\w*(?:token|nonce|_key)|redirect\w*|return\w*)=",
     re.IGNORECASE,
 )
-# Lists of the same articles by another key, which the main index reaches anyway.
-_ARCHIVE = re.compile(r"/(?:tags?|author|category|label)/|/\d{4}(?:/\d\d){0,2}/?$|[?&](?:cat|tag|author|m)=")
-
-
-def topic_id(url: str) -> str | None:
-    found = _TOPIC.search(url)
-    return found[found.lastindex or 0] if found else None
-
-
-def section_id(url: str) -> str | None:
-    found = _SECTION.search(url)
-    return found[found.lastindex or 0] if found else None
-
-
-def is_file(url: str) -> bool:
-    return _FILE.search(_local(url)) is not None
-
-
-def is_noise(url: str) -> bool:
-    """Tell whether an address is a file, or a page for signing in, replying, printing or searching."""
-    return is_file(url) or _NOISE.search(_local(url)) is not None
-
-
-def is_archive(url: str) -> bool:
-    return _ARCHIVE.search(_local(url)) is not None
-
-
-def page_number(url: str) -> int:
-    """Return the number or offset of a later page, which grows with the page; 0 for the first."""
-    found = _PAGE.search(_local(url)) or _DOTTED_OFFSET.search(url)
-    return int(found[found.lastindex or 0]) if found else 0
-
-
-def first_page(url: str) -> str:
-    """Return the address without its paging and, for a forum's topic, without any jump to a post."""
-    local = _local(url)
-    origin = url.removesuffix(local)
-    if topic_id(local):
-        local = _POST_NUMBER.sub(r"\1", _VIEW.sub("", local))
-    unpaged = _PAGE.sub("", _DOTTED_OFFSET.sub(r"\1", local)).rstrip("?&;").replace("//", "/")
-    return origin + unpaged
+_VIEW = re.compile(
+    r"[?&](?:sort\w*|\w*order\w*|filter\w*|lang|uselang|s|q|feed|format|output|amp|oldid|diff)=|/amp$",
+    re.IGNORECASE,
+)
+_SESSION = re.compile(r"[?&;]\w*(?:sid|sess\w*|zenid)=[0-9a-z,-]{20,}(?=[&;]|$)", re.IGNORECASE)
+_DEFAULT_FILE = re.compile(r"/(?:index|default)\.(?:php|html?|aspx?)$")
+_NUMBER = re.compile(r"\d{1,18}")
+_NAMED_NUMBER = re.compile(r"([a-zA-Z]{0,12})[=/-]?(\d{1,18})")
+_DATE_IN_PATH = re.compile(r"/(?:19|20)\d\d(?:/\d\d?){1,2}(?=/|$)")
+_SLUG = re.compile(r"[^\W_]+(?:[-_][^\W_]+)+|(?=[a-z]*\d)(?=\d*[a-z])[0-9a-z]{6,}", re.IGNORECASE)
 
 
 def page_key(url: str) -> str:
-    """Return a key that is the same for every spelling of one topic, or of one page of anything else."""
-    if topic := _TOPIC.search(_local(url)):
-        return f"topic {_id_in_folder(topic)}"
-    if section := _SECTION.search(_local(url)):
-        number = page_number(url)
-        return f"section {_id_in_folder(section)}" + (f" {number}" if number > 1 else "")
-    path, mark, query = _local(url).partition("?")
-    return (path.removesuffix("index.php").removesuffix("index.html").rstrip("/") or "/") + mark + query
-
-
-def is_under(url: str, start: str) -> bool:
-    """Tell whether an address is in the start page's folder, or below it."""
-    folder = re.sub(r"[^/]*\.(?:php|html?|aspx?)$", "", urlsplit(first_page(start)).path).rstrip("/")
-    return f"{urlsplit(url).path}/".startswith(f"{folder}/")
-
-
-def _id_in_folder(found: re.Match[str]) -> str:
-    """Prefix an id with its folder, since one host can hold several forums."""
-    folder = re.split(r"\.php|\?", found.string[: found.start() + 1])[0].rpartition("/")[0]
-    return f"{folder}/{found[found.lastindex or 0]}".lstrip("/")
-
-
-def _local(url: str) -> str:
-    """Return the path and query."""
+    """Return the path and sorted query, which are the same for the usual spellings of one address."""
     start = url.find("/", url.find("//") + 2) if "://" in url[:8] else 0
-    return url[start:] if start >= 0 else ""
+    path, _, query = url[start:].partition("?") if start >= 0 else ("", "", "")
+    path = _DEFAULT_FILE.sub("", unquote(path)).rstrip("/") or "/"
+    parts = sorted(part for part in unquote(query).replace(";", "&").split("&") if part and part[-1] != "=")
+    return f"{path}?{'&'.join(parts)}" if parts else path
+
+
+def without_session(url: str) -> str:
+    """Clean an address, also of session ids under names that only some software uses."""
+    url = clean_url(url)
+    if found := _SESSION.search(url):
+        rest = url[found.end() :]
+        return url[: found.start()] + (found[0][0] + rest[1:] if rest else "")
+    return url
+
+
+def lead_to(url: str) -> Lead:
+    url = without_session(url)
+    return Lead(page_key(url), url)
+
+
+def is_file(key: str) -> bool:
+    return _FILE.search(key) is not None
+
+
+def is_action(key: str) -> bool:
+    """Tell whether an address is for signing in, replying, voting, printing or a person's profile."""
+    return _ACTION.search(key) is not None
+
+
+def is_view(key: str) -> bool:
+    """Tell whether an address sorts, filters, translates or dates back another page."""
+    return _VIEW.search(key) is not None
+
+
+def folder_of(url: str) -> str | None:
+    """Return the folder that a start page stands for, or None if it is one section among others there."""
+    parts = urlsplit(url)
+    folder, _, name = parts.path.rpartition("/")
+    is_script = re.search(r"\.(?:php|html?|aspx?|cgi)$", name)
+    if parts.query or (is_script and _NUMBER.search(name)):
+        return None
+    return unquote(folder if is_script else parts.path.rstrip("/"))
+
+
+def is_under(key: str, folder: str | None) -> bool:
+    return folder is not None and f"{key.partition('?')[0]}/".startswith(f"{folder}/")
+
+
+def numbers_in(key: str) -> list[int]:
+    return [int(digits) for digits in _NUMBER.findall(key)]
+
+
+def added_numbers(key: str, first: str) -> tuple[int, ...]:
+    """Return the numbers, other than 0, that an address has beyond those of a first page."""
+    named, before = _NAMED_NUMBER.findall(key), _NAMED_NUMBER.findall(first)
+    for pair in list(named):
+        if pair in before:
+            named.remove(pair)
+            before.remove(pair)
+    numbers = [number for _, digits in named if (number := int(digits))]
+    # Another spelling of the address may give its numbers other names.
+    renamed = {int(digits) for _, digits in before}
+    return tuple([number for number in numbers if number not in renamed] or numbers[-1:])
+
+
+class PageName(NamedTuple):
+    """Holds the parts of an address that tell its page from others: an id, a slug or both."""
+
+    numbers: frozenset[int]
+    slug: str | None
+
+    @classmethod
+    def of(cls, key: str, known_id: str = "") -> "PageName":
+        """Take the id that the page itself gives, if it is a number, or else the largest number."""
+        undated = _DATE_IN_PATH.sub("", key)
+        slug = max(_SLUG.findall(undated), key=len, default=None)
+        if known_id.isdecimal():
+            return cls(frozenset(numbers_in(known_id)), slug)
+        if numbers := numbers_in(undated.replace(slug, "") if slug else undated):
+            return cls(frozenset({max(numbers)}), slug)
+        if slug:
+            ends = (re.sub(r"^\D{0,2}", "", word) for word in re.split("[-_]", slug))
+            return cls(frozenset(int(end) for end in ends if _NUMBER.fullmatch(end) and int(end) > 9), slug)
+        return cls(frozenset(), key if key != "/" else None)
+
+    def is_in(self, key: str) -> bool:
+        return bool(self.slug and self.slug in key) or not self.numbers.isdisjoint(numbers_in(key))

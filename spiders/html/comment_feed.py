@@ -1,22 +1,27 @@
 """Find changed comments in WordPress's comment feed, for blogs whose REST API is closed."""
 
+import re
 from itertools import count
 
 from replytree.ledger import Lead, ListingChange, Priority
 from replytree.spiders.base import SiteSpider
 from replytree.spiders.client import with_query
-from replytree.spiders.html.discovery import lead_to
+from replytree.spiders.html.addresses import lead_to
 from replytree.spiders.html.feeds import FeedFetcher
-from replytree.spiders.wordpress.pages import WordPressPage
+from replytree.spiders.wordpress_page import WordPressPage
+
+_COMMENT_PAGE = re.compile(r"comment-page-\d+/?|[?&]cpage=\d+")
+
+
+def _post_url(comment_url: str) -> str:
+    return _COMMENT_PAGE.sub("", comment_url.partition("#")[0])
 
 
 async def commented_posts(spider: SiteSpider, blog: WordPressPage, feeds: FeedFetcher) -> list[Lead]:
     """Return the posts whose comments have changed since the last run. Queue them before the next await."""
     if not (feed := await feeds.fetch(blog.comment_feed or f"{blog.home}?feed=comments-rss2")):
         return []
-    now = {
-        entry.url.partition("#")[2]: [lead_to(entry.url).url or "", entry.digest] for entry in feed.entries
-    }
+    now = {entry.url.partition("#")[2]: [_post_url(entry.url), entry.digest] for entry in feed.entries}
     before = spider.cursor.get("comment_feed", now)
     kept = [name for name in before if name in now]
     if kept:

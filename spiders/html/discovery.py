@@ -1,194 +1,265 @@
-"""Find threads in sitemaps, feeds and index pages, and queue them in the frontier."""
+"""Find the links on a site's pages that may lead to threads, and give each its role in the queue."""
 
 import re
-from urllib.parse import urljoin, urlsplit
+from dataclasses import dataclass, field
+from typing import Any
 
-from replytree.ledger import Lead, ListingChange, Priority
-from replytree.outcomes import Outcome
-from replytree.parsers.dates import machine_time, to_utc
-from replytree.parsers.page import ParsedPage
-from replytree.parsers.urls import clean_url, resolve_url
+from replytree.ledger import Lead, Priority
 from replytree.spiders.base import SiteSpider
-from replytree.spiders.errors import FetchError
-from replytree.spiders.html import addresses
-from replytree.spiders.html.feeds import Entry, Feed, FeedFetcher
-from replytree.spiders.html.indexes import Link, digest, read_index
-from replytree.spiders.html.link_sorter import LinkSorter
-from replytree.spiders.origins import on_origin_of
-from replytree.spiders.wordpress.pages import WordPressPage
+from replytree.spiders.html.addresses import PageName, is_action, is_under, is_view, page_key
+from replytree.spiders.html.anchors import Anchor
+from replytree.spiders.html.index_pagers import IndexPage, other_pages
+from replytree.spiders.html.indexes import IndexLayout, Row, digest, named_count
+from replytree.spiders.html.link_queue import LinkQueue, Result, Role, role_of
+from replytree.spiders.html.pages import FetchedPage
+from replytree.spiders.html.patterns import AddressPatterns, PatternStats
+from replytree.spiders.html.row_counts import RowCounts, RowFacts
+from replytree.spiders.html.updates import Updates
 
-# How many pages that are no threads may lie between the start page and a thread, paging aside.
-_MOST_HOPS = 3
-_MOST_FEEDS = 3
-_MOST_SITEMAPS = 20
-# Of the sitemaps that give no date, this many at each end of their index are read on every run.
-_UNDATED_SITEMAPS = 5
-_SITEMAP_LINE = re.compile(r"^\s*sitemap\s*:\s*(\S+)", re.IGNORECASE | re.MULTILINE)
-_NOT_OF_THREADS = re.compile(
-    r"(?<![a-z])(?:taxonomies|users?|members?|authors?|category|tags?|images?|attachments?)(?![a-z])"
+# How many pages in a row may be followed that list no known kind of thread.
+MOST_HOPS = 4
+_DISCUSSION_WORDS = re.compile(
+    r"\W*(?:the |our |all )?(?:(?:support |discussion |user )?for(?:ums?|en|os?|a)|(?:message )?boards?"
+    r"|community|discussions?|talk|blog|archives?|categories|diskussion|форумы?|обсуждение|论坛|掲示板|פורום)\W*",
+    re.IGNORECASE,
 )
-_FEED_TYPES = ("application/rss+xml", "application/atom+xml")
+_SHALLOW = re.compile(r"/[^/\d]*(?:/[^/\d]*\.\w+[^/\d]*)?")
 
 
-def lead_to(url: str) -> Lead:
-    first = addresses.first_page(clean_url(url))
-    return Lead(addresses.page_key(first), first)
+@dataclass
+class _IndexFindings:
+    """Collects what one index page has added."""
+
+    new_threads: int = 0
+    new_links: int = 0
+    known_threads: int = 0
+    changed_rows: int = 0
+    patterns: set[str] = field(default_factory=set)
+    known: list[Lead] = field(default_factory=list)
+
+    @property
+    def result(self) -> Result:
+        if self.new_threads:
+            return Result.NEW_THREADS
+        if self.known_threads:
+            return Result.KNOWN_THREADS
+        return Result.NEW_LINKS if self.new_links else Result.NOTHING
 
 
 class Discovery:
-    def __init__(self, spider: SiteSpider, blog: WordPressPage | None, feeds: FeedFetcher) -> None:
-        self._spider = spider
-        self._frontier = spider.frontier
-        self._start = clean_url(spider.start_page.url)
-        self._blog, self._feeds = blog, feeds
-        is_section = addresses.section_id(self._start) or urlsplit(self._start).query
-        # Sitemaps and feeds tell sections apart only by their folders.
-        self._has_folder = blog.is_whole_site if blog else not is_section
-        self._folder = blog.home if blog else self._start
-        self._is_rerun = "start_links" in spider.cursor
-        self._sorter = LinkSorter(self._start, is_blog=blog is not None)
-        self._indexes_seen: set[str] = set()
+    """Follows the links of one site or section.
 
-    @property
-    def is_forum(self) -> bool:
-        return self._sorter.is_forum
+    `folder` is the part of the site in which any link may be followed. Elsewhere only lists and pagers are.
+    """
 
-    async def explore_start_page(self, page: ParsedPage) -> None:
-        """Note what the start page leads to."""
-        for url in self._feeds_of(page)[:_MOST_FEEDS] if self._has_folder else ():
-            if feed := await self._feeds.fetch(url):
-                self._note_feed(feed)
-        is_mapped = self._has_folder and await self._note_sitemaps()
-        # WordPress's index of sitemaps names every post.
-        if self._blog and is_mapped:
-            self._spider.cursor["start_links"] = 0
-            return
-        found = self.note_index(Lead("", self._start, visited=self._is_rerun), page, self._start)
-        if not found and (before := self._spider.cursor.get("start_links")):
-            raise FetchError(f"{self._start} led to {before} pages, and now to none", Outcome.MARKUP_DRIFT)
-        self._spider.cursor["start_links"] = found
+    def __init__(self, spider: SiteSpider, start: FetchedPage, folder: str | None, *, is_blog: bool) -> None:
+        self._frontier, self._start, self._is_blog = spider.frontier, start, is_blog
+        self.folder = folder
+        self.is_rerun = "start_links" in spider.cursor
+        self.patterns = AddressPatterns(spider.cursor.setdefault("patterns", {}))
+        self.counts = RowCounts(spider.cursor.setdefault("counts", {}))
+        self.queue = LinkQueue(spider.frontier, self.patterns)
+        self.updates = Updates(spider.frontier, self.patterns, self.counts)
+        self._has_profile = bool(spider.options.profile)
+        # The best role in which each link was offered in this run.
+        self._seen: dict[str, int] = {start.key: -1, page_key(spider.url): -1}
+        self._index_pages: set[object] = set()
+        self._start_lists_threads = False
 
-    def note_sitemap(self, lead: Lead, sitemap: Feed) -> None:
-        if sitemap.is_index:
-            self._note_child_sitemaps(lead, sitemap.entries)
-            return
-        for entry in _newest_first(sitemap.entries):
-            if addresses.is_under(entry.url, self._folder) and not self._is_before_since(entry):
-                self._note_entry(entry, entry.modified, "sitemap", is_new=lead.visited)
+    def stats_of(self, lead: Lead) -> PatternStats:
+        return self.patterns.stats(self.patterns.pattern_of(lead.key))
 
-    def note_index(self, lead: Lead, page: ParsedPage, url: str) -> int:
-        """Note the threads, sections and next page that an index page links to. Give their number."""
-        index = read_index(page.tree, url, {*page.thread_links, *page.index_links})
-        threads, sections = self._sorter.sort(index.links, page, url)
-        listing = lead.notes.get("listing") or addresses.page_key(addresses.first_page(url))
-        news = {self._note_link(lead, key, link, listing) for key, link in threads.items()}
-        lead.notes["is_index"] = lead.notes.get("is_index") or ListingChange.UNKNOWN in news
-        for key, link in sections.items():
-            self._note_section(Lead(key, link.url, link.stamp), listing, is_rerun=lead.visited)
+    def is_known(self, key: str) -> bool:
+        """Tell whether a link has been listed or read as a page of its own."""
+        return self._seen.get(key, Role.OTHER) <= Role.TITLE
+
+    def mark_read(self, key: str) -> None:
+        self._seen[key] = -1
+        self.queue.discard(key)
+
+    def was_read(self, key: str) -> bool:
+        return self._seen.get(key) == -1
+
+    def offer(self, lead: Lead, role: Role, priority: Priority = Priority.BACKFILL) -> bool:
+        """Pass a link to the queue. Return whether it is new."""
+        before = self._seen.get(lead.key)
+        if before is not None and before <= role:
+            return False
+        self._seen[lead.key] = lead.notes["role"] = int(role)
+        pattern = self.patterns.pattern_of(lead.key, is_new=before is None and role is not Role.TITLE)
+        if self.patterns.has_threads(pattern):
+            lead.notes.pop("via", None)
+        return self.queue.offer(lead, pattern, priority)
+
+    def read_thread_links(self, pages: list[FetchedPage], own_keys: set[str]) -> None:
+        """Offer the links on a thread's pages, as posts and menus lead to threads that no index lists."""
+        for page in pages if self.folder is not None and not self._has_profile else ():
+            for anchor in page.anchors:
+                if anchor.key not in self._seen and anchor.key not in own_keys:
+                    self._offer_stray(anchor, {})
+
+    def read_index(self, lead: Lead, page: FetchedPage, *, turns_pages: bool) -> Result:
+        """Offer the links on a page that is no thread, and say what they have added."""
+        if lead.notes.get("is_outside") or (distance := lead.notes.get("distance", 0)) >= MOST_HOPS:
+            return Result.NOTHING
+        layout, found = IndexLayout(), _IndexFindings()
+        rows = self._rows(page, layout)
+        listing = lead.notes.get("listing", page.key)
+        notes: dict[str, Any] = {}
+        if page is not self._start and not any(self.patterns.has_threads(self._pattern(row)) for row in rows):
+            via = [*lead.notes.get("via", ()), (self.patterns.pattern_of(lead.key), role_of(lead))]
+            notes = {"distance": distance + 1, "via": via[-MOST_HOPS:]}
+        for row in rows:
+            self._offer_title(row, lead, listing, notes, found)
+        pagers = other_pages(page.anchors, rows, page.key, listing)
+        if not (self._has_profile and page.parsed.thread_links):
+            self._offer_others(lead, page, layout, rows, pagers, notes, found)
+        content = digest(sorted(row.title.key for row in rows))
         # Past its end, an index shows its last page again, or an empty one for ever.
-        content = digest(sorted(threads))
-        if index.next_page and threads and content not in self._indexes_seen:
-            notes = {"hops": lead.notes.get("hops", 0), "listing": listing}
-            following = Lead(addresses.page_key(index.next_page), index.next_page, notes=notes)
-            if not lead.visited:
-                self._frontier.note(following, Priority.EXPLORE)
-            elif news != {ListingChange.NONE}:
-                self._frontier.want(following, Priority.NEW)
-        self._indexes_seen.add(content)
-        return len(threads) + len(sections)
+        if turns_pages and (found.new_threads or (listing, content) not in self._index_pages):
+            self._offer_pagers(lead, listing, pagers, notes, found)
+        self._index_pages.add((listing, content))
+        is_source = role_of(lead) is Role.TITLE or found.new_threads + found.new_links >= 3
+        if is_source and role_of(lead) is not Role.PAGER and (rows or page.parsed.kind == "index"):
+            lead.notes["lists"] = sorted(found.patterns)[:10]
+        return found.result
 
-    def may_explore(self, lead: Lead, url: str) -> bool:
-        """Tell whether to follow the links of a page that turned out to be no thread."""
-        if lead.notes.get("listing") or lead.notes.get("is_section"):
+    def _rows(self, page: FetchedPage, layout: IndexLayout) -> list[Row]:
+        rows = layout.rows(page.anchors, page.key)
+        if named := {page_key(url) for url in (*page.parsed.thread_links, *page.parsed.index_links)}:
+            if self._has_profile and page.parsed.thread_links:
+                rows = [row for row in rows if row.title.key in named]
+            named -= {row.title.key for row in rows}
+            rows += [Row(anchor, anchor.element) for anchor in page.anchors if anchor.key in named]
+        unique: dict[str, Row] = {}
+        for row in rows:
+            if unique.setdefault(row.title.key, row) is row and row.title.key not in self._seen:
+                self.patterns.pattern_of(row.title.key, is_new=True)
+        rows = list(unique.values())
+        if page is self._start and rows:
+            self._start_lists_threads = self._pattern(rows[0]) != self.patterns.pattern_of(page.key)
+        return [row for row in rows if self._is_in_scope(row.title.key)]
+
+    def _pattern(self, row: Row) -> str:
+        return self.patterns.pattern_of(row.title.key)
+
+    def _is_in_scope(self, key: str) -> bool:
+        """Tell whether a listed page can belong to the start page, as against being above it or beside it."""
+        if is_under(key, self.folder):
             return True
-        is_unknown_site = not self._blog and not self.is_forum
-        is_near = 0 < lead.notes.get("hops", 0) < _MOST_HOPS
-        return is_unknown_site and is_near and addresses.is_under(url, self._start)
-
-    def _note_link(self, index: Lead, key: str, link: Link, listing: str) -> ListingChange:
-        hops = index.notes.get("hops", 0)
-        found = Lead(key, link.url, link.stamp, notes={"hops": hops + 1})
-        news = self._frontier.note(found, Priority.NEW if index.visited else Priority.BACKFILL, listing)
-        # A page that the start page links to, and that has led to others, is looked at on every run.
-        known = None if hops else self._frontier.get(key)
-        if known and known.notes.get("is_index") and not known.thread_id:
-            self._frontier.want(Lead(key))
-        return news
-
-    def _note_section(self, section: Lead, listing: str, *, is_rerun: bool) -> None:
-        section.notes.update(is_section=True, has_stamp=section.stamp is not None)
-        self._frontier.note(section, Priority.NEW if is_rerun else Priority.EXPLORE, listing)
-        known = self._frontier.get(section.key)
-        if is_rerun and known and known.visited and not known.notes.get("has_stamp"):
-            self._frontier.want(Lead(section.key), Priority.NEW)
-
-    def _feeds_of(self, page: ParsedPage) -> list[str]:
-        links = (link.get("href") for link in page.tree.iter("link") if link.get("type") in _FEED_TYPES)
-        urls = (on_origin_of(resolve_url(self._start, link) or "", self._start) for link in links)
-        of_posts = (url for url in dict.fromkeys(urls) if url and "comments" not in url)
-        # A section's page also names the feed of the whole site.
-        return [url for url in of_posts if addresses.is_under(url, self._folder)]
-
-    def _note_feed(self, feed: Feed) -> None:
-        for entry in feed.entries:
-            stamp, listing = (
-                (entry.modified, "feed") if entry.comments is None else (str(entry.comments), "count")
-            )
-            self._note_entry(entry, stamp, listing, is_new=self._is_rerun)
-
-    def _note_entry(self, entry: Entry, stamp: str | None, listing: str, *, is_new: bool) -> None:
-        lead = lead_to(entry.url)
-        lead.stamp, lead.started_at = stamp, entry.published
-        is_index = lead.key in ("/", addresses.page_key(self._start)) or addresses.section_id(entry.url)
-        # A blog may well have a post called "search" or "report".
-        is_noise = addresses.is_file if self._blog else addresses.is_noise
-        if not is_index and not is_noise(lead.url or ""):
-            self._frontier.note(lead, Priority.NEW if is_new else Priority.BACKFILL, listing)
-
-    async def _note_sitemaps(self) -> bool:
-        """Queue what the sitemaps list, and tell whether there is an index of them."""
-        lines = (
-            url for robots in self._spider.client.robots.values() for url in _SITEMAP_LINE.findall(robots)
+        is_above = "?" not in key and is_under(self._start.key, key.rstrip("/"))
+        is_beside = self._start_lists_threads and (
+            self.patterns.pattern_of(key) == self.patterns.pattern_of(self._start.key)
         )
-        named = list(dict.fromkeys(filter(None, (on_origin_of(url, self._start) for url in lines))))
-        usual = urljoin(self._folder if self._blog else urljoin(self._start, "/"), "sitemap.xml")
-        has_index = False
-        for url in named[:_MOST_SITEMAPS] or [usual]:
-            if sitemap := await self._feeds.fetch(url):
-                self.note_sitemap(Lead("", url, visited=self._is_rerun), sitemap)
-                is_own = any(addresses.is_under(entry.url, self._folder) for entry in sitemap.entries)
-                has_index |= sitemap.is_index and is_own
-        return has_index
+        return not is_above and not is_beside
 
-    def _note_child_sitemaps(self, parent: Lead, entries: list[Entry]) -> None:
-        if (depth := parent.notes.get("sitemap_depth", 0) + 1) > _MOST_HOPS:
-            return
-        wanted = [entry for entry in entries if not _NOT_OF_THREADS.search(entry.url.rpartition("/")[2])]
-        ends = {*wanted[:_UNDATED_SITEMAPS], *wanted[-_UNDATED_SITEMAPS:]}
-        for entry in _newest_first(wanted):
-            if self._is_before_since(entry):
+    def _offer_title(
+        self, row: Row, index: Lead, listing: str, notes: dict[str, Any], found: _IndexFindings
+    ) -> None:
+        key, text, pattern = row.title.key, row.text(), self._pattern(row)
+        facts = RowFacts(
+            numbers=row.numbers(),
+            marks=row.marks(),
+            named_count=named_count(text),
+            shows_last_post=row.shows_last_post(text),
+        )
+        lead = Lead(key, row.title.url, notes=notes | {"rows": {listing: facts}, "unread_row": listing})
+        stats = self.patterns.stats(pattern)
+        found.patterns.add(pattern)
+        if self.offer(lead, Role.TITLE, Priority.NEW if index.visited else Priority.BACKFILL):
+            found.new_threads += stats.hits > 0 or stats.has_threads
+            found.new_links += 1
+        elif known := self._frontier.get(key):
+            found.known_threads += stats.has_threads
+            found.changed_rows += self.updates.note_row(known, listing, facts)
+            found.known.append(known)
+
+    def _offer_others(
+        self,
+        lead: Lead,
+        page: FetchedPage,
+        layout: IndexLayout,
+        rows: list[Row],
+        pagers: list[IndexPage],
+        notes: dict[str, Any],
+        found: _IndexFindings,
+    ) -> None:
+        """Offer the links that are neither titles nor pagers."""
+        row_of = {anchor.element: row for row in rows for anchor in row.others}
+        turning = {pager.anchor.key for pager in pagers}
+        # A stray link to a page that lists nothing leads on only to patterns that have yielded.
+        is_remote = bool(notes) and role_of(lead) is Role.OTHER and self.patterns.any_threads()
+        for anchor in page.anchors:
+            if anchor.key in self._seen or anchor.key in turning:
                 continue
-            lead = Lead(
-                f"sitemap {addresses.page_key(entry.url)}",
-                entry.url,
-                entry.modified,
-                notes={"sitemap_depth": depth},
-            )
-            self._frontier.note(lead, Priority.NEW if parent.visited else Priority.EXPLORE)
-            if (
-                entry in ends
-                and not entry.modified
-                and (known := self._frontier.get(lead.key))
-                and known.visited
-            ):
-                self._frontier.want(lead, Priority.NEW)
+            row, pattern = row_of.get(anchor.element), self.patterns.pattern_of(anchor.key)
+            if row and PageName.of(row.title.key).is_in(anchor.key):
+                # It leads into the row's own thread, unless the title proves to lead to an article alone.
+                if (
+                    not self.patterns.stats(title_pattern := self._pattern(row)).threads
+                    and title_pattern != pattern
+                ):
+                    self._offer_stray(anchor, notes | {"alias_of": title_pattern}, anywhere=True)
+                continue
+            if row is None and anchor.turn not in (None, "next"):
+                continue
+            has_threads = self.patterns.has_threads(pattern)
+            if is_remote and not has_threads and not _DISCUSSION_WORDS.fullmatch(anchor.text):
+                continue
+            if is_under(anchor.key, self.folder):
+                is_menu = (
+                    page is self._start
+                    and row is None
+                    and _SHALLOW.fullmatch(anchor.key, len(self.folder or ""))
+                )
+                is_new = self._offer_stray(anchor, notes, is_menu=bool(is_menu))
+            elif not (self._is_blog or layout.is_furniture(anchor)) and self._is_in_scope(anchor.key):
+                is_new = self._offer_stray(anchor, notes | {"is_outside": True}, anywhere=True)
+            else:
+                continue
+            if is_new and has_threads and row is None:
+                stats = self.patterns.stats(pattern)
+                found.new_threads += bool(stats.stray_hits or not stats.stray_misses)
 
-    def _is_before_since(self, entry: Entry) -> bool:
-        """Tell whether an entry was last changed before `since`, and so cannot have begun after."""
-        since, modified = self._spider.options.since, machine_time(entry.modified or "")
-        return bool(since and modified and to_utc(modified).date() < since.date())
+    def _offer_stray(
+        self, anchor: Anchor, notes: dict[str, Any], *, is_menu: bool = False, anywhere: bool = False
+    ) -> bool:
+        key = anchor.key
+        if is_action(key) or is_view(key) or not (anywhere or is_under(key, self.folder)):
+            return False
+        role = Role.MENU if is_menu or _DISCUSSION_WORDS.fullmatch(anchor.text) else Role.OTHER
+        return self.offer(Lead(key, anchor.url, notes=dict(notes)), role)
 
-
-def _newest_first(entries: list[Entry]) -> list[Entry]:
-    """Sort by date, or else from the end."""
-    return sorted(entries, key=lambda entry: entry.modified or "")[::-1]
+    def _offer_pagers(
+        self, lead: Lead, listing: str, pagers: list[IndexPage], notes: dict[str, Any], found: _IndexFindings
+    ) -> None:
+        """Offer an index's other pages. One that only repeats other indexes is checked at its end alone."""
+        is_main = lead.notes.get("is_main", role_of(lead) is Role.TITLE)
+        own_number = lead.notes.get("page_number", 1)
+        later = sorted(
+            (page for page in pagers if (page.number or 0) > own_number), key=lambda page: page.added
+        )
+        if lead.visited:
+            has_news = found.new_links or found.changed_rows
+            if not (has_news or (not self._is_blog and self.updates.may_hide_changes(found.known))):
+                return
+            pagers = later[:1] or [page for page in pagers if page.number is None] or pagers
+        elif found.result is Result.NOTHING:
+            return
+        elif found.result is Result.KNOWN_THREADS and not is_main and any(page.number for page in pagers):
+            pagers = later[-1:]
+        is_sure = bool(found.new_threads or (found.known_threads and (is_main or lead.visited)))
+        for page in pagers:
+            if (name := (listing, page.added or page.anchor.key)) in self._index_pages:
+                continue
+            self._index_pages.add(name)
+            facts = {
+                "listing": listing,
+                "is_main": is_main,
+                "is_sure": is_sure,
+                "page_number": page.number or 1,
+            }
+            following = Lead(page.anchor.key, page.anchor.url, notes=notes | facts)
+            following.notes["distance"] = lead.notes.get("distance", 0)
+            if not self.offer(following, Role.PAGER) and lead.visited:
+                self._frontier.want(following, Priority.NEW)

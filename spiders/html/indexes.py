@@ -1,138 +1,204 @@
-"""Read the links on an index page, and what each row says about the thread that it lists."""
+"""Find the rows of an index page: the link that each lists, and the numbers that it shows beside it."""
 
 import hashlib
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import islice
 
 from lxml.etree import _Element as Element
 
-from replytree.parsers.urls import clean_url, resolve_url
-from replytree.spiders.html import addresses
-from replytree.spiders.origins import on_origin_of
+from replytree.spiders.html.addresses import is_action
+from replytree.spiders.html.anchors import Anchor
 
-_FURNITURE = frozenset({"nav", "aside", "footer"})
-_FURNITURE_NAME = re.compile(r"sidebar|widget-area|menu|site-(?:header|footer)|breadcrumb")
-_NEXT_WORDS = re.compile(
-    r"\W*(?:next|older)(?: page| posts| entries| articles| stories)?\W*|more", re.IGNORECASE
+_FURNITURE_TAGS = frozenset({"nav", "aside", "footer"})
+_FURNITURE_NAME = re.compile(r"sidebar|widget-area|menu|navbar|site-(?:header|footer)|breadcrumb|calendar")
+_HEADINGS = frozenset({"h1", "h2", "h3", "h4"})
+_TITLE_NAME = re.compile(r"title|subject|headline|name-link|forum-?link", re.IGNORECASE)
+_ASIDE_NAME = re.compile(r"last|latest|fresh|author|user|poster|tag", re.IGNORECASE)
+_LARGEST_ROWS = frozenset({"html", "body", "main", "tbody"})
+_NUMBER = re.compile(r"(\d{1,3}(?:[,.\xa0]\d{3})+(?!\d)|\d{1,9})\s?([^\W\d]{0,3})")
+_CLOCK = re.compile(r"\d:\d\d")
+_NAMED_COUNT = re.compile(
+    r"(?<![\d:/-])(\d{1,6})\s*(?:comment|repl(?:y|ies)|response|answer|antwort|kommentar|comentario|réponse)",
+    re.IGNORECASE,
 )
-_COUNT_NAME = re.compile(r"repl(?:y|ies)|\bposts\b|comment.*(?:count|link)|\bcomments\b", re.IGNORECASE)
-_COUNT_WORDS = re.compile(
-    r"(\d[\d,.]*)\s*(?:comment|repl|response)|(?:comments|replies):?\s*(\d[\d,.]*)", re.IGNORECASE
-)
-_NUMBER = re.compile(r"\d[\d,.]*")
-_POST_LINK = re.compile(r"(?:[?&;](?:p|pid|comment)=|msg|post-?|/posts/|/comment/)\d+")
-_MOST_LINKS = 5000
+_LONGEST_CELL = 120
+_MOST_NUMBERS = 24
+# A parent of more links than this is a list itself, and not a part of a row.
+_MOST_LINKS_IN_CELL = 4
 
 
 @dataclass
-class Link:
-    url: str
-    anchors: list[Element] = field(default_factory=list)
-    # Changes when the thread or section gets a post. None if the row does not show that.
-    stamp: str | None = None
+class Row:
+    title: Anchor
+    element: Element
+    # The row's other links, such as those to its last post and its author.
+    others: list[Anchor] = field(default_factory=list)
 
-    @property
-    def is_headline(self) -> bool:
-        return any(map(_is_headline, self.anchors))
+    def numbers(self) -> dict[str, int]:
+        """Return the numbers in the row, by a checksum of the place where each stands."""
+        numbers: dict[str, int] = {}
+        seen: Counter[str] = Counter()
+        for column, cell in enumerate(self.element if self.element.tag == "tr" else [self.element]):
+            for element in cell.iter("*"):
+                inner = None if element is self.title.element else element.text
+                for text in (inner, None if element is cell else element.tail):
+                    if not text or text.isspace() or len(text.strip()) > _LONGEST_CELL:
+                        continue
+                    for digits, word in _NUMBER.findall(text):
+                        place = f"{column} {element.tag!s} {_first_class(element.get('class'))} {word}"
+                        seen[place] += 1
+                        name = f"{zlib.crc32(f'{place} {seen[place]}'.encode(errors='replace')) >> 12:x}"
+                        numbers[name] = int("".join(filter(str.isdecimal, digits)))
+        return dict(list(numbers.items())[-_MOST_NUMBERS:])
 
-    @property
-    def is_furniture(self) -> bool:
-        """Tell whether only menus, sidebars and footers link to it."""
-        return all(any(map(_is_furniture, anchor.iterancestors())) for anchor in self.anchors)
+    def marks(self) -> str:
+        """Return a digest of the row's links and exact times, which change with its last post."""
+        links = (f"{anchor.key}#{anchor.fragment}" for anchor in self.others)
+        return digest([*links, *(time.get("datetime", "") for time in self.element.iter("time"))])
 
+    def text(self) -> str:
+        title = self.title.text
+        return " ".join(text for text in map(str, self.element.itertext()) if text.strip() != title)
 
-@dataclass
-class Index:
-    # By `page_key`, in the page's order, without the index's own pages.
-    links: dict[str, Link]
-    next_page: str | None
-
-
-def read_index(tree: Element, url: str, vouched_for: Collection[str] = ()) -> Index:
-    """Read an index page. Links in `vouched_for` are kept even if they look like noise."""
-    base = next((resolve_url(url, element.get("href")) for element in tree.iter("base")), None) or url
-    own_key, own_number = addresses.page_key(addresses.first_page(url)), max(addresses.page_number(url), 1)
-    links: dict[str, Link] = {}
-    later_pages: dict[int, str] = {}
-    named_next = None
-    for anchor in tree.iter("a", "link"):
-        if anchor.tag == "link" and anchor.get("rel") != "next":
-            continue
-        address = on_origin_of(resolve_url(base, anchor.get("href")) or "", url)
-        if not address or len(links) >= _MOST_LINKS:
-            continue
-        first = addresses.first_page(address)
-        key = addresses.page_key(first)
-        if _says_next(anchor) and not addresses.topic_id(address) and address != url:
-            named_next = named_next or address
-        elif addresses.is_noise(first) and address not in vouched_for:
-            continue
-        elif key == own_key:
-            later_pages.setdefault(addresses.page_number(address), address)
-        else:
-            links.setdefault(key, Link(first)).anchors.append(anchor)
-    _stamp(links)
-    following = min((number for number in later_pages if number > own_number), default=None)
-    return Index(links, named_next or (later_pages[following] if following else None))
+    def shows_last_post(self, text: str) -> bool:
+        """Tell whether the row has a time of day and a link that may be those of the last post."""
+        kind = self.title.key.rstrip("0123456789")
+        links = [
+            anchor
+            for anchor in self.others
+            if not is_action(anchor.key) and (anchor.fragment or not anchor.key.startswith(kind))
+        ]
+        has_time = _CLOCK.search(text) or next(self.element.iter("time"), None) is not None
+        return any(
+            anchor.key[-1].isdigit() or (has_time and anchor.key != self.title.key) for anchor in links
+        )
 
 
-def _says_next(anchor: Element) -> bool:
-    words = "".join(anchor.itertext())
-    return "next" in anchor.get("rel", "").split() or bool(_NEXT_WORDS.fullmatch(words.strip()[:40]))
+def named_count(text: str) -> int | None:
+    """Return the number in words such as "12 comments"."""
+    counts = _NAMED_COUNT.findall(text)
+    return int(counts[0]) if len(counts) == 1 else None
 
 
-def _is_furniture(element: Element) -> bool:
-    names = "" if element.tag in ("body", "html") else f"{element.get('class')} {element.get('id')}"
-    is_named = _FURNITURE_NAME.search(names) and not any(True for _ in element.iter("main", "article"))
-    return element.tag in _FURNITURE or bool(is_named)
+class IndexLayout:
+    """Groups a page's links by their place in the markup. Links in the same place make a list."""
+
+    def __init__(self) -> None:
+        self._paths: dict[Element, tuple[int, bool]] = {}
+
+    def is_furniture(self, anchor: Anchor) -> bool:
+        """Tell whether a link is in a menu, a sidebar or a footer."""
+        return self._path(anchor.element)[1]
+
+    def rows(self, anchors: list[Anchor], own_key: str) -> list[Row]:
+        """Return the rows of the page's lists, those of the weightiest list first."""
+        lists: defaultdict[object, dict[str, Anchor]] = defaultdict(dict)
+        for anchor in anchors:
+            path, is_furniture = self._path(anchor.element)
+            if not is_furniture and anchor.key != own_key and anchor.text and not _is_pager(anchor):
+                lists[path, _place(anchor.element)].setdefault(anchor.key, anchor)
+        rows: dict[Element, Row] = {}
+        above_rows: set[Element] = set()
+        for members in sorted((list(each.values()) for each in lists.values()), key=_weight, reverse=True):
+            free = [each for each in members if rows.keys().isdisjoint(each.element.iterancestors())]
+            if not free or 2 * sum(is_action(each.key) for each in free) > len(free):
+                continue
+            owners = Counter(above for each in members for above in each.element.iterancestors())
+            found = [Row(each, _row_of(each, owners, above_rows, len(members) == 1)) for each in free]
+            is_wordy = sum(len(each.text) for each in free) >= 15 * len(free) and len(free) >= 3
+            for row in found:
+                is_title = not is_action(row.title.key) or len(row.title.text.split()) >= 3
+                if is_title and (row.element is not row.title.element or is_wordy):
+                    rows[row.element] = row
+                    above_rows.update(row.element.iterancestors())
+        for anchor in anchors:
+            home = next((rows[above] for above in anchor.element.iterancestors() if above in rows), None)
+            if home and anchor is not home.title:
+                home.others.append(anchor)
+        return list(rows.values())
+
+    def _path(self, element: Element) -> tuple[int, bool]:
+        """Return a hash of the tags above an element, and whether any of them is furniture."""
+        unknown = []
+        current: Element | None = element
+        while current is not None and current not in self._paths:
+            unknown.append(current)
+            current = current.getparent()
+        path, is_furniture = (0, False) if current is None else self._paths[current]
+        for each in reversed(unknown):
+            column = sum(1 for _ in each.itersiblings(preceding=True)) if each.tag == "td" else 0
+            path, is_furniture = hash((path, each.tag, column)), is_furniture or _is_furniture(each)
+            self._paths[each] = path, is_furniture
+        return path, is_furniture
 
 
-def _stamp(links: dict[str, Link]) -> None:
-    """Stamp each link from its row, the largest element that lists nothing else of its kind."""
-    kinds: defaultdict[str, list[Link]] = defaultdict(list)
-    for key, link in links.items():
-        kinds[key.partition(" ")[0] if " " in key else "page"].append(link)
-    for kind, group in kinds.items():
-        owners: defaultdict[Element, set[str]] = defaultdict(set)
-        for link in group:
-            # An article's teaser also links its author and tags, so only headlines tell rows apart.
-            for anchor in link.anchors if kind != "page" else filter(_is_headline, link.anchors):
-                for ancestor in anchor.iterancestors():
-                    owners[ancestor].add(link.url)
-        for link in group:
-            rows = (_row(anchor, owners, link.url) for anchor in link.anchors)
-            signs = sorted({sign for row in dict.fromkeys(rows) for sign in _signs(row)})
-            link.stamp = digest(signs) if signs else None
+def _place(link: Element) -> tuple[str, str, int]:
+    """Return the classes of a link and its parent, and which of a few links in that parent it is."""
+    if (parent := link.getparent()) is None:
+        return "", "", 0
+    siblings = list(islice(parent.iterchildren("a"), _MOST_LINKS_IN_CELL + 1))
+    labelled = [each for each in siblings if each is link or (each.text or "").strip()]
+    ordinal = labelled.index(link) if len(siblings) <= _MOST_LINKS_IN_CELL and link in labelled else 0
+    return _first_class(link.get("class")), _first_class(parent.get("class")), ordinal
 
 
-def _is_headline(anchor: Element) -> bool:
-    return any(True for _ in anchor.iterancestors("h1", "h2", "h3", "h4")) or any(
-        True for _ in anchor.iter("h1", "h2", "h3", "h4")
-    )
+def _is_pager(anchor: Anchor) -> bool:
+    """A title may begin with "Next" or "More", but then it has more words."""
+    return anchor.turn is not None and len(anchor.text.split()) <= 3 and not _is_heading(anchor.element)
 
 
-def _row(anchor: Element, owners: dict[Element, set[str]], url: str) -> Element:
-    row = anchor
-    for ancestor in anchor.iterancestors():
-        if owners.get(ancestor) != {url} or ancestor.tag in ("body", "main", "table", "tbody"):
+def _row_of(anchor: Anchor, owners: Counter[Element], above_rows: set[Element], is_alone: bool) -> Element:
+    """Return the largest element that holds no other link of the list, and no row of another list."""
+    row = anchor.element
+    for above in anchor.element.iterancestors():
+        if owners[above] > 1 or above in above_rows or above.tag in _LARGEST_ROWS:
             break
-        row = ancestor
+        row = above
+        if is_alone and row.tag in ("tr", "li", "article"):
+            return row
+    if is_alone:
+        return next(anchor.element.iterancestors(*_HEADINGS), anchor.element)
     return row
 
 
-def _signs(row: Element) -> Iterable[str]:
-    """Yield counts of replies, exact times and links to the last post, but not views or "3 hours ago"."""
-    for element in row.iter("*"):
-        if moment := element.get("datetime"):
-            yield moment
-        elif post := _POST_LINK.search(clean_url(element.get("href", ""), keep_fragment=True)):
-            yield post[0]
-        elif _COUNT_NAME.search(element.get("class", "")):
-            yield from _NUMBER.findall("".join(element.itertext()))[:1]
-    text = " ".join(map(str, row.itertext()))
-    yield from (before or after for before, after in _COUNT_WORDS.findall(text)[:1])
+def _weight(members: list[Anchor]) -> float:
+    """Say how much a list's links look like titles, as against dates, authors and links to last posts."""
+    element = members[0].element
+    near = [element, *list(element.iterancestors())[:3]]
+    weight = float(sum(min(sum(map(str.isalpha, each.text[:60])), 30) for each in members))
+    if _is_heading(element) or any(_TITLE_NAME.search(each.get("class", "")) for each in near[:2]):
+        weight *= 3
+    if members[0].fragment or any(_ASIDE_NAME.search(each.get("class", "")) for each in near):
+        weight /= 4
+    return weight
+
+
+def _is_heading(element: Element) -> bool:
+    return any(True for _ in element.iterancestors(*_HEADINGS)) or any(True for _ in element.iter(*_HEADINGS))
+
+
+def _is_furniture(element: Element) -> bool:
+    if element.tag in _FURNITURE_TAGS:
+        # A teaser's own footer holds its link to the comments.
+        return not any(True for _ in element.iterancestors("article"))
+    if element.tag not in ("div", "ul", "section", "header", "td"):
+        return False
+    if not _FURNITURE_NAME.search(f"{element.get('class')} {element.get('id')}"):
+        return False
+    # Wrappers of the whole page are named for the sidebar that they have.
+    links = sum(1 for _ in element.iter("a"))
+    is_wrapper = links > 10 and 3 * links > 2 * sum(1 for _ in element.getroottree().iter("a"))
+    return not is_wrapper and not any(True for _ in element.iter("main", "article"))
+
+
+@lru_cache(1024)
+def _first_class(names: str | None) -> str:
+    return re.sub(r"\d", "", (names or "").strip().partition(" ")[0])
 
 
 def digest(parts: Iterable[str]) -> str:

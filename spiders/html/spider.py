@@ -1,204 +1,215 @@
-"""Crawl any site through its pages: every platform and profile that the parsers know, and unknown ones."""
+"""Crawl any site through its pages, and learn which of its links lead to threads on the way."""
 
 import re
 from collections import Counter
 from collections.abc import AsyncIterator
-from datetime import UTC, datetime
 from http import HTTPStatus
-from urllib.parse import urlsplit
 
-from scrapy.http import Response, TextResponse
+from scrapy.http import Response
 
 from replytree.ledger import Lead
 from replytree.outcomes import Outcome
-from replytree.parsers.page import ParsedPage, read_page
-from replytree.parsers.profiles import load_profile, platform_names
-from replytree.parsers.urls import clean_url, site_of
-from replytree.spiders.ai_optout import page_refuses_training
 from replytree.spiders.base import SiteSpider
-from replytree.spiders.client import TransientError
-from replytree.spiders.errors import THREAD_ERRORS, FetchError, Gone, StopSite
-from replytree.spiders.html import addresses
+from replytree.spiders.errors import THREAD_ERRORS, FetchError, StopSite
+from replytree.spiders.html.accounting import Accounting
+from replytree.spiders.html.addresses import folder_of, is_under, lead_to, page_key
 from replytree.spiders.html.comment_feed import commented_posts
-from replytree.spiders.html.discovery import Discovery, lead_to
+from replytree.spiders.html.discovery import Discovery
 from replytree.spiders.html.feeds import FeedFetcher, read_feed
-from replytree.spiders.html.thread_pages import read_thread
-from replytree.spiders.items import ThreadItem
-from replytree.spiders.truncation import is_closed, is_unclosed_html
-from replytree.spiders.wordpress.pages import WordPressPage, is_wordpress
+from replytree.spiders.html.link_queue import Role
+from replytree.spiders.html.pages import PageFetcher
+from replytree.spiders.html.sitemaps import Sitemaps
+from replytree.spiders.html.visits import PageVisitor, validators_of
+from replytree.spiders.items import Problem, ThreadItem
+from replytree.spiders.wordpress_page import WordPressPage, is_wordpress
 
-# A run ends after this many new pages in a row that are no readable threads. The next one goes on.
-MOST_EMPTY_PAGES = 200
-_PASSWORD_FORM = re.compile(rb"<form[^<>]+action=postpass")
-_VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
+# A run ends after this many new threads in a row whose comments cannot be read. The next one goes on.
+MOST_UNREADABLE_THREADS = 200
+_UNREADABLE = (Outcome.SCRIPT_LOADED, Outcome.UNKNOWN_MARKUP)
 
 
 class HtmlSpider(SiteSpider):
     name = "html"
+    # Set where another spider reads the site's blog, and this one only its forum.
+    is_beside_blog = False
 
     async def prepare(self) -> None:
-        self._profile = load_profile(self.options.profile) if self.options.profile else None
-        self._platform = self.options.platform if self.options.platform in platform_names() else None
-        self._closes_pages = is_closed(self.start_page)
-        self._feeds = FeedFetcher(self.client)
-        self._empty_pages: Counter[Outcome] = Counter()
-        self.blog = WordPressPage.of(self.start_page) if is_wordpress(self.start_page) else None
+        is_blog = is_wordpress(self.start_page) and not self.is_beside_blog
+        self.blog = WordPressPage.of(self.start_page) if is_blog else None
         if self.blog:
             self.client.site = self.blog.site
-        self._start = self._read_page(self.start_page)
-        if self._start.thread.outcome is Outcome.BLOCKED:
+        self._pages = PageFetcher(self)
+        self._start = start = self._pages.parse(self.start_page)
+        if start.thread.outcome is Outcome.BLOCKED:
             raise StopSite(f"{self.url} shows a challenge or a login form")
-        self._start_lead = lead_to(self.start_page.url)
-        self._discovery = Discovery(self, self.blog, self._feeds)
+        if start.thread.outcome is Outcome.UNDECODABLE:
+            raise StopSite(self.url, Outcome.UNDECODABLE)
+        if "patterns" not in self.cursor and not self.is_beside_blog:
+            # Version 0.1.0 named leads by hand-written patterns.
+            self.frontier.rekey_threads(page_key)
+            self.cursor.pop("start_links", None)
+        self._is_one_thread = self._starts_at_thread()
+        self._discovery = Discovery(
+            self, start, None if self._is_one_thread else self._folder(), is_blog=is_blog
+        )
+        self._accounting = Accounting(self.frontier, self.cursor, self._discovery)
+        self._visitor = PageVisitor(self, self._pages, self._discovery, self._accounting, start, self.blog)
+        self._visitor.skips_blog_posts = self.is_beside_blog
+        self._feeds = FeedFetcher(self.client)
+        self._sitemaps = Sitemaps(self, self._discovery, self._feeds, is_blog=is_blog)
+        self._unreadable: Counter[Outcome] = Counter()
+        self._is_start_unread = False
 
     @property
-    def _zone(self) -> str | None:
-        return self.options.timezone or None
+    def _is_front_page(self) -> bool:
+        if self.is_beside_blog:
+            return False
+        return self.blog.is_whole_site if self.blog else "/" in (self._start.key, page_key(self.url))
+
+    def _folder(self) -> str | None:
+        if self.blog:
+            return folder_of(self.blog.home) if self.blog.is_whole_site else None
+        return "" if self._is_front_page else folder_of(self._start.url)
+
+    def _starts_at_thread(self) -> bool:
+        """Tell a thread from a section's page, which may pass for one but leads to pages below itself."""
+        start = self._start
+        if self._is_front_page or self.is_beside_blog:
+            return False
+        if (known := self.frontier.get(start.key)) and known.comments and self.cursor.get("is_one_thread"):
+            return True
+        if self.blog:
+            return self.blog.post_id is not None
+        if not start.parsed.is_thread or start.own_id:
+            return start.parsed.is_thread
+        if start.posts_are_rows():
+            return False
+        folder = folder_of(start.url)
+        below = {anchor.key.partition("?")[0] for anchor in start.anchors if is_under(anchor.key, folder)}
+        # A thread's own pages and posts differ only in a number.
+        return len({re.sub(r"\d+", "", key) for key in below} if start.has_posts else below) <= 3
 
     async def changes(self) -> AsyncIterator[Lead]:
-        # Labels can be changed in place, but times have to be read again.
-        if self.cursor.get("timezone") != self._zone:
+        start, discovery = self._start, self._discovery
+        # Labels can be changed in place, but times and texts have to be read again.
+        if self.cursor.get("timezone") != self._pages.settings:
             self.frontier.want_all()
-            self.cursor["timezone"] = self._zone
-        is_front_page = self.blog.is_whole_site if self.blog else self._start_lead.key == "/"
-        has_posts = self._start.is_thread and self._start.thread.comments
-        if has_posts or (self._start.is_thread and not is_front_page and self._is_surely_one_thread()):
-            yield self._start_lead
-            if not is_front_page:
-                return
-        elif self._start.thread.outcome is Outcome.SCRIPT_LOADED and not self._start.tree.xpath("//a[@href]"):
+            self.cursor["timezone"] = self._pages.settings
+        self.cursor["is_one_thread"] = self._is_one_thread
+        if self._is_one_thread:
+            yield lead_to(start.url)
+            return
+        if start.thread.outcome is Outcome.SCRIPT_LOADED and not start.anchors and not self.options.browser:
             raise StopSite(f"{self.url} is built by a script, and links to nothing", Outcome.SCRIPT_LOADED)
+        self._is_start_unread = bool(start.thread.comments) and not start.posts_are_rows()
         if self.blog:
             for lead in await commented_posts(self, self.blog, self._feeds):
                 yield lead
-        await self._discovery.explore_start_page(self._start)
+        is_mapped = not self.is_beside_blog and await self._sitemaps.read_all(start)
+        # WordPress's index of sitemaps names every post.
+        self._visitor.is_blog_mapped = bool(self.blog and is_mapped)
+        self._check_start_page()
+        discovery.read_index(
+            Lead(start.key, start.url, visited=discovery.is_rerun),
+            start,
+            turns_pages=not self._visitor.is_blog_mapped,
+        )
+        if self.blog and self.blog.is_whole_site and self.blog.forum:
+            discovery.offer(lead_to(self.blog.forum), Role.OTHER)
+        self.cursor["start_links"] = len(start.anchors) + bool(self.blog)
+        if discovery.is_rerun:
+            discovery.updates.watch_indexes()
+            if not self.blog:
+                discovery.updates.watch_threads()
         if self._feeds.error:
             raise self._feeds.error
 
-    def _is_surely_one_thread(self) -> bool:
-        """Tell an article from a section's page, which leads to pages below itself."""
-        if self.blog or addresses.topic_id(self.start_page.url):
-            return not self.blog or self.blog.post_id is not None
-        links = (self.start_page.urljoin(anchor.get("href", "")) for anchor in self._start.tree.iter("a"))
-        folder = urlsplit(self.start_page.url).path.rstrip("/") + "/"
-        below = {
-            path for link in links if (path := urlsplit(link).path).startswith(folder) and path != folder
+    def _check_start_page(self) -> None:
+        """A notice of maintenance, or a parked domain, links to none of the pages that have yielded."""
+        start, patterns = self._start, self._discovery.patterns
+        if (
+            self.blog
+            or start.thread.comments
+            or not (self.cursor.get("start_links") and patterns.any_threads())
+        ):
+            return
+        stats = (patterns.stats(patterns.pattern_of(anchor.key)) for anchor in start.anchors)
+        if not any(each.hits or each.stray_hits for each in stats):
+            raise FetchError(f"{start.url} no longer leads to any thread or index", Outcome.MARKUP_DRIFT)
+
+    def queue_more(self) -> bool:
+        return self._discovery.queue.release()
+
+    def second_looks(self) -> list[Lead]:
+        leads = self._accounting.settled(self._pages.evidence)
+        for lead in leads:
+            lead.notes["is_reread"] = True
+        # The start page comes last, when its lists and excerpts can be told from comments of its own.
+        if self._is_start_unread and not self._start_posts_are_rows():
+            self.frontier.want(lead_to(self._start.url))
+        self._pages.save_evidence()
+        return leads
+
+    def _start_posts_are_rows(self) -> bool:
+        start, patterns = self._start, self._discovery.patterns
+        keys = {
+            anchor.key for anchor in start.anchors if anchor.key != start.key and start.is_in_post(anchor)
         }
-        return len(below) < 3
+        finds = sum(patterns.stats(patterns.pattern_of(key)).hits > 0 for key in keys)
+        return 2 * finds >= len(start.thread.comments)
+
+    def final_problem(self) -> Problem | None:
+        if shortfall := self._accounting.shortfalls.problem():
+            return shortfall
+        if self._is_one_thread or self._visitor.threads_read or self._discovery.patterns.any_threads():
+            return None
+        if self.is_beside_blog and self._start.parsed.kind != "index":
+            return None
+        if (
+            not self.is_beside_blog
+            and any(True for _ in self.frontier.stored())
+            and not self._discovery.is_rerun
+            and self._start.anchors
+        ):
+            return None
+        if error := self._accounting.first_failure:
+            return Problem(error.outcome, f"no thread or article could be read; {error}")
+        outcome = self._start.thread.outcome
+        detail = f"{self._start.url} leads to no page that reads as a thread or an article"
+        return Problem(outcome if outcome is Outcome.SCRIPT_LOADED else Outcome.UNKNOWN_MARKUP, detail)
 
     async def visit(self, leads: list[Lead]) -> AsyncIterator[ThreadItem]:
         for lead in leads:
-            read = self._visit_sitemap if "sitemap_depth" in lead.notes else self._visit_page
             try:
-                visit = await read(lead)
+                is_sitemap = "sitemap_depth" in lead.notes
+                item = await (self._visit_sitemap(lead) if is_sitemap else self._visitor.visit(lead))
+            except (LookupError, ValueError, ArithmeticError) as error:
+                # Any markup can be parsed, so these are no sign of what the site has sent.
+                item = ThreadItem(lead, problem=Problem.internal(error, lead.url or lead.key))
             except THREAD_ERRORS as error:
-                visit = ThreadItem.failed(lead, error)
-            yield visit
-            self._stop_after_empty_pages(visit)
+                item = ThreadItem.failed(lead, error)
+            item.is_reread = lead.notes.pop("is_reread", False)
+            yield item
+            self._stop_if_unreadable(item)
 
     async def _visit_sitemap(self, lead: Lead) -> ThreadItem:
         def read(response: Response) -> ThreadItem:
             if response.status == HTTPStatus.NOT_MODIFIED:
                 return ThreadItem(lead, is_unchanged=True)
-            self._discovery.note_sitemap(lead, read_feed(response))
-            lead.notes["validators"] = _validators_of(response)
+            self._sitemaps.note(lead, read_feed(response))
+            lead.notes["validators"] = validators_of(response)
             return ThreadItem(lead)
 
-        return await self.client.fetch(lead.url or "", read, headers=self._conditions(lead), accept=[304])
+        conditions = {} if self.options.refresh else lead.notes.get("validators", {})
+        return await self.client.fetch(lead.url or "", read, headers=conditions, accept=[304])
 
-    async def _visit_page(self, lead: Lead) -> ThreadItem:
-        if lead.notes.get("timezone") != self._zone:
-            lead.notes.update(timezone=self._zone, validators={}, tail=None)
-        if lead.key == self._start_lead.key:
-            response = self.start_page
-        else:
-            response = await self._fetch_whole(lead.url or "", self._conditions(lead))
-            if response.status == HTTPStatus.NOT_MODIFIED:
-                return ThreadItem(lead, is_unchanged=True)
-            if not isinstance(response, TextResponse) and not self._is_known_kind(lead):
-                return ThreadItem(lead)
-        page = self._read_page(response)
-        # The first page's validators say nothing of the others.
-        lead.notes["validators"] = {} if page.other_pages else _validators_of(response)
-        if page.thread.outcome is Outcome.BLOCKED:
-            raise FetchError(f"{response.url} shows a challenge or a login form", Outcome.BLOCKED)
-        if self.blog and _PASSWORD_FORM.search(response.body) and page.is_thread and not page.thread.comments:
-            raise Gone(f"{response.url} is not public")
-        is_index = lead.notes.get("listing") or lead.notes.get("is_section")
-        if page.is_thread and not is_index and not self._is_sent_elsewhere(lead, response):
-            url = clean_url(response.url)
-            visit = await read_thread(lead, page, url, self._fetch_page, whole=self.options.refresh)
-            return self._named(visit, response)
-        may_explore = self._discovery.may_explore(lead, response.url)
-        found = may_explore and self._discovery.note_index(lead, page, clean_url(response.url))
-        is_foreign = not is_wordpress(response) if self.blog else page.thread.platform == "generic"
-        if is_foreign and not found and self._is_known_kind(lead):
-            raise FetchError(f"{response.url} is not the kind of page expected", Outcome.UNKNOWN_MARKUP)
-        return ThreadItem(lead)
-
-    def _is_known_kind(self, lead: Lead) -> bool:
-        """Tell whether a lead is a forum's topic or section, or a post that a blog lists as its own."""
-        if self.blog:
-            return "hops" not in lead.notes
-        return self._discovery.is_forum and lead.key.startswith(("topic ", "section "))
-
-    def _is_sent_elsewhere(self, lead: Lead, response: Response) -> bool:
-        """Tell whether the site answered a missing page with its front page."""
-        return lead.key != self._start_lead.key and lead_to(response.url).key in ("/", self._start_lead.key)
-
-    def _named(self, visit: ThreadItem, response: Response) -> ThreadItem:
-        if thread := visit.thread:
-            thread.training_refused |= page_refuses_training(response)
-            # A page need not name its blog's folder, where the response's headers have.
-            is_own = self.blog and addresses.is_under(response.url, self.blog.home)
-            if self.blog and is_own and thread.site == site_of(self.blog.home):
-                thread.thread_id = self.blog.site + thread.thread_id.removeprefix(thread.site)
-                thread.site = self.blog.site
-        return visit
-
-    async def _fetch_page(self, url: str) -> ParsedPage:
-        if url == clean_url(self.start_page.url):
-            return self._read_page(self.start_page)
-        return self._read_page(await self._fetch_whole(url, {}))
-
-    async def _fetch_whole(self, url: str, conditions: dict[str, str]) -> Response:
-        def check(response: Response) -> Response:
-            if response.status < 300 and self._closes_pages and is_unclosed_html(response):
-                raise TransientError(f"{url} is cut short")
-            return response
-
-        return await self.client.fetch(url, check, headers=conditions, accept=[304] if conditions else ())
-
-    def _conditions(self, lead: Lead) -> dict[str, str]:
-        conditions: dict[str, str] = {} if self.options.refresh else lead.notes.get("validators", {})
-        return conditions
-
-    def _read_page(self, response: Response) -> ParsedPage:
-        if not isinstance(response, TextResponse):
-            raise FetchError(f"{response.url} is not a web page", Outcome.UNKNOWN_MARKUP)
-        return read_page(
-            response.body.decode(self.options.encoding, "replace")
-            if self.options.encoding
-            else response.text,
-            clean_url(response.url),
-            fetched_at=datetime.now(UTC),
-            timezone=self._zone,
-            profile=self._profile,
-            platform=self._platform,
-        )
-
-    def _stop_after_empty_pages(self, visit: ThreadItem) -> None:
-        outcome = visit.thread.outcome if visit.thread else Outcome.UNKNOWN_MARKUP
-        if visit.thread and outcome not in (Outcome.SCRIPT_LOADED, Outcome.UNKNOWN_MARKUP):
-            self._empty_pages.clear()
-        elif not (visit.lead.visited or visit.is_too_old or "sitemap_depth" in visit.lead.notes):
-            self._empty_pages[outcome if visit.thread else Outcome.NO_COMMENTS] += 1
-        if self._empty_pages.total() >= MOST_EMPTY_PAGES:
+    def _stop_if_unreadable(self, item: ThreadItem) -> None:
+        if item.thread and item.thread.outcome not in _UNREADABLE:
+            self._unreadable.clear()
+        elif item.thread and not item.lead.visited:
+            self._unreadable[item.thread.outcome] += 1
+        if self._unreadable.total() >= MOST_UNREADABLE_THREADS:
             raise StopSite(
-                f"{MOST_EMPTY_PAGES} pages in a row gave no comments", self._empty_pages.most_common()[0][0]
+                f"{MOST_UNREADABLE_THREADS} pages in a row gave no comments",
+                self._unreadable.most_common()[0][0],
             )
-
-
-def _validators_of(response: Response) -> dict[str, str]:
-    values = {condition: response.headers.get(name) for name, condition in _VALIDATORS.items()}
-    return {condition: value.decode("latin-1") for condition, value in values.items() if value}

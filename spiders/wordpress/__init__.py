@@ -1,5 +1,5 @@
-"""Crawl WordPress's REST API, on a blog's own host and on WordPress.com."""
+"""Crawl a WordPress blog through its REST API."""
 
-from replytree.spiders.wordpress.spider import WordPressComSpider, WordPressSpider
+from replytree.spiders.wordpress.spider import WordPressSpider
 
-__all__ = ["WordPressComSpider", "WordPressSpider"]
+__all__ = ["WordPressSpider"]

@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from datetime import timedelta
-from urllib.parse import urlsplit
 
 from scrapy.http import Response
 
@@ -17,15 +16,18 @@ from replytree.parsers.page import ParsedPage, read_page
 from replytree.records import Post, Thread
 from replytree.spiders.base import Listing, SiteSpider
 from replytree.spiders.errors import THREAD_ERRORS, FetchError, Gone, NotServed
-from replytree.spiders.items import ThreadItem
+from replytree.spiders.html import HtmlSpider
+from replytree.spiders.items import Problem, ThreadItem
 from replytree.spiders.wordpress.changes import changed_posts, summary_of
-from replytree.spiders.wordpress.pages import WordPressPage, is_wordpress
+from replytree.spiders.wordpress.forum import forum_spider
 from replytree.spiders.wordpress.rest import CLOSED, PER_PAGE, RestApi, UnsortedListingError
+from replytree.spiders.wordpress_page import WordPressPage, is_wordpress
 
 
 class WordPressSpider(SiteSpider):
     name = "wordpress"
     batch_size = PER_PAGE
+    _forum: HtmlSpider | None = None
 
     @classmethod
     def claims_page(cls, response: Response) -> bool:
@@ -80,10 +82,25 @@ class WordPressSpider(SiteSpider):
             yield Lead(self._page.post_id, self.url)
             return
         if summary := self.cursor.get("summary"):
-            for post_id in await changed_posts(self._api, self._latest, summary, self.frontier.stored()):
+            posts = (lead for lead in self.frontier.stored() if lead.key.isdecimal())
+            for post_id in await changed_posts(self._api, self._latest, summary, posts):
                 if self._page.is_whole_site or self.frontier.get(post_id):
                     yield Lead(post_id)
         self.cursor["summary"] = summary_of(self._latest)
+        if self._page.is_whole_site and (forum := await forum_spider(self, self._page)):
+            # The API's count is of the blog alone.
+            self._forum, self.site_comments = forum, None
+            async for lead in forum.changes():
+                yield lead
+
+    def queue_more(self) -> bool:
+        return self._forum is not None and self._forum.queue_more()
+
+    def second_looks(self) -> list[Lead]:
+        return self._forum.second_looks() if self._forum else []
+
+    def final_problem(self) -> Problem | None:
+        return self._forum.final_problem() if self._forum else None
 
     def listings(self) -> list[str]:
         routes = (
@@ -114,6 +131,14 @@ class WordPressSpider(SiteSpider):
         )
 
     async def visit(self, leads: list[Lead]) -> AsyncIterator[ThreadItem]:
+        if posts := [lead for lead in leads if lead.key.isdecimal()]:
+            async for item in self._visit_posts(posts):
+                yield item
+        if self._forum:
+            async for item in self._forum.visit([lead for lead in leads if not lead.key.isdecimal()]):
+                yield item
+
+    async def _visit_posts(self, leads: list[Lead]) -> AsyncIterator[ThreadItem]:
         """Halve a group that fails, so that one bad post costs only itself."""
         unread = {lead.key: lead for lead in leads}
         try:
@@ -126,7 +151,7 @@ class WordPressSpider(SiteSpider):
                 return
             rest = leads if isinstance(error, UnsortedListingError) else list(unread.values())
             for half in filter(None, (rest[: len(rest) // 2], rest[len(rest) // 2 :])):
-                async for visit in self.visit(half):
+                async for visit in self._visit_posts(half):
                     yield visit
 
     async def _read_group(self, leads: dict[str, Lead]) -> AsyncIterator[ThreadItem]:
@@ -162,21 +187,6 @@ class WordPressSpider(SiteSpider):
         if self._is_flat and all(comment.parent_id == root.post_id for comment in comments):
             unlabel(thread)
         return thread
-
-
-class WordPressComSpider(WordPressSpider):
-    """Crawls the blogs that WordPress.com hosts, whose API is on WordPress.com's own host."""
-
-    name = "wordpress-com"
-    api_url = "https://public-api.wordpress.com"
-
-    @classmethod
-    def claims_page(cls, response: Response) -> bool:
-        is_hosted = b'content="WordPress.com"' in response.body
-        return is_hosted and WordPressPage.of(response).api is None
-
-    def api_root(self) -> str:
-        return f"{self.api_url}/wp/v2/sites/{urlsplit(self.start_page.url).hostname}/"
 
 
 def _lead(post: Json) -> Lead:

@@ -7,7 +7,7 @@ import pytest
 
 import replytree
 from support.blog import Blog
-from support.crawls import contents, crawl, make_everything_due, serve_all
+from support.crawls import contents, crawl, serve_all
 from support.forum import Forum
 from support.mock_server import Reply, serve
 
@@ -114,12 +114,9 @@ def test_an_unknown_site_is_found_through_sitemaps_feeds_and_indexes(tmp_path):
         assert first.requests < 20
         assert not {"/login", "/photo.jpg"} & set(server.paths)
         (second,) = crawl([server], tmp_path)
-        assert not [path for path in server.paths if "story" in path]
-        assert (second.threads, other.calls) == (5, [])
-        make_everything_due(tmp_path)
-        (third,) = crawl([server], tmp_path)
+    # No row counts these stories' comments, so each is asked whether it has changed.
     assert sum("If-None-Match" in call.headers for call in server.calls) == 5
-    assert (third.outcome, third.threads_read, third.comments) == ("ok", 0, 15)
+    assert (second.outcome, second.threads_read, second.comments, other.calls) == ("ok", 0, 15, [])
 
 
 def test_an_overflowing_comment_feed_makes_the_counts_be_checked(tmp_path):

@@ -14,7 +14,7 @@ def test_a_rerun_finds_old_deletions_and_late_approvals_by_the_counts(tmp_path):
     held_back = approving.comments.pop(9)
     with serve_all(deleting, approving) as servers:
         crawl(servers, tmp_path / "dataset")
-        assert [site.requests for site in crawl(servers, tmp_path / "dataset")] == [5, 5]
+        assert [site.requests for site in crawl(servers, tmp_path / "dataset")] == [6, 6]
         del deleting.comments[3]
         approving.comments[9] = held_back
         for _ in range(120):
@@ -49,18 +49,6 @@ def test_listings_that_misbehave_lose_no_comment(tmp_path):
     ) as servers:
         sites = crawl(servers, tmp_path)
     assert [(site.outcome, site.comments) for site in sites] == [("ok", 280)] * 3 + [("incomplete", 210)]
-
-
-def test_a_blog_on_wordpress_com_is_read_from_its_api_host(tmp_path):
-    blog = Blog.of(2)
-
-    def api(call):
-        return blog(replace(call, target=call.target.replace("/wp/v2/sites/127.0.0.1/", "/wp-json/wp/v2/")))
-
-    home = '<html><meta name="generator" content="WordPress.com" /><body class="home"></body></html>'
-    with serve({"/": home}) as site, serve(api) as api_host:
-        (report,) = crawl([site], tmp_path, api_url=api_host.url)
-    assert (report.platform, report.comments, site.paths) == ("wordpress-com", 8, ["/robots.txt", "/"])
 
 
 def test_blogs_in_two_folders_of_one_host_keep_their_own_threads(tmp_path):

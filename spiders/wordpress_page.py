@@ -14,6 +14,7 @@ from replytree.spiders.origins import on_origin_of
 _API_RELATION = "https://api.w.org/"
 _SIGNS = re.compile(rb"""content=["']WordPress|/wp-(?:content|includes)/|wp-comments-post\.php""")
 _FORUM = re.compile(rb"<body[^>]+\bbbpress\b")
+_BLOG_POST = re.compile(rb"<body[^>]+\bsingle-post\b")
 _LINK_HEADER = re.compile(r"<([^>]*)>([^<]*)")
 _RESOURCE = re.compile(r"/wp/v2/(?:sites/[^/]+/)?([\w-]+)/(\d+)")
 _POST_CLASS = re.compile(r"\b(?:postid|page-id)-(\d+)\b")
@@ -26,6 +27,10 @@ def is_wordpress(response: Response) -> bool:
     if _FORUM.search(response.body):
         return False
     return _API_RELATION in _link_header(response) or _SIGNS.search(response.body) is not None
+
+
+def is_blog_post(response: Response) -> bool:
+    return _BLOG_POST.search(response.body) is not None
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,8 @@ class WordPressPage:
     subject: tuple[str, str] | None
     body_classes: frozenset[str]
     language: str | None
+    # Where bbPress lists its forums, if the page loads that plugin.
+    forum: str | None
 
     @classmethod
     def of(cls, response: Response) -> Self:
@@ -62,9 +69,9 @@ class WordPressPage:
         home = re.split(r"(?:index\.php/?)?(?:wp-json|comments/feed|\?)", api or comment_feed or "")[0]
         home = home if home.endswith("/") else response.urljoin("/")
         language = "".join(_select(response, "html::attr(lang)")).partition("-")[0].lower() or None
-        return cls(
-            response.url, home, api, post_feed, comment_feed, subject, frozenset(classes.split()), language
-        )
+        forum = f"{home}?post_type=forum" if b"/plugins/bbpress/" in response.body else None
+        body_classes = frozenset(classes.split())
+        return cls(response.url, home, api, post_feed, comment_feed, subject, body_classes, language, forum)
 
     @property
     def site(self) -> str:

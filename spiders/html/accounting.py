@@ -1,0 +1,113 @@
+"""Keep track of pages that must be looked at again once more is known of the site.
+
+Early in a crawl it is not yet known whether a page that gave nothing should have given a thread, which number
+in its row counts its comments, or whether its dates put the day first.
+"""
+
+from typing import Any
+
+from scrapy.http import Response
+
+from replytree.ledger import Frontier, Lead
+from replytree.parsers.site_evidence import SiteEvidence
+from replytree.spiders.errors import FetchError
+from replytree.spiders.html.discovery import Discovery
+from replytree.spiders.html.link_queue import Role, role_of
+from replytree.spiders.html.pages import FetchedPage
+from replytree.spiders.html.row_counts import RowFacts
+from replytree.spiders.html.shortfalls import Shortfalls
+
+_MOST_DOUBTS = 2000
+_MOST_BYTES_KEPT = 32 * 2**20
+# A page with fewer links than this has none of the site's menus, as a notice of maintenance has none.
+_FEWEST_LINKS = 2
+
+
+class Accounting:
+    def __init__(self, frontier: Frontier, cursor: dict[str, Any], discovery: Discovery) -> None:
+        self._frontier, self._discovery = frontier, discovery
+        # For each lead, the reasons for another look.
+        self._doubts: dict[str, dict[str, Any]] = cursor.setdefault("doubts", {})
+        self.shortfalls = Shortfalls(cursor.setdefault("shortfalls", {}))
+        self._responses: dict[str, dict[str, Response]] = {}
+        self._bytes_kept = 0
+        # The first failure of a link that was only being tried out.
+        self.first_failure: FetchError | None = None
+
+    def is_loss(self, lead: Lead, error: FetchError) -> bool:
+        """Tell whether a failed page is known to matter. If not, it is retried should that become known."""
+        role, stats = role_of(lead), self._discovery.stats_of(lead)
+        is_expected = stats.hits > 0 if role.is_listed else stats.stray_hits > 0
+        if lead.thread_id or "role" not in lead.notes or lead.notes.get("is_sure") or "lists" in lead.notes:
+            return True
+        if is_expected or (error.is_outage and (role is not Role.OTHER or stats.hits)):
+            return True
+        self.first_failure = self.first_failure or error
+        if role.is_listed:
+            self._doubt(lead, [], failed=True)
+        return False
+
+    def should_be_thread(self, lead: Lead, page: FetchedPage, row: RowFacts | None) -> bool:
+        """Tell whether a page that gave nothing is known to hold a thread or an index."""
+        role, stats = role_of(lead), self._discovery.stats_of(lead)
+        if not role.is_listed:
+            return False
+        is_bare = len(page.anchors) < _FEWEST_LINKS and page.parsed.kind == "other"
+        is_counted = bool(row and (row["named_count"] or self._discovery.counts.count_in(row)))
+        if is_counted or (is_bare and (stats.hits or lead.notes.get("is_sure"))):
+            return True
+        if role is Role.TITLE and stats.is_thread:
+            return True
+        if role is Role.TITLE or is_bare:
+            self._doubt(lead, [page], is_bare=is_bare, row=row, comments=0, pending=page.parsed.pending)
+        return False
+
+    def note_thread(self, lead: Lead, pages: list[FetchedPage], row: RowFacts | None, comments: int) -> None:
+        """Learn from a thread's row, and note what about the thread is still open."""
+        counts = self._discovery.counts
+        pending = sorted({doubt for page in pages for doubt in page.parsed.pending})
+        is_unchecked = (
+            row is not None
+            and counts.count_in(row) is None
+            and any(number > comments for number in row["numbers"].values())
+        )
+        if row:
+            counts.learn(row, comments)
+        if pending or (is_unchecked and len(self._doubts) < _MOST_DOUBTS // 10):
+            self._doubt(lead, pages, pending=pending, row=row if is_unchecked else None, comments=comments)
+
+    def settled(self, evidence: SiteEvidence) -> list[Lead]:
+        """Return the leads whose doubts the crawl has settled against them."""
+        leads = []
+        for key, doubt in list(self._doubts.items()):
+            lead = self._frontier.get(key)
+            if lead and self._needs_another_look(lead, doubt, evidence):
+                if doubt.get("row"):
+                    lead.notes["row_to_check"] = doubt["row"]
+                leads.append(lead)
+            elif lead and doubt.get("pending"):
+                continue
+            del self._doubts[key]
+        return leads
+
+    def take_responses(self, lead: Lead) -> dict[str, Response]:
+        """Return the pages that were kept for another look at a lead, by key."""
+        return self._responses.pop(lead.key, {})
+
+    def _needs_another_look(self, lead: Lead, doubt: dict[str, Any], evidence: SiteEvidence) -> bool:
+        stats = self._discovery.stats_of(lead)
+        count = self._discovery.counts.count_in(doubt["row"]) if doubt.get("row") else None
+        return bool(
+            (doubt.get("pending") and evidence.settles(tuple(doubt["pending"])))
+            or (count is not None and count > doubt["comments"])
+            or ((doubt.get("failed") or doubt.get("is_bare")) and stats.hits)
+            or ("is_bare" in doubt and stats.is_thread)
+        )
+
+    def _doubt(self, lead: Lead, pages: list[FetchedPage], **reasons: Any) -> None:
+        if len(self._doubts) >= _MOST_DOUBTS or lead.notes.get("is_reread"):
+            return
+        self._doubts[lead.key] = reasons
+        if pages and self._bytes_kept < _MOST_BYTES_KEPT:
+            self._bytes_kept += sum(len(page.response.body) for page in pages)
+            self._responses[lead.key] = {page.key: page.response for page in pages}

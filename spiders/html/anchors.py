@@ -1,0 +1,133 @@
+"""Read a page's links to its own site, and tell which of them turn the page."""
+
+import re
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from lxml.etree import _Element as Element
+
+from replytree.parsers.urls import resolve_url
+from replytree.spiders.html.addresses import is_file, page_key, without_session
+from replytree.spiders.origins import on_origin_of
+
+# A page's number, or the direction of a step.
+Turn = int | Literal["next", "previous"]
+
+_PAGE_NUMBER = re.compile(r"[\s\[(.…]*(?:(?:page|seite|página|pagina|第)\s*)?(\d{1,5})\s*页?[\s\]),]*", re.I)
+_NEXT = re.compile(
+    r"[\s>›»→▶❯⟩]+$|\W*(?:(?:go to |load |show |see )?(?:next|older|more)\b|last(?: page)?\W*$"
+    r"|weiter\b|nächste|ältere|letzte|(?:page )?suivant|(?:página )?siguiente|próxim|seguinte|successiv|avanti"
+    r"|volgende|nästa|neste|næste|seuraava|następn|dalej|další|következő|sonraki|след|далее|дальше|впер[её]д"
+    r"|наступн|επόμεν|הבא|التالي|بعدی|下一?[页頁]|次|다음)",
+    re.IGNORECASE,
+)
+_PREVIOUS = re.compile(
+    r"[\s<‹«←◀❮⟨]+$|\W*(?:(?:go to )?(?:prev(?:ious)?|newer|first)\b|zurück|vorherige|neuere|erste\b"
+    r"|pr[eé]c[eé]dent|anterior|vorige|föregående|poprzedn|önceki|пред|назад"
+    r"|הקודם|السابق|قبلی|上一?[页頁]|前|이전)",
+    re.IGNORECASE,
+)
+_STEP_NAME = re.compile(
+    r"(?<![a-z])(?:(next|older|(?:chevron|angle|arrow)-right)|prev(?:ious)?|newer)(?:page)?(?![a-z])"
+)
+_REFRESH = re.compile(r"url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE)
+_LONGEST_STEP = 28
+
+
+class Anchor(NamedTuple):
+    element: Element
+    url: str
+    key: str
+    fragment: str
+
+    @property
+    def text(self) -> str:
+        element = self.element
+        return ("".join(map(str, element.itertext())) if len(element) else element.text or "").strip()
+
+    @property
+    def turn(self) -> Turn | None:
+        """Return the page that the link's label offers to turn to, whatever its address."""
+        element, text = self.element, self.text
+        if len(text) > _LONGEST_STEP:
+            return None
+        if text and (turn := _turn_in_text(text)):
+            return turn
+        if rel := element.get("rel"):
+            return _turn_in_names(rel)
+        names = element.get("class", "")
+        if not text:
+            image = element[0] if len(element) else element
+            words = element.get("aria-label") or element.get("title") or image.get("alt") or ""
+            if turn := _turn_in_text(words[:_LONGEST_STEP]):
+                return turn
+            parent = element.getparent()
+            names += f" {image.get('class')} {image.get('src')} {parent is not None and parent.get('class')}"
+        return _turn_in_names(names)
+
+
+def read_anchors(tree: Element, url: str) -> list[Anchor]:
+    """Return the links to pages of the same site, in page order."""
+    declared = tree.find("head/base")
+    base = (declared is not None and resolve_url(url, declared.get("href"))) or url
+    origin = url[: url.find("/", url.find("//") + 2)]
+    folder = base.partition("?")[0].rpartition("/")[0] + "/"
+    anchors = []
+    for element in tree.iter("a", "link", "frame", "meta"):
+        if not (link := element.get("href") if element.tag == "a" else _other_link(element)):
+            continue
+        link, _, fragment = link.partition("#")
+        if not link:
+            continue
+        # The less of the base a link needs, the more pages share the answer.
+        start = origin if link.startswith(("/", "http")) else base if link[0] == "?" else folder
+        if address := _resolve(origin, start, link):
+            anchors.append(Anchor(element, address[0], address[1], fragment))
+    return anchors
+
+
+def _other_link(element: Element) -> str | None:
+    if element.tag == "link":
+        return element.get("href") if element.get("rel") in ("next", "prev") else None
+    if element.tag == "frame":
+        return element.get("src")
+    is_refresh = element.get("http-equiv", "").lower() == "refresh"
+    found = _REFRESH.search(element.get("content", "")) if is_refresh else None
+    return found[1] if found else None
+
+
+@lru_cache(8192)
+def _resolve(origin: str, base: str, link: str) -> tuple[str, str] | None:
+    url: str | None = origin + link if link[0] == "/" and link[1:2] != "/" else link
+    if not (url and url.startswith(f"{origin}/") and "/." not in url and url.isprintable()):
+        url = resolve_url(base, link)
+        if url and not url.startswith(f"{origin}/"):
+            url = on_origin_of(url, origin)
+    if not url or len(url) > 2000:
+        return None
+    url = without_session(url) if "?" in url or ";" in url else url.rstrip()
+    key = page_key(url)
+    return None if is_file(key) else (url, key)
+
+
+@lru_cache(4096)
+def _turn_in_text(text: str) -> Turn | None:
+    if number := _PAGE_NUMBER.fullmatch(text):
+        return int(number[1]) or None
+    return "next" if _NEXT.match(text) else "previous" if _PREVIOUS.match(text) else None
+
+
+@lru_cache(1024)
+def _turn_in_names(names: str) -> Turn | None:
+    found = _STEP_NAME.search(names.lower())
+    return None if not found else "next" if found[1] else "previous"
+
+
+def fits_label(number: int, added: tuple[int, ...]) -> bool:
+    """Tell whether the numbers that an address adds can be that page's number, or its offset."""
+    if number == 1:
+        return added in ((), (1,))
+    steps = number - 1
+    return len(added) <= 3 and any(
+        value == number or (value % steps in (0, 1) and value >= steps) for value in added
+    )

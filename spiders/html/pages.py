@@ -1,0 +1,114 @@
+"""Fetch and parse a site's pages, with what its other pages have taught the parser."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import cached_property
+
+from scrapy.http import Response, TextResponse
+from w3lib.encoding import http_content_type_encoding
+
+from replytree.outcomes import Outcome
+from replytree.parsers.page import ParsedPage, read_page
+from replytree.parsers.profiles import load_profile, platform_names
+from replytree.parsers.site_evidence import SiteEvidence
+from replytree.records import Thread
+from replytree.spiders.base import SiteSpider
+from replytree.spiders.client import TransientError
+from replytree.spiders.errors import FetchError
+from replytree.spiders.html.addresses import is_action, page_key, without_session
+from replytree.spiders.html.anchors import Anchor, read_anchors
+from replytree.spiders.truncation import is_closed, is_unclosed_html
+
+
+class PageFetcher:
+    """Fetches the pages of one site."""
+
+    def __init__(self, spider: SiteSpider) -> None:
+        self._client, self._cursor, options = spider.client, spider.cursor, spider.options
+        self.profile = load_profile(options.profile) if options.profile else None
+        self._platform = options.platform if options.platform in platform_names() else None
+        self._zone, self._encoding = options.timezone or None, options.encoding or None
+        self._closes_pages = is_closed(spider.start_page)
+        self.evidence = SiteEvidence.from_json(self._cursor.get("evidence"))
+        self._pages_parsed = 0
+
+    @property
+    def settings(self) -> str | None:
+        """Return the options that change what a page says, so that a change has it read again."""
+        return " ".join(filter(None, (self._zone, self._encoding))) or None
+
+    async def download(
+        self, url: str, conditions: Mapping[str, str], *, is_optional: bool = False
+    ) -> Response:
+        def check(response: Response) -> Response:
+            if response.status < 300 and self._closes_pages and is_unclosed_html(response):
+                raise TransientError(f"{url} is cut short")
+            return response
+
+        return await self._client.fetch(
+            url, check, headers=conditions, accept=[304] if conditions else (), is_optional=is_optional
+        )
+
+    def parse(self, response: Response, *, is_later: bool = False) -> "FetchedPage":
+        if not isinstance(response, TextResponse):
+            raise FetchError(f"{response.url} is not a web page", Outcome.UNKNOWN_MARKUP)
+        url = without_session(response.url)
+        declared = http_content_type_encoding((response.headers.get("Content-Type") or b"").decode("latin-1"))
+        parsed = read_page(
+            response.body,
+            url,
+            fetched_at=datetime.now(UTC),
+            timezone=self._zone,
+            profile=self.profile,
+            platform=self._platform,
+            encoding=self._encoding or declared,
+            site=self.evidence,
+            is_continuation=is_later,
+        )
+        self._pages_parsed += 1
+        if self._pages_parsed % 20 == 1:
+            self.save_evidence()
+        return FetchedPage(self, response, url, parsed)
+
+    def save_evidence(self) -> None:
+        self._cursor["evidence"] = self.evidence.to_json()
+
+
+class FetchedPage:
+    """Holds a page as it was sent and as it was parsed."""
+
+    def __init__(self, fetcher: PageFetcher, response: Response, url: str, parsed: ParsedPage) -> None:
+        self._fetcher = fetcher
+        self.response, self.parsed = response, parsed
+        self.url, self.key = url, page_key(url)
+        self.thread: Thread = parsed.thread
+        self.has_posts = parsed.kind == "thread"
+        # The id that the site gives the thread, where its address is not all that names it.
+        self.own_id = parsed.thread_key
+
+    @cached_property
+    def anchors(self) -> list[Anchor]:
+        return read_anchors(self.parsed.tree, self.url)
+
+    def is_in_post(self, anchor: Anchor) -> bool:
+        return not set(self.parsed.post_elements).isdisjoint(anchor.element.iterancestors())
+
+    def posts_are_rows(self) -> bool:
+        """Tell whether most posts link to a page by a title of their own, as the rows of an index do."""
+        posts, authors = set(self.parsed.post_elements), {post.author for post in self.thread.posts}
+        titles: dict[object, str] = {}
+        for anchor in self.anchors:
+            text = "" if anchor.fragment or anchor.key == self.key or is_action(anchor.key) else anchor.text
+            if (
+                text.count(" ") >= 2
+                and sum(map(str.isdigit, text)) < 3
+                and text not in authors
+                and "://" not in text
+            ):
+                post = next((above for above in anchor.element.iterancestors() if above in posts), None)
+                titles.setdefault(post, text)
+        titles.pop(None, None)
+        return len(set(titles.values())) >= max(3, len(posts) / 2)
+
+    def parse_as_later_page(self) -> "FetchedPage":
+        return self._fetcher.parse(self.response, is_later=True)

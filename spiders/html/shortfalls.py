@@ -1,0 +1,95 @@
+"""Tell comments that a crawl has missed from those that a site counts but no longer shows.
+
+Many sites go on counting removed comments. A shortfall is put down to that only if the page offers no way to
+more and has no unread text, most of the site's threads match their counts, and no page size caps the threads.
+"""
+
+import re
+from typing import Any
+
+from replytree.outcomes import Outcome
+from replytree.records import Thread
+from replytree.spiders.html.pages import FetchedPage
+from replytree.spiders.items import Problem
+
+MORE_POSTS = re.compile(
+    r"\b(?:more|all|older|earlier|remaining|hidden)\b.{0,20}\b(?:comment|repl|answer|post|child|respons)"
+    r"|continue this|rest of|^\W*(?:load|show|view) (?:more|all|\d+)\b",
+    re.IGNORECASE,
+)
+_FEWEST_EXACT = 5
+_LEAST_EXACT_SHARE = 0.6
+_LARGEST_SHARE_UNSHOWN = 0.1
+_PAGES_MEASURED = 30
+_LETTERS_PER_COMMENT = 60
+
+
+class Shortfalls:
+    """Weighs one site's counts. All that it knows is in `saved`, which is JSON."""
+
+    def __init__(self, saved: dict[str, Any]) -> None:
+        self._saved = saved
+        for name in ("threads", "exact", "counted", "unshown", "page_size", "full_pages", "spare_text"):
+            saved.setdefault(name, 0)
+
+    def excuse(self, thread: Thread, last_page: FetchedPage) -> bool:
+        """Note how a thread compares with its count. Return True if nothing on its page shows a loss."""
+        saved, size = self._saved, len(last_page.parsed.post_elements)
+        if size >= saved["page_size"]:
+            saved.update(
+                full_pages=saved["full_pages"] + 1 if size == saved["page_size"] else 1, page_size=size
+            )
+        if not (counted := thread.comments_expected):
+            return False
+        missing = counted - len(thread.comments)
+        saved["threads"] += 1
+        saved["counted"] += counted
+        if missing <= 0:
+            saved["exact"] += 1
+            if saved["exact"] <= _PAGES_MEASURED:
+                saved["spare_text"] = max(saved["spare_text"], _spare_text(last_page))
+            return False
+        if _offers_more(last_page):
+            return False
+        saved["unshown"] += missing
+        detail = f"{thread.url} gave {len(thread.comments)} of {counted} comments"
+        spare = _spare_text(last_page) - _LETTERS_PER_COMMENT * missing
+        # Only the worst case of each kind is kept until the end of the run.
+        for name, value in (("missing", missing), ("size", size), ("spare", spare)):
+            worst, case = saved.setdefault("worst", {}), [value, detail, missing]
+            worst[name] = max(worst.get(name, case), case)
+        return True
+
+    def problem(self) -> Problem | None:
+        """Return the shortfall to report, if the site as a whole does not explain those that were excused."""
+        saved = self._saved
+        if not (worst := saved.pop("worst", None)):
+            return None
+        is_usual = saved["exact"] >= max(_FEWEST_EXACT, _LEAST_EXACT_SHARE * saved["threads"])
+        if not is_usual or saved["unshown"] > _LARGEST_SHARE_UNSHOWN * saved["counted"]:
+            return Problem(Outcome.INCOMPLETE, worst["missing"][1])
+        size, detail, missing = worst["size"]
+        if size == saved["page_size"] and (saved["full_pages"] > 2 or 5 * missing > size):
+            return Problem(Outcome.INCOMPLETE, detail)
+        if worst["spare"][0] > 1.2 * saved["spare_text"] + _LETTERS_PER_COMMENT:
+            return Problem(Outcome.INCOMPLETE, worst["spare"][1])
+        return None
+
+
+def _offers_more(page: FetchedPage) -> bool:
+    labels = ("".join(map(str, each.itertext())).strip() for each in page.parsed.tree.iter("a", "button"))
+    return any(len(label) < 40 and MORE_POSTS.search(label) for label in labels)
+
+
+def _spare_text(page: FetchedPage) -> int:
+    """Return how much of a page's text is in neither its posts nor its article."""
+    posts, letters = set(page.parsed.post_elements), 0
+    waiting = list(page.parsed.tree.iterchildren("body"))
+    while waiting:
+        element = waiting.pop()
+        letters += len((element.tail or "").strip())
+        if element not in posts and element.tag not in ("script", "style"):
+            letters += len((element.text or "").strip())
+            waiting += element
+    is_article = len(posts) <= len(page.thread.comments)
+    return letters - len(page.thread.title or "") - (len(page.thread.root.text) if is_article else 0)

@@ -1,0 +1,235 @@
+"""Visit one link: fetch its page, read it as a thread or an index, and tell the queue what it was."""
+
+import re
+from http import HTTPStatus
+
+from scrapy.http import Response
+
+from replytree.ledger import Lead
+from replytree.outcomes import Outcome
+from replytree.parsers.urls import site_of
+from replytree.records import Thread
+from replytree.spiders.ai_optout import page_refuses_training
+from replytree.spiders.base import SiteSpider
+from replytree.spiders.errors import FetchError, Gone
+from replytree.spiders.html.accounting import Accounting
+from replytree.spiders.html.addresses import folder_of, is_under, page_key, without_session
+from replytree.spiders.html.discovery import Discovery
+from replytree.spiders.html.duplicates import Duplicates
+from replytree.spiders.html.link_queue import Result, Role, role_of
+from replytree.spiders.html.pages import FetchedPage, PageFetcher
+from replytree.spiders.html.row_counts import RowFacts
+from replytree.spiders.html.thread_pages import ThreadReader
+from replytree.spiders.items import ThreadItem
+from replytree.spiders.wordpress_page import WordPressPage, is_blog_post, is_wordpress
+
+_PASSWORD_FORM = re.compile(rb"<form[^<>]+action=postpass")
+_VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
+
+
+def validators_of(response: Response) -> dict[str, str]:
+    values = {condition: response.headers.get(name) for name, condition in _VALIDATORS.items()}
+    return {condition: value.decode("latin-1") for condition, value in values.items() if value}
+
+
+class PageVisitor:
+    def __init__(
+        self,
+        spider: SiteSpider,
+        pages: PageFetcher,
+        discovery: Discovery,
+        accounting: Accounting,
+        start: FetchedPage,
+        blog: WordPressPage | None,
+    ) -> None:
+        self._spider, self._pages, self._discovery, self._accounting = spider, pages, discovery, accounting
+        self._start, self._blog = start, blog
+        self._duplicates = Duplicates(spider.frontier)
+        # The pages of the lead in hand that need no request, by key.
+        self._responses: dict[str, Response] = {}
+        self.is_blog_mapped = self.skips_blog_posts = False
+        self.threads_read = 0
+
+    async def visit(self, lead: Lead) -> ThreadItem:
+        discovery, notes = self._discovery, lead.notes
+        is_repeat = (
+            discovery.was_read(lead.key) and lead.key != self._start.key and not notes.get("is_reread")
+        )
+        if not lead.thread_id and (is_repeat or not discovery.queue.is_wanted(lead)):
+            return ThreadItem(lead)
+        self._responses = self._accounting.take_responses(lead) | {self._start.key: self._start.response}
+        if notes.get("timezone") != self._pages.settings or notes.get("is_reread"):
+            notes.update(timezone=self._pages.settings, validators={}, tail=None)
+        try:
+            item, result = await self._read(lead)
+        except FetchError as error:
+            is_missing = isinstance(error, Gone) or error.outcome in (
+                Outcome.OFF_SITE,
+                Outcome.ROBOTS_REFUSED,
+            )
+            is_loss = is_missing or self._accounting.is_loss(lead, error)
+            if not lead.visited and not (is_loss and not is_missing):
+                discovery.queue.record(lead, Result.MISSING if is_missing else Result.NOTHING)
+            if is_loss:
+                raise
+            return ThreadItem(lead)
+        if not lead.visited or lead.failures or (item.thread and not lead.thread_id):
+            discovery.queue.record(lead, result)
+        notes.pop("via", None)
+        return item
+
+    async def _read(self, lead: Lead) -> tuple[ThreadItem, Result]:
+        discovery, notes = self._discovery, lead.notes
+        response = self._responses.get(lead.key) or await self._download(lead)
+        if response.status == HTTPStatus.NOT_MODIFIED:
+            return ThreadItem(lead, is_unchanged=True), Result.DUPLICATE
+        key = page_key(without_session(response.url))
+        if key != lead.key and discovery.was_read(key):
+            # Some sites answer a missing page with their front page.
+            is_front_page = key in ("/", self._start.key)
+            return ThreadItem(lead, is_unchanged=bool(lead.thread_id) and not is_front_page), Result.DUPLICATE
+        page = self._parse(response)
+        discovery.mark_read(lead.key)
+        discovery.mark_read(key)
+        notes["validators"] = validators_of(response)
+        row: RowFacts | None = notes.pop("row_to_check", None) or notes.get("rows", {}).get(
+            notes.pop("unread_row", "")
+        )
+        if self.skips_blog_posts and is_blog_post(response):
+            return ThreadItem(lead), Result.DUPLICATE
+        if self._is_thread(lead, page):
+            return await self._read_thread(lead, page, row)
+        # An index's validators would hide its rows from the next run, and with them its later pages.
+        notes["validators"] = {}
+        turns_pages = not (self.is_blog_mapped and is_wordpress(response))
+        result = discovery.read_index(lead, page, turns_pages=turns_pages)
+        is_stopgap = (
+            self._blog and role_of(lead) is Role.SITEMAP and not page.anchors and not is_wordpress(response)
+        )
+        is_barren = result is not Result.NEW_THREADS and not (
+            page.parsed.kind == "index" and result is not Result.NOTHING
+        )
+        if is_stopgap or (
+            is_barren and not lead.thread_id and self._accounting.should_be_thread(lead, page, row)
+        ):
+            notes["is_sure"] = True
+            raise FetchError(
+                f"{page.url} is listed as a thread or an index, but reads as none", Outcome.UNKNOWN_MARKUP
+            )
+        return ThreadItem(
+            lead
+        ), Result.ARTICLE if page.parsed.kind == "article" and result is Result.NOTHING else result
+
+    async def _download(self, lead: Lead) -> Response:
+        stats = self._discovery.stats_of(lead)
+        conditions = {} if self._spider.options.refresh else lead.notes.get("validators", {})
+        is_trial = role_of(lead) is Role.OTHER and not (stats.hits or stats.stray_hits or lead.thread_id)
+        return await self._pages.download(lead.url or "", conditions, is_optional=is_trial)
+
+    def _parse(self, response: Response) -> FetchedPage:
+        page = self._pages.parse(response)
+        if page.thread.outcome is Outcome.BLOCKED:
+            raise FetchError(f"{response.url} shows a challenge or a login form", Outcome.BLOCKED)
+        if page.thread.outcome is Outcome.UNDECODABLE:
+            raise FetchError(page.url, Outcome.UNDECODABLE)
+        if (
+            self._blog
+            and page.parsed.is_thread
+            and not page.thread.comments
+            and _PASSWORD_FORM.search(response.body)
+        ):
+            raise Gone(f"{response.url} is not public")
+        return page
+
+    def _is_thread(self, lead: Lead, page: FetchedPage) -> bool:
+        """Overrule the page's own class where the site's other pages know better."""
+        if lead.thread_id or "role" not in lead.notes:
+            return page.parsed.is_thread or (lead.key == self._start.key and not lead.comments)
+        if not page.parsed.is_thread or (page.own_id and page.has_posts):
+            return page.parsed.is_thread
+        role, stats = role_of(lead), self._discovery.stats_of(lead)
+        if stats.is_index or (role is Role.PAGER and not stats.has_threads):
+            return False
+        if page.has_posts and stats.threads + stats.stray_threads < 10 and page.posts_are_rows():
+            return False
+        # An article that no list names is as likely a page of help or terms.
+        is_blank = not page.has_posts and page.thread.outcome is Outcome.NO_COMMENTS
+        return not is_blank or role.is_listed or stats.has_threads
+
+    async def _read_thread(
+        self, lead: Lead, page: FetchedPage, row: RowFacts | None
+    ) -> tuple[ThreadItem, Result]:
+        discovery, duplicates = self._discovery, self._duplicates
+        reader = ThreadReader(lead, page, self._fetch, discovery.patterns, discovery.is_known)
+        is_new = not lead.thread_id and not lead.notes.get("is_reread")
+        if is_new and (
+            self._is_duplicate(lead, page) or self._is_duplicate(lead, await reader.find_first_page())
+        ):
+            return ThreadItem(lead), Result.DUPLICATE
+        if not is_new:
+            await reader.find_first_page()
+        count = discovery.counts.count_in(row) if row else None
+        item = await reader.read(count, whole=self._spider.options.refresh)
+        assert item.thread
+        thread = self._named(item.thread, page)
+        if not page.own_id:
+            thread.thread_id = lead.thread_id or duplicates.stored_id(thread) or thread.thread_id
+        if (
+            row
+            and row["named_count"]
+            and thread.outcome is Outcome.NO_COMMENTS
+            and thread.comments_expected is None
+        ):
+            thread.outcome, thread.comments_expected = Outcome.UNKNOWN_MARKUP, row["named_count"]
+        duplicates.add(lead, thread, page.thread.thread_id)
+        if not (item.is_update or item.problem):
+            # A profile knows what its platform counts.
+            is_guess = thread.platform == "generic" or page.thread.comments_expected is None
+            is_short = thread.outcome is Outcome.INCOMPLETE and not thread.root.deleted
+            if is_guess and self._accounting.shortfalls.excuse(thread, reader.last_page) and is_short:
+                thread.outcome = Outcome.OK if thread.comments else Outcome.NO_COMMENTS
+            self._accounting.note_thread(lead, reader.pages, row, len(thread.comments))
+        self._note_times(lead, thread)
+        if len(reader.pages) > 1:
+            # The first page's validators say nothing of the others.
+            lead.notes["validators"] = {}
+        for key in reader.own_keys:
+            discovery.queue.discard(key)
+        for part in reader.pages:
+            discovery.mark_read(part.key)
+        if page.has_posts or discovery.stats_of(lead).threads >= 3 or page.own_id:
+            discovery.read_thread_links(reader.pages, reader.own_keys)
+        elif discovery.folder is not None:
+            # What passes for an article may be an index, such as a blog's list of whole posts.
+            discovery.read_index(lead, page, turns_pages=True)
+            lead.notes.pop("lists", None)
+        self.threads_read += 1
+        return item, Result.THREAD if page.has_posts or thread.comments else Result.ARTICLE
+
+    def _is_duplicate(self, lead: Lead, page: FetchedPage) -> bool:
+        if self._duplicates.has_thread(page.thread, has_own_id=page.own_id is not None):
+            return True
+        # A print view, or a page of someone's posts, has an address of another pattern than the threads'.
+        stats = self._discovery.stats_of(lead)
+        is_trusted = (page.own_id and page.thread.platform != "generic") or stats.threads >= 3
+        posts = page.thread.comments if page.has_posts and page.thread.comments else page.thread.posts
+        return not is_trusted and self._duplicates.has_most_of(posts)
+
+    async def _fetch(self, url: str, is_later: bool) -> FetchedPage:
+        key = page_key(url)
+        response = self._responses.pop(key, None) or await self._pages.download(url, {})
+        return self._pages.parse(response, is_later=is_later)
+
+    def _named(self, thread: Thread, page: FetchedPage) -> Thread:
+        thread.training_refused |= page_refuses_training(page.response)
+        # A page need not name its blog's folder, where the response's headers have.
+        blog = self._blog
+        if blog and is_under(page.key, folder_of(blog.home)) and thread.site == site_of(blog.home):
+            thread.thread_id = blog.site + thread.thread_id.removeprefix(thread.site)
+            thread.site = blog.site
+        return thread
+
+    @staticmethod
+    def _note_times(lead: Lead, thread: Thread) -> None:
+        times = [post.created_at.timestamp() for post in thread.posts if post.created_at]
+        lead.notes["times"] = [min(times), max(times)] if times else None
