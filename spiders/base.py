@@ -195,7 +195,7 @@ class SiteSpider(Spider):
             problem = Problem.of(error, options.url)
         cursor["not_before"] = max(client.not_before, cursor.get("not_before", 0))
         counted, fallback = (spider.site_comments, spider.fallback) if spider else (None, None)
-        yield SiteClosed(options, finished, problem, counted, fallback)
+        yield SiteClosed(options, finished, problem, counted, fallback, client.pages_rendered)
 
     async def _pick_spider(self, client: SiteClient) -> "SiteSpider":
         candidates: Sequence[type[SiteSpider]] = self.candidates(client.options)

@@ -82,6 +82,7 @@ class SiteClosed:
     site_comments: int | None = None
     # Why the site's API was not used, where its pages were read instead.
     fallback: str | None = None
+    pages_rendered: int = 0
 
 
 Item = SiteOpened | ThreadItem | SiteClosed

@@ -15,6 +15,7 @@ from w3lib.encoding import resolve_encoding
 
 from replytree.errors import UsageError
 from replytree.parsers.dates import parse_time, resolve_zone
+from replytree.parsers.traffic.profile import checked_choice
 from replytree.parsers.urls import clean_url, site_of
 from replytree.spiders.origins import is_local
 
@@ -193,7 +194,7 @@ _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "refresh": (_switch, "true or false"),
     "accept_loss": (_switch, "true or false"),
     "browser": (_switch, "true or false"),
-    "widget": (str, "a path, learn or none"),
+    "widget": (checked_choice, "a path, learn or none"),
     "warc": (_switch, "true or false"),
     "contact": (_contact, "an e-mail or web address in ASCII"),
     "timeout": (_positive_seconds, "a duration such as 30s"),

@@ -25,6 +25,7 @@ class SiteReport:
     training_refused: bool = False
     seconds: float = 0
     requests: int = 0
+    pages_rendered: int = 0
     threads_read: int = 0
     threads_new: int = 0
     threads_changed: int = 0

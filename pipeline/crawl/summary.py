@@ -16,7 +16,7 @@ def conclude(report: SiteReport, recorder: Recorder, closing: SiteClosed) -> Non
     frontier = recorder.frontier
     report.threads, report.comments, expected = frontier.totals()
     report.comments_expected = closing.site_comments or expected
-    report.fallback = closing.fallback
+    report.fallback, report.pages_rendered = closing.fallback, closing.pages_rendered
     report.threads_waiting = frontier.count_unvisited(closing.options.since)
     failures = Counter({kind: count for kind, count in recorder.problems.items() if kind not in _EXPECTED})
     details, commonest = dict(recorder.details), None

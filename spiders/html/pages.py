@@ -1,6 +1,6 @@
 """Fetch and parse a site's pages, with what its other pages have taught the parser."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from functools import cached_property
 
@@ -93,18 +93,14 @@ class FetchedPage:
     def is_in_post(self, anchor: Anchor) -> bool:
         return not set(self.parsed.post_elements).isdisjoint(anchor.element.iterancestors())
 
-    def posts_are_rows(self) -> bool:
+    def posts_are_rows(self, is_listed: Callable[[str], bool] = lambda key: False) -> bool:
         """Tell whether most posts link to a page by a title of their own, as the rows of an index do."""
         posts, authors = set(self.parsed.post_elements), {post.author for post in self.thread.posts}
         titles: dict[object, str] = {}
         for anchor in self.anchors:
             text = "" if anchor.fragment or anchor.key == self.key or is_action(anchor.key) else anchor.text
-            if (
-                text.count(" ") >= 2
-                and sum(map(str.isdigit, text)) < 3
-                and text not in authors
-                and "://" not in text
-            ):
+            is_title = text.count(" ") >= 2 and sum(map(str.isdigit, text)) < 3 and "://" not in text
+            if text and text not in authors and (is_title or is_listed(anchor.key)):
                 post = next((above for above in anchor.element.iterancestors() if above in posts), None)
                 titles.setdefault(post, text)
         titles.pop(None, None)

@@ -32,14 +32,14 @@ class Shortfalls:
         for name in ("threads", "exact", "counted", "unshown", "page_size", "full_pages", "spare_text"):
             saved.setdefault(name, 0)
 
-    def excuse(self, thread: Thread, last_page: FetchedPage) -> bool:
+    def excuse(self, thread: Thread, last_page: FetchedPage, row_count: int | None) -> bool:
         """Note how a thread compares with its count. Return True if nothing on its page shows a loss."""
         saved, size = self._saved, len(last_page.parsed.post_elements)
         if size >= saved["page_size"]:
             saved.update(
                 full_pages=saved["full_pages"] + 1 if size == saved["page_size"] else 1, page_size=size
             )
-        if not (counted := thread.comments_expected):
+        if not (counted := thread.comments_expected or row_count):
             return False
         missing = counted - len(thread.comments)
         saved["threads"] += 1

@@ -95,6 +95,7 @@ class HtmlSpider(SiteSpider):
         if self.cursor.get("timezone") != self._pages.settings:
             self.frontier.want_all()
             self.cursor["timezone"] = self._pages.settings
+        self._visitor.widgets.queue_rechecks()
         self.cursor["is_one_thread"] = self._is_one_thread
         if self._is_one_thread:
             yield lead_to(start.url)
@@ -174,9 +175,13 @@ class HtmlSpider(SiteSpider):
             return None
         if error := self._accounting.first_failure:
             return Problem(error.outcome, f"no thread or article could be read; {error}")
-        outcome = self._start.thread.outcome
-        detail = f"{self._start.url} leads to no page that reads as a thread or an article"
-        return Problem(outcome if outcome is Outcome.SCRIPT_LOADED else Outcome.UNKNOWN_MARKUP, detail)
+        start = self._start
+        detail = f"{start.url} leads to no page that reads as a thread or an article"
+        is_built_by_script = not start.anchors and next(start.parsed.tree.iter("script"), None) is not None
+        if is_built_by_script or start.thread.outcome is Outcome.SCRIPT_LOADED:
+            return Problem(Outcome.SCRIPT_LOADED, detail)
+        is_blank = not start.anchors and start.thread.outcome is Outcome.NO_COMMENTS
+        return Problem(Outcome.NO_COMMENTS if is_blank else Outcome.UNKNOWN_MARKUP, detail)
 
     async def visit(self, leads: list[Lead]) -> AsyncIterator[ThreadItem]:
         for lead in leads:

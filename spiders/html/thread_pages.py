@@ -113,7 +113,7 @@ class ThreadReader:
         named = min(self._first, self.entry, key=lambda page: len(page.key))
         thread.thread_id = named.thread.thread_id
         thread.url = thread.root.url = named.thread.url or named.url
-        if thread.comments_expected is None and count is not None:
+        if thread.comments_expected is None and not tail and (count or 0) > len(thread.comments):
             thread.comments_expected = count
         if self._problem:
             thread.outcome = Outcome.INCOMPLETE
@@ -181,7 +181,8 @@ class ThreadReader:
         is_empty = self._first.thread.comments and not page.has_posts
         if not is_empty and self._is_same_thread(page, is_sure=link.is_sure):
             return page
-        if link.is_sure and self._first.has_posts:
+        is_next_thread = page.own_id is not None and not is_empty and link.turn in ("next", "previous")
+        if link.is_sure and self._first.has_posts and not is_next_thread:
             self._problem = self._problem or Problem(
                 Outcome.INCOMPLETE, f"{link.url} gave none of its thread"
             )
@@ -261,7 +262,13 @@ class ThreadReader:
                 is_page, is_sure = fits_label(turn, added) or (turn == 1 and is_named), is_named
             else:
                 # "Next" may lead to the next thread, but then it adds no number to this one's address.
-                is_page = is_named and (bool(added) or len(anchor.key) <= len(page.key))
+                has_slug = (self._name.slug or "") in anchor.key or self._stats(anchor.key).continuations > 0
+                is_page = (
+                    is_named
+                    and has_slug
+                    and not self.is_known(anchor.key)
+                    and (bool(added) or len(anchor.key) <= len(page.key))
+                )
                 is_sure = is_page and (
                     anchor.element.get("rel") == "next" or self._stats(anchor.key).continuations > 0
                 )

@@ -21,6 +21,7 @@ from replytree.spiders.html.pages import FetchedPage, PageFetcher
 from replytree.spiders.html.row_counts import RowFacts
 from replytree.spiders.html.thread_pages import ThreadReader
 from replytree.spiders.items import ThreadItem
+from replytree.spiders.widgets import WidgetReader
 from replytree.spiders.wordpress_page import WordPressPage, is_blog_post, is_wordpress
 
 _PASSWORD_FORM = re.compile(rb"<form[^<>]+action=postpass")
@@ -44,6 +45,7 @@ class PageVisitor:
     ) -> None:
         self._spider, self._pages, self._discovery, self._accounting = spider, pages, discovery, accounting
         self._start, self._blog = start, blog
+        self.widgets = WidgetReader(spider)
         self._duplicates = Duplicates(spider.frontier)
         # The pages of the lead in hand that need no request, by key.
         self._responses: dict[str, Response] = {}
@@ -67,6 +69,8 @@ class PageVisitor:
                 Outcome.OFF_SITE,
                 Outcome.ROBOTS_REFUSED,
             )
+            if error.outcome is Outcome.ROBOTS_REFUSED and role_of(lead).is_listed:
+                self._accounting.first_failure = self._accounting.first_failure or error
             is_loss = is_missing or self._accounting.is_loss(lead, error)
             if not lead.visited and not (is_loss and not is_missing):
                 discovery.queue.record(lead, Result.MISSING if is_missing else Result.NOTHING)
@@ -97,6 +101,9 @@ class PageVisitor:
         )
         if self.skips_blog_posts and is_blog_post(response):
             return ThreadItem(lead), Result.DUPLICATE
+        is_index = role_of(lead) is Role.PAGER or "lists" in notes or discovery.stats_of(lead).is_index
+        if not is_index and (item := await self.widgets.read(lead, page.parsed, response)):
+            return self._with_widget(item, page)
         if self._is_thread(lead, page):
             return await self._read_thread(lead, page, row)
         # An index's validators would hide its rows from the next run, and with them its later pages.
@@ -150,7 +157,11 @@ class PageVisitor:
         role, stats = role_of(lead), self._discovery.stats_of(lead)
         if stats.is_index or (role is Role.PAGER and not stats.has_threads):
             return False
-        if page.has_posts and stats.threads + stats.stray_threads < 10 and page.posts_are_rows():
+        if (
+            page.has_posts
+            and stats.threads + stats.stray_threads < 3
+            and page.posts_are_rows(self._discovery.is_known)
+        ):
             return False
         # An article that no list names is as likely a page of help or terms.
         is_blank = not page.has_posts and page.thread.outcome is Outcome.NO_COMMENTS
@@ -186,7 +197,7 @@ class PageVisitor:
             # A profile knows what its platform counts.
             is_guess = thread.platform == "generic" or page.thread.comments_expected is None
             is_short = thread.outcome is Outcome.INCOMPLETE and not thread.root.deleted
-            if is_guess and self._accounting.shortfalls.excuse(thread, reader.last_page) and is_short:
+            if is_guess and self._accounting.shortfalls.excuse(thread, reader.last_page, count) and is_short:
                 thread.outcome = Outcome.OK if thread.comments else Outcome.NO_COMMENTS
             self._accounting.note_thread(lead, reader.pages, row, len(thread.comments))
         self._note_times(lead, thread)
@@ -205,6 +216,13 @@ class PageVisitor:
             lead.notes.pop("lists", None)
         self.threads_read += 1
         return item, Result.THREAD if page.has_posts or thread.comments else Result.ARTICLE
+
+    def _with_widget(self, item: ThreadItem, page: FetchedPage) -> tuple[ThreadItem, Result]:
+        self._discovery.read_thread_links([page], set())
+        if item.thread:
+            self._named(item.thread, page)
+            self.threads_read += 1
+        return item, Result.THREAD if item.thread and item.thread.comments else Result.ARTICLE
 
     def _is_duplicate(self, lead: Lead, page: FetchedPage) -> bool:
         if self._duplicates.has_thread(page.thread, has_own_id=page.own_id is not None):
