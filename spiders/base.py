@@ -94,6 +94,7 @@ class SiteSpider(Spider):
     def for_site(cls, client: SiteClient, ledger: CrawlState, start_page: Response | None) -> Self:
         spider = cls.from_crawler(client.crawler, sites=[client.options])
         spider.client, spider.options, spider.url = client, client.options, client.options.url
+        spider.ledger = ledger
         spider.frontier = ledger.frontier(spider.options.target, cls.name)
         spider.cursor = ledger.cursor(spider.options.target).setdefault(cls.name, {})
         if start_page is not None:

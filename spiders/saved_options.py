@@ -16,6 +16,14 @@ def facts_key(site: str) -> str:
     return f"{site}/#facts"
 
 
+def recalled(options: SiteOptions, site: str, ledger: CrawlState) -> SiteOptions:
+    """Fill in the facts that this run leaves out."""
+    facts = ledger.cursor(facts_key(site))
+    return replace(
+        options, **{name: value for name, value in facts.items() if getattr(options, name) is None}
+    )
+
+
 def with_remembered(options: SiteOptions, site: str, ledger: CrawlState) -> SiteOptions:
     """Remember the facts that this run gives, and fill in those that it leaves out."""
     facts = ledger.cursor(facts_key(site))

@@ -15,11 +15,10 @@ Turn = int | Literal["next", "previous"]
 
 _PAGE_NUMBER = re.compile(r"[\s\[(.…]*(?:(?:page|seite|página|pagina|第)\s*)?(\d{1,5})\s*页?[\s\]),]*", re.I)
 _NEXT = re.compile(
-    r"[\s>›»→▶❯⟩]+$|\W*(?:(?:go to |load |show |see )?(?:next|older|more)\b|last(?: page)?\W*$"
-    r"|weiter\b|nächste|ältere|letzte|(?:page )?suivant|(?:página )?siguiente|próxim|seguinte|successiv|avanti"
-    r"|volgende|nästa|neste|næste|seuraava|następn"
-    r"|dalej|další|következő|sonraki|след|далее|дальше|впер[её]д"
-    r"|наступн|επόμεν|הבא|التالي|بعدی|下一?[页頁]|次|다음)",
+    r"[\s>›»→▶❯⟩]+$|\W*(?:(?:go to |load |show |see )?(?:next|older|more)\b|last(?: page)?\W*$|weiter\b"
+    r"|nächste|ältere|letzte|(?:page )?suivant|(?:página )?siguiente|próxim|seguinte|successiv|avanti"
+    r"|volgende|nästa|neste|næste|seuraava|następn|dalej|další|következő|sonraki|след|далее|дальше"
+    r"|впер[её]д|наступн|επόμεν|הבא|التالي|بعدی|下一?[页頁]|次|다음)",
     re.IGNORECASE,
 )
 _PREVIOUS = re.compile(

@@ -9,7 +9,7 @@ from replytree.spiders.base import SiteSpider
 from replytree.spiders.html.addresses import PageName, is_action, is_under, is_view, page_key
 from replytree.spiders.html.anchors import Anchor
 from replytree.spiders.html.index_pagers import IndexPage, other_pages
-from replytree.spiders.html.indexes import IndexLayout, Row, digest, named_count
+from replytree.spiders.html.indexes import IndexLayout, Row, digest, is_heading, named_count
 from replytree.spiders.html.link_queue import LinkQueue, Result, Role, role_of
 from replytree.spiders.html.pages import FetchedPage
 from replytree.spiders.html.patterns import AddressPatterns, PatternStats
@@ -164,6 +164,9 @@ class Discovery:
             shows_last_post=row.shows_last_post(text),
         )
         lead = Lead(key, row.title.url, notes=notes | {"rows": {listing: facts}, "unread_row": listing})
+        if self._is_blog and self.folder is None:
+            # A blog's section lists posts, and any list among them is another section.
+            lead.notes["is_outside"] = True
         stats = self.patterns.stats(pattern)
         found.patterns.add(pattern)
         if self.offer(lead, Role.TITLE, Priority.NEW if index.visited else Priority.BACKFILL):
@@ -213,7 +216,10 @@ class Discovery:
                     and _SHALLOW.fullmatch(anchor.key, len(self.folder or ""))
                 )
                 is_new = self._offer_stray(anchor, notes, is_menu=bool(is_menu))
-            elif not (self._is_blog or layout.is_furniture(anchor)) and self._is_in_scope(anchor.key):
+            elif self._is_blog and not is_heading(anchor.element):
+                # A blog's index shows whole posts, whose links may lead out of the section.
+                continue
+            elif not layout.is_furniture(anchor) and self._is_in_scope(anchor.key):
                 is_new = self._offer_stray(anchor, notes | {"is_outside": True}, anywhere=True)
             else:
                 continue

@@ -149,7 +149,7 @@ def _place(link: Element) -> tuple[str, str, int]:
 
 def _is_pager(anchor: Anchor) -> bool:
     """A title may begin with "Next" or "More", but then it has more words."""
-    return anchor.turn is not None and len(anchor.text.split()) <= 3 and not _is_heading(anchor.element)
+    return anchor.turn is not None and len(anchor.text.split()) <= 3 and not is_heading(anchor.element)
 
 
 def _row_of(anchor: Anchor, owners: Counter[Element], above_rows: set[Element], is_alone: bool) -> Element:
@@ -169,16 +169,17 @@ def _row_of(anchor: Anchor, owners: Counter[Element], above_rows: set[Element], 
 def _weight(members: list[Anchor]) -> float:
     """Say how much a list's links look like titles, as against dates, authors and links to last posts."""
     element = members[0].element
-    near = [element, *list(element.iterancestors())[:3]]
+    names = [each.get("class", "") for each in (element, *islice(element.iterancestors(), 3))]
     weight = float(sum(min(sum(map(str.isalpha, each.text[:60])), 30) for each in members))
-    if _is_heading(element) or any(_TITLE_NAME.search(each.get("class", "")) for each in near[:2]):
-        weight *= 3
-    if members[0].fragment or any(_ASIDE_NAME.search(each.get("class", "")) for each in near):
+    if is_heading(element) or any(map(_TITLE_NAME.search, names[:2])):
+        weight *= 4
+    # A whole teaser has many classes, among them its author's and its tags'.
+    if members[0].fragment or any(_ASIDE_NAME.search(name) for name in names if name.count(" ") < 4):
         weight /= 4
     return weight
 
 
-def _is_heading(element: Element) -> bool:
+def is_heading(element: Element) -> bool:
     return any(True for _ in element.iterancestors(*_HEADINGS)) or any(True for _ in element.iter(*_HEADINGS))
 
 

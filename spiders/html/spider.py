@@ -21,6 +21,7 @@ from replytree.spiders.html.pages import PageFetcher
 from replytree.spiders.html.sitemaps import Sitemaps
 from replytree.spiders.html.visits import PageVisitor, validators_of
 from replytree.spiders.items import Problem, ThreadItem
+from replytree.spiders.saved_options import recalled
 from replytree.spiders.wordpress_page import WordPressPage, is_wordpress
 
 # A run ends after this many new threads in a row whose comments cannot be read. The next one goes on.
@@ -38,6 +39,7 @@ class HtmlSpider(SiteSpider):
         self.blog = WordPressPage.of(self.start_page) if is_blog else None
         if self.blog:
             self.client.site = self.blog.site
+        self.options = recalled(self.options, self.client.site, self.ledger)
         self._pages = PageFetcher(self)
         self._start = start = self._pages.parse(self.start_page)
         if start.thread.outcome is Outcome.BLOCKED:

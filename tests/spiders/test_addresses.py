@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, datetime
 
 import pytest
@@ -6,54 +7,68 @@ from hypothesis import strategies as st
 
 from replytree.errors import UsageError
 from replytree.spiders.html import addresses
+from replytree.spiders.html.patterns import AddressPatterns
 from replytree.spiders.options import SiteOptions
 
 SITE = "https://example.org"
 
 
 @pytest.mark.parametrize(
-    ("link", "first", "key"),
+    "spellings",
     [
-        ("/viewtopic.php?f=2&t=7&start=20", "/viewtopic.php?f=2&t=7", "topic 7"),
-        ("/viewtopic.php?t=7&view=unread", "/viewtopic.php?t=7", "topic 7"),
-        ("/showthread.php?goto=newpost&t=7", "/showthread.php?t=7", "topic 7"),
-        ("/showthread.php?7-Tea/page3", "/showthread.php?7-Tea", "topic 7"),
-        ("/showthread.php?tid=7&action=lastpost", "/showthread.php?tid=7", "topic 7"),
-        ("/threads/tea-for-2.7/page-3", "/threads/tea-for-2.7", "topic 7"),
-        ("/threads/tea.7/latest", "/threads/tea.7/", "topic 7"),
-        ("/index.php?threads/tea.7/", "/index.php?threads/tea.7/", "topic 7"),
-        ("/topic/7-tea/page/2/", "/topic/7-tea/", "topic 7"),
-        ("/index.php?topic=7.15", "/index.php?topic=7", "topic 7"),
-        ("/index.php?topic=7.msg99;topicseen", "/index.php?topic=7", "topic 7"),
-        ("/thread-7-page-2.html", "/thread-7.html", "topic 7"),
-        ("/t/tea/7/12", "/t/tea/7", "topic 7"),
-        ("/index.php?board=3.20", "/index.php?board=3", "section 3"),
-        ("/forums/tea.3/page-2", "/forums/tea.3", "section 3"),
-        ("/2020/01/tea/comment-page-2/", "/2020/01/tea/", "/2020/01/tea"),
-        ("/?p=12&cpage=2", "/?p=12", "/?p=12"),
-        ("/notes/python-3.11", "/notes/python-3.11", "/notes/python-3.11"),
-        ("/articles/1234", "/articles/1234", "/articles/1234"),
+        [
+            "/viewtopic.php?f=2&t=7",
+            "/viewtopic.php?t=7&f=2&highlight=",
+            f"/viewtopic.php?f=2;t=7;sid={'ab' * 16}",
+        ],
+        ["/tea/", "/tea", "/tea/index.html", "/te%61/#top", f"/tea/?osCsid={'a1' * 13}"],
     ],
 )
-def test_every_link_to_a_thread_leads_to_its_first_page(link, first, key):
-    assert addresses.first_page(SITE + link) == SITE + first
-    assert addresses.page_key(SITE + first) == key
+def test_the_spellings_of_an_address_have_one_key(spellings):
+    assert len({addresses.lead_to(SITE + link).key for link in spellings}) == 1
 
 
-def test_noise_is_told_by_whole_words():
-    noise = ["/ucp.php?mode=login", "/a/feed/", "/a?share=mail", "/printthread.php?t=1", "/photo.JPG"]
-    threads = [
-        "/login-forms-are-hard/",
-        "/2020/01/report-card/",
-        "/2020/03/04/node.js/",
-        "/showthread.php?t=1",
+@pytest.mark.parametrize(
+    ("first", "later", "added"),
+    [
+        ("/viewtopic.php?f=3&t=7", "/viewtopic.php?start=3&t=7", (3,)),
+        ("/viewtopic.php?f=3&t=11", "/bridge-t11-6.html", (6,)),
+        ("/?topic=29.0", "/?topic=29.15", (15,)),
+        ("/thread-7-1-1.html", "/thread-7-2-1.html", (2,)),
+        ("/viewtopic.php?t=5", "/viewtopic.php?postdays=0&start=0&t=5", ()),
+    ],
+)
+def test_a_later_page_adds_its_number_to_the_address(first, later, added):
+    assert addresses.added_numbers(later, first) == added
+
+
+def test_actions_are_told_by_whole_words():
+    actions = ["/ucp.php?mode=login", "/a/feed", "/a?share=mail", "/printthread.php?t=1", "/user/ada"]
+    threads = ["/login-forms-are-hard", "/2020/01/report-card", "/user/ada/7-tea", "/?action=viewthread&t=1"]
+    assert [link for link in actions + threads if addresses.is_action(link)] == actions
+
+
+def test_a_word_becomes_variable_where_many_have_stood():
+    patterns = AddressPatterns(saved := {})
+    names = ["tea", "milk", "sugar", "lemon", "honey"]
+    for key in (f"/{kind}/{name}" for kind in ("topic", "member") for name in names):
+        patterns.pattern_of(key, is_new=True)
+    later = AddressPatterns(json.loads(json.dumps(saved)))
+    keys = ["/topic/tea", "/topic/water", "/member/ada", "/topic/how-to-brew-t11-3.html", "/?topic=7.msg9"]
+    assert list(map(later.pattern_of, keys)) == [
+        "/topic/*",
+        "/topic/*",
+        "/member/*",
+        "/topic/*-t#-#.html",
+        "/?topic=#.msg#",
     ]
-    assert [link for link in noise + threads if addresses.is_noise(SITE + link)] == noise
 
 
-@given(provisional.urls())
-def test_a_first_page_stays_on_its_origin(url):
-    assert addresses.first_page(url).split("/")[:3] == url.split("/")[:3]
+@given(provisional.urls() | st.text())
+def test_any_address_has_a_pattern(url):
+    key = addresses.page_key(url)
+    assert AddressPatterns({}).pattern_of(key, is_new=True)
+    assert addresses.added_numbers(key, key) == ()
 
 
 def test_options_are_read_as_people_type_them():
@@ -74,6 +89,7 @@ def test_options_are_read_as_people_type_them():
         ({"max_threads": 0}, "from 1 up"),
         ({"since": "03/04/2026"}, "a date such as"),
         ({"max_time": "soon"}, "a duration"),
+        ({"encoding": "base64"}, "name of an encoding"),
         ({"delay": "nan"}, "seconds"),
         ({"contact": "me\r\nCookie: x"}, "e-mail"),
     ],
