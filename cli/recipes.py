@@ -41,6 +41,9 @@ def run(
     force: Annotated[
         list[str] | None, Option(metavar="STAGE", help="Run this stage even if it is not due.")
     ] = None,
+    accept_loss: Annotated[
+        bool, Option("--accept-loss", help="Crawl now, and take a large loss that was held back as real.")
+    ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Check the recipe, and say what is due.")] = False,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print the record of the run.")] = False,
@@ -62,7 +65,7 @@ def run(
         return
     if quiet:
         logging.getLogger("replytree").setLevel(logging.WARNING)
-    record = recipes.run(recipe, force=force or ())
+    record = recipes.run(recipe, force=force or (), accept_loss=accept_loss)
     if as_json:
         show(json.dumps(record.model_dump(mode="json"), indent=2))
     elif not quiet:

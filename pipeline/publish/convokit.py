@@ -3,25 +3,25 @@
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, ClassVar, get_args
+from typing import Any, get_args
 
+import numpy as np
 import pyarrow as pa
 
 from replytree.batch import Batch
-from replytree.pipeline.publish.conversations import best_links
-from replytree.pipeline.publish.formats import ParquetFormat
+from replytree.pipeline.arrow.columns import null_where
+from replytree.pipeline.publish.dialogues import best_links
 from replytree.records import ParentSource
+from replytree.trees import on_cycles
 
 _CONVERSATION_META = ("site", "thread_id", "url", "title", "platform", "language", "section")
 
 
-class ConvoKitFormat(ParquetFormat):
+class ConvoKitWriter:
     """Writes plain ASCII, because ConvoKit opens files in the system's encoding."""
 
-    folders: ClassVar[dict[str, str]] = {}
-
     def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
+        self.folder = folder
         # A hash of each speaker's identity, and the entries of the two JSON objects that await writing.
         self._speakers: dict[str, int] = {}
         self._entries: dict[str, list[str]] = {"speakers": [], "conversations": []}
@@ -30,7 +30,6 @@ class ConvoKitFormat(ParquetFormat):
         }
 
     def add(self, batch: Batch, split: str) -> None:
-        self.rows["utterances", split] += len(batch.posts)
         roots = _utterance_ids(
             batch.posts.take(batch.starts[:-1]).select(["thread_id", "post_id"]).to_pylist()
         )
@@ -53,6 +52,13 @@ class ConvoKitFormat(ParquetFormat):
 
     def _utterances(self, batch: Batch, roots: list[str]) -> Iterator[dict[str, Any]]:
         parents, sources = best_links(batch, get_args(ParentSource))
+        # ConvoKit takes each utterance without a parent for a root. `parent_source` stays null for these.
+        roots_of = batch.starts[batch.thread_of_row]
+        parents = np.where((parents < 0) & (batch.posts["position"].to_numpy() > 0), roots_of, parents)
+        # A predicted link may lead back to a comment that a stated link puts below it.
+        cycles = on_cycles(parents)
+        parents[cycles] = roots_of[cycles]
+        sources = null_where(sources, np.isin(np.arange(len(parents)), cycles))
         posts = batch.with_columns(
             parent_id=batch.ids_of(parents),
             parent_source=sources,

@@ -5,8 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from replytree.pipeline.publish.formats import ParquetFormat
-from replytree.pipeline.publish.release import Release
+from replytree.pipeline.publish.formats import DataWriter
+from replytree.pipeline.publish.release import Release, one_line
 
 _TERMS = (
     "citeAs column extract field fileProperty fileObject fileSet format includes isLiveDataset jsonPath key "
@@ -39,16 +39,16 @@ _DATA_TYPES = (
 )
 
 
-def croissant(release: Release, layout: ParquetFormat, checksums: dict[str, str]) -> dict[str, Any]:
-    whole = release.statistics.whole
+def croissant(release: Release, data: DataWriter, checksums: dict[str, str]) -> dict[str, Any]:
+    whole, options = release.statistics.whole, release.options
     file_sets = [
         _node(
             "FileSet",
             f"{table}-files",
-            encodingFormat=_MEDIA_TYPES[layout.suffix],
-            includes=layout.pattern(table),
+            encodingFormat=_MEDIA_TYPES[data.suffix],
+            includes=data.pattern(table),
         )
-        for table in layout.schemas
+        for table in data.schemas
     ]
     metadata = {
         "@context": _CONTEXT,
@@ -57,11 +57,19 @@ def croissant(release: Release, layout: ParquetFormat, checksums: dict[str, str]
         "name": release.name,
         "description": release.description,
         "version": f"{release.version.number}.0.0",
-        "license": release.license,
+        # Croissant requires these four. Until the release has an address, its page is its card.
+        "license": options.license or "unknown",
+        "url": options.url or "README.md",
+        "creator": {
+            "@type": "sc:Organization",
+            "name": one_line(options.creator or f"The commenters of {release.origin}"),
+        },
+        "datePublished": release.version.day,
+        "inLanguage": sorted(release.statistics.languages),
         "temporalCoverage": whole.first and f"{whole.first:%Y-%m-%d}/{whole.last:%Y-%m-%d}",
         "distribution": [*(_file(path, checksum) for path, checksum in checksums.items()), *file_sets],
         "recordSet": [
-            _record_set(table, schema, layout.suffix != "csv") for table, schema in layout.schemas.items()
+            _record_set(table, schema, data.suffix != "csv") for table, schema in data.schemas.items()
         ],
     }
     return {name: value for name, value in metadata.items() if value}
@@ -79,7 +87,7 @@ def _record_set(table: str, schema: pa.Schema, has_lists: bool) -> dict[str, Any
 def _field(table: str, column: pa.Field, has_lists: bool) -> dict[str, Any]:
     name = f"{table}/{'_'.join(column.name.split())}"
     source = {"fileSet": {"@id": f"{table}-files"}, "extract": {"column": column.name}}
-    if not (has_lists and column.name in ("quotes", "messages")):
+    if not (has_lists and pa.types.is_list(column.type) and pa.types.is_struct(column.type.value_type)):
         return _node("Field", name, dataType=_data_type(column.type), source=source)
     parts = [
         _node(

@@ -1,57 +1,112 @@
-"""Write the formats of a release that are tables in the Hugging Face layout."""
+"""Write a release's data: its posts in one format, and dialogues in any number of others."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
 
 import pyarrow as pa
 
 from replytree.batch import Batch
+from replytree.errors import UsageError
 from replytree.model.flatten import flatten_batch
 from replytree.model.threads import labels
+from replytree.pipeline.privacy.aliases import with_aliases
+from replytree.pipeline.publish.convokit import ConvoKitWriter
+from replytree.pipeline.publish.dialogues import DIALOGUE_NEEDS, Dialogues, Limits
+from replytree.pipeline.selection.options import split_words
 from replytree.pipeline.writers.tables import write_table
+from replytree.schema import OBSERVATION_COLUMNS
 
+# Each format of posts, with the ending of its tables and of any dialogues beside them.
+# `datasets` reads all configurations of a dataset as one kind of file.
+_POST_FORMATS = {
+    "parquet": "parquet",
+    "jsonl": "jsonl",
+    "csv": "csv",
+    "convokit": "jsonl",
+    "benchmark": "parquet",
+}
+FORMATS = (*_POST_FORMATS, *DIALOGUE_NEEDS)
 # A file is written when this much waits for it, measured in memory.
-_FILE_BYTES = 48 * 2**20
+_FILE_BYTES = 32 * 2**20
 
 
-class ParquetFormat:
-    """Writes posts and their threads as Parquet. Subclasses change what is written, or how."""
+def parse_formats(given: str | Collection[str]) -> list[str]:
+    """Check a list of formats, and put that of the posts first."""
+    formats = list(dict.fromkeys(name.lower() for name in split_words("format", given)))
+    for name in formats or [""]:
+        if name not in FORMATS:
+            raise UsageError(f"{name!r} is not a format; choose from {', '.join(FORMATS)}")
+    if len(of_posts := [name for name in formats if name in _POST_FORMATS]) > 1:
+        raise UsageError(f"{' and '.join(of_posts)} hold the same posts; a release takes one of them")
+    if "csv" in formats and len(formats) > 1:
+        raise UsageError("CSV cannot hold lists of messages; publish them with parquet or jsonl")
+    return sorted(formats, key=lambda name: name not in _POST_FORMATS)
 
-    suffix: ClassVar[str] = "parquet"
-    # Each table's name and folder. The first is the one that loads by default.
-    folders: ClassVar[dict[str, str]] = {"posts": "data", "threads": "threads"}
-    # Why the release is refused, if nothing gets written.
-    needs: ClassVar[str] = "threads"
-    # What the card tells `datasets` about reading the files.
-    loading_options: ClassVar[dict[str, Any]] = {}
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.schemas: dict[str, pa.Schema] = {}
+class DataWriter:
+    """Writes tables in the Hugging Face layout. The first table goes in `data/`, and loads by default."""
+
+    def __init__(
+        self,
+        folder: Path,
+        formats: Sequence[str],
+        limits: Limits,
+        kept_columns: Sequence[str],
+        has_pseudonyms: bool,
+    ) -> None:
+        self.folder, self._limits, self._kept_columns = folder, limits, kept_columns
+        self._has_pseudonyms, self._first = has_pseudonyms, formats[0]
+        self._dialogues = [name for name in formats if name in DIALOGUE_NEEDS]
+        self._convokit = ConvoKitWriter(folder) if self._first == "convokit" else None
+        self.suffix = _POST_FORMATS.get(self._first, "jsonl")
         # Rows by table and split.
         self.rows: Counter[tuple[str, str]] = Counter()
+        self._schemas: dict[str, pa.Schema] = {}
         self._buffers: dict[tuple[str, str], list[pa.Table]] = defaultdict(list)
         self._files: Counter[tuple[str, str]] = Counter()
 
+    @property
+    def schemas(self) -> dict[str, pa.Schema]:
+        """Return the schema of each table that has rows, in the order of the formats."""
+        order = ["posts", "threads", "answers", *self._dialogues]
+        return {table: self._schemas[table] for table in order if table in self._schemas}
+
     def usable(self, batch: Batch) -> Batch:
-        """Return the threads that this format can use."""
-        return batch
+        """Return the threads that can be written, which for a benchmark are those with an answer."""
+        return batch.take(batch.any_by_thread(labels(batch) >= 0)) if self._first == "benchmark" else batch
 
     def add(self, batch: Batch, split: str) -> None:
-        self._put("posts", split, batch.posts)
-        self._put("threads", split, _public_threads(batch))
+        if self._convokit:
+            self._convokit.add(batch, split)
+            self.rows["utterances", split] += len(batch.posts)
+        elif self._first == "benchmark":
+            answers = batch.posts.select(["site", "thread_id", "post_id", "parent_id", "parent_source"])
+            self._put("posts", split, flatten_batch(batch).posts)
+            self._put("answers", split, answers.filter(labels(batch) >= 0))
+        elif self._first in _POST_FORMATS:
+            self._put("posts", split, batch.posts)
+            self._put("threads", split, batch.threads.drop_columns(list(OBSERVATION_COLUMNS)))
+        if self._dialogues:
+            readable = with_aliases(batch) if self._has_pseudonyms else batch
+            dialogues = Dialogues(readable, self._limits, self._kept_columns)
+            for name in self._dialogues:
+                for rows in dialogues.tables(name):
+                    self._put(name, split, rows)
 
     def finish(self) -> None:
         for table, split in list(self._buffers):
             self._write(table, split)
+        if self._convokit:
+            self._convokit.finish()
 
     def pattern(self, table: str, split: str = "*") -> str:
-        return f"{self.folders[table]}/{split}-*.{self.suffix}"
+        folder = "data" if table in ("posts", self._first) else table
+        return f"{folder}/{split}-*.{self.suffix}"
 
     def _put(self, table: str, split: str, rows: pa.Table) -> None:
         if len(rows):
-            self.schemas[table] = rows.schema
+            self._schemas[table] = rows.schema
             self.rows[table, split] += len(rows)
             self._buffers[table, split].append(rows)
             if sum(part.nbytes for part in self._buffers[table, split]) >= _FILE_BYTES:
@@ -61,33 +116,3 @@ class ParquetFormat:
         path = self.folder / self.pattern(table, split).replace("*", f"{self._files[table, split]:05}")
         write_table(pa.concat_tables(self._buffers.pop((table, split))), path)
         self._files[table, split] += 1
-
-
-class JsonLinesFormat(ParquetFormat):
-    suffix = "jsonl"
-
-
-class CsvFormat(ParquetFormat):
-    suffix = "csv"
-    # Or a comment that says "null" or "NA" would be read as missing.
-    loading_options: ClassVar[dict[str, Any]] = {"keep_default_na": False, "na_values": [""]}
-
-
-class BenchmarkFormat(ParquetFormat):
-    """Writes threads as a flat page shows them, and their true links apart."""
-
-    folders: ClassVar[dict[str, str]] = {"posts": "data", "answers": "answers"}
-    needs = "stated or nested links"
-
-    def usable(self, batch: Batch) -> Batch:
-        return batch.take(batch.any_by_thread(labels(batch) >= 0))
-
-    def add(self, batch: Batch, split: str) -> None:
-        answers = batch.posts.select(["site", "thread_id", "post_id", "parent_id", "parent_source"])
-        self._put("posts", split, flatten_batch(batch).posts)
-        self._put("answers", split, answers.filter(labels(batch) >= 0))
-
-
-def _public_threads(batch: Batch) -> pa.Table:
-    """Drop the time of fetching, which would make releases of the same content differ."""
-    return batch.threads.drop_columns("fetched_at")

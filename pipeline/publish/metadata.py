@@ -12,8 +12,8 @@ import jinja2
 import pyarrow as pa
 
 from replytree.pipeline.publish.croissant import croissant
-from replytree.pipeline.publish.formats import ParquetFormat
-from replytree.pipeline.publish.release import Release
+from replytree.pipeline.publish.formats import DataWriter
+from replytree.pipeline.publish.release import Release, one_line
 from replytree.pipeline.publish.splits import SPLITS
 
 # The Hub refuses a card whose licence is not on its list; any other goes in as `other`, by name.
@@ -23,54 +23,71 @@ _HUB_LICENSE = re.compile(
     r"|cdla-(?:sharing-1|permissive-[12])\.0"
 )
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&#]|(?<!\w)_|_(?!\w)")
+# Without these, `datasets` would read a comment that says "null" or "NA" as missing.
+_CSV_OPTIONS = {"keep_default_na": False, "na_values": [""]}
 
 
-def write_metadata(release: Release, layout: ParquetFormat) -> None:
-    """Write the metadata beside the data that `layout` has finished."""
-    data_sums = _checksums(layout.folder)
-    _write(layout.folder / "README.md", _card(release, layout))
-    _write(layout.folder / "croissant.json", _json(croissant(release, layout, data_sums)))
-    _write(layout.folder / "release.json", _json(_summary(release)))
-    sums = _checksums(layout.folder)
-    _write(layout.folder / "SHA256SUMS", "".join(f"{checksum}  {path}\n" for path, checksum in sums.items()))
+def write_metadata(release: Release, data: DataWriter, data_sums: dict[str, str]) -> None:
+    """Write the metadata beside the finished data files, whose checksums are given."""
+    texts = {
+        "README.md": _card(release, data),
+        "croissant.json": _json(croissant(release, data, data_sums)),
+        "release.json": _json(_summary(release)),
+    }
+    sums = data_sums | {name: hashlib.sha256(text.encode()).hexdigest() for name, text in texts.items()}
+    texts["SHA256SUMS"] = "".join(f"{checksum}  {path}\n" for path, checksum in sorted(sums.items()))
+    for name, text in texts.items():
+        (data.folder / name).write_bytes(text.encode())
 
 
-def _card(release: Release, layout: ParquetFormat) -> str:
+def _card(release: Release, data: DataWriter) -> str:
     environment = jinja2.Environment(
         trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined
     )
     environment.filters |= {
-        "plain": lambda text: _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split())),
+        "plain": lambda text: _MARKDOWN.sub(r"\\\g<0>", one_line(text)),
         "count": "{:,}".format,
         "day": lambda time: f"{time:%Y-%m-%d}" if time else "-",
     }
     template = environment.from_string(files(__package__).joinpath("card.md.jinja").read_text("utf-8"))
     # JSON is YAML, and leaves no doubt about where a value ends.
-    header = "".join(f"{name}:{_yaml(value)}\n" for name, value in _card_header(release, layout).items())
-    return template.render(release=release, statistics=release.statistics, header=header, splits=SPLITS)
+    header = "".join(f"{name}:{_yaml(value)}\n" for name, value in _card_header(release, data).items())
+    return template.render(
+        release=release,
+        options=release.options,
+        statistics=release.statistics,
+        data=data,
+        header=header,
+        splits=SPLITS,
+    )
 
 
-def _card_header(release: Release, layout: ParquetFormat) -> dict[str, Any]:
+def _card_header(release: Release, data: DataWriter) -> dict[str, Any]:
     header: dict[str, Any] = {"pretty_name": release.name}
-    if release.license:
-        name = re.sub(r"[^a-z0-9.]+", "-", release.license.lower()).strip("-")
+    if license := release.options.license:
+        name = re.sub(r"[^a-z0-9.]+", "-", license.lower()).strip("-")
         header |= (
             {"license": name} if _HUB_LICENSE.fullmatch(name) else {"license": "other", "license_name": name}
         )
-    languages = {re.split(r"[-_]", language.lower())[0] for language in release.statistics.languages}
-    if languages := {language for language in languages if re.fullmatch("[a-z]{2,3}", language)}:
-        header["language"] = sorted(languages)
+    # A stray thread does not make a corpus of its language.
+    languages = release.statistics.languages
+    header["language"] = sorted(
+        code for code, count in languages.items() if count >= 0.01 * languages.total()
+    )
     header["tags"] = ["conversations", "reply-trees", "replytree"]
-    if not layout.schemas:
-        return header
     header["configs"], header["dataset_info"] = [], []
-    for table, schema in layout.schemas.items():
-        name = table if header["configs"] else "default"
-        splits = [split for split in SPLITS if layout.rows[table, split]]
-        data_files = [{"split": split, "path": layout.pattern(table, split)} for split in splits]
-        header["configs"].append({"config_name": name, "data_files": data_files} | layout.loading_options)
-        if layout.suffix != "parquet":
-            features = [{"name": column.name} | _feature(column.type, layout.suffix) for column in schema]
+    for table, schema in data.schemas.items():
+        name = "default" if table == "posts" else table
+        splits = [split for split in SPLITS if data.rows[table, split]]
+        config: dict[str, Any] = {
+            "config_name": name,
+            "data_files": [{"split": each, "path": data.pattern(table, each)} for each in splits],
+        }
+        if not header["configs"] and name != "default":
+            config |= {"default": True}
+        header["configs"].append(config | (_CSV_OPTIONS if data.suffix == "csv" else {}))
+        if data.suffix != "parquet":
+            features = [{"name": column.name} | _feature(column.type, data.suffix) for column in schema]
             header["dataset_info"].append({"config_name": name, "features": features})
     return {name: value for name, value in header.items() if value}
 
@@ -92,8 +109,10 @@ def _summary(release: Release) -> dict[str, Any]:
     return {
         "name": release.name,
         "version": release.version.number,
-        "format": release.format,
-        "license": release.license,
+        "digest": release.version.digest,
+        "published": release.version.day,
+        "format": ",".join(release.options.formats),
+        "license": release.options.license,
         "key_fingerprint": release.key_fingerprint,
         "split_by": release.split_by,
         "threads": statistics.whole.threads,
@@ -101,11 +120,18 @@ def _summary(release: Release) -> dict[str, Any]:
         "splits": {split: asdict(statistics.splits[split]) for split in SPLITS if split in statistics.splits},
         "sites": {site: asdict(totals) for site, totals in sorted(statistics.sites.items())},
         "links": {source or "unknown": count for source, count in statistics.links.most_common()},
-        "changes": {name: value for name, value in changes.items() if name not in ("number", "latest_post")},
+        "languages": dict(sorted(statistics.languages.items())),
+        "rows": {
+            table: {split: release.rows[table, split] for split in SPLITS if (table, split) in release.rows}
+            for table in sorted({table for table, _ in release.rows})
+        },
+        "selection": release.options.selection.as_options(),
+        "removed": [removal._asdict() for removal in release.removals],
+        "changes": {name: value for name, value in changes.items() if name.startswith(("posts", "threads"))},
     }
 
 
-def _checksums(folder: Path) -> dict[str, str]:
+def checksums(folder: Path) -> dict[str, str]:
     sums = {}
     for path in filter(Path.is_file, folder.rglob("*")):
         with path.open("rb") as file:
@@ -121,8 +147,4 @@ def _yaml(value: Any) -> str:
 
 
 def _json(value: Any) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False, default=lambda time: time.isoformat()) + "\n"
-
-
-def _write(path: Path, text: str) -> None:
-    path.write_text(text, "utf-8", newline="\n")
+    return json.dumps(value, indent=2, default=lambda time: time.isoformat()) + "\n"

@@ -1,39 +1,33 @@
 """Run the steps of `publish`."""
 
+import hashlib
 import logging
-import re
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from replytree.errors import DatasetError, UsageError
-from replytree.files import is_vacant, replacing
-from replytree.keys import KEY_FILE, KEY_VARIABLE
-from replytree.pipeline.privacy import Key, mask_contacts, pseudonymise, rekey_posts
-from replytree.pipeline.publish.conversations import ConversationsFormat
-from replytree.pipeline.publish.convokit import ConvoKitFormat
-from replytree.pipeline.publish.formats import BenchmarkFormat, CsvFormat, JsonLinesFormat, ParquetFormat
+from replytree.files import is_vacant
+from replytree.keys import KEY_FILE, KEY_VARIABLE, Key
+from replytree.messages import pluralize
+from replytree.pipeline.privacy import mask_contacts, pseudonymise, rekey_posts
+from replytree.pipeline.privacy.known_names import KnownNames
+from replytree.pipeline.publish.dialogues import DIALOGUE_NEEDS, Limits
+from replytree.pipeline.publish.drafts import drafting
+from replytree.pipeline.publish.formats import DataWriter, parse_formats
 from replytree.pipeline.publish.history import History
-from replytree.pipeline.publish.metadata import write_metadata
-from replytree.pipeline.publish.release import Release
-from replytree.pipeline.publish.scan import scan_threads, thread_keys
+from replytree.pipeline.publish.metadata import checksums, write_metadata
+from replytree.pipeline.publish.release import Release, ReleaseOptions, one_line
+from replytree.pipeline.publish.scan import summarize_contents, summarize_threads
 from replytree.pipeline.publish.source import ReleaseSource
-from replytree.pipeline.publish.splits import SPLIT_RULES, SPLITS
+from replytree.pipeline.publish.splits import SPLITS
 from replytree.pipeline.publish.statistics import Statistics
-from replytree.pipeline.selection.ai_optout import refusing_sites
+from replytree.pipeline.selection import Selection, View
 from replytree.pipeline.store import Dataset, DatasetWriter, checked_output, record_output
 from replytree.progress import progress
-
-FORMATS: dict[str, type[ParquetFormat]] = {
-    "parquet": ParquetFormat,
-    "jsonl": JsonLinesFormat,
-    "csv": CsvFormat,
-    "convokit": ConvoKitFormat,
-    "conversations": ConversationsFormat,
-    "benchmark": BenchmarkFormat,
-}
-_MOST_SITES_IN_NAME = 3
 
 logger = logging.getLogger("replytree")
 
@@ -43,97 +37,121 @@ def publish(
     output: str | Path,
     *,
     license: str | None = None,
-    format: str = "parquet",
+    format: str | Collection[str] = "parquet",
     split_by: str | None = None,
     links: str = "true",
     predictions: str | Path | None = None,
     name: str | None = None,
+    url: str | None = None,
+    creator: str | None = None,
     permitted: Collection[str] = (),
     keep_names: bool = False,
     keep_columns: Collection[str] = (),
     new_key: bool = False,
+    article_chars: int = Limits.article_chars,
+    max_turns: int = Limits.max_turns,
+    max_chars: int = Limits.max_chars,
+    **selecting: Any,
 ) -> Release:
     """Validate a dataset's trees, and write a release to the new folder `output`.
 
-    Authors get pseudonyms unless `keep_names`. `split_by` is thread, time or site; by default, as in
-    the previous release. `links="predicted"` adds the links from `reconstruct`, marked as such;
-    `predictions` is the dataset that it wrote, if that is not `dataset`.
-    `permitted` names sites that refuse AI training but have allowed yours. docs/publishing.md has more.
+    `format` lists one of parquet, jsonl, csv, convokit and benchmark, and any of conversations, pairs and
+    preferences, whose rows `article_chars`, `max_turns` and `max_chars` bound. Authors get pseudonyms unless
+    `keep_names`. `split_by` is thread, time or site; by default, as in the dataset's first release.
+    `links="predicted"` adds the links from `reconstruct`, marked as such; `predictions` is the dataset that
+    it wrote, if that is not `dataset`. `permitted` names sites that refuse AI training but have allowed
+    yours. `name`, `license`, `url` and `creator` describe the release. `selecting` takes `language`,
+    `only_site`, `section`, `since`, `until`, `min_comments`, `max_comments` and `drop`.
     """
-    source, output = Dataset(dataset), checked_output(output)
-    links = links if predictions is None else "predicted"
-    check_options(license=license, format=format, split_by=split_by, links=links)
+    stored, output = Dataset(dataset), checked_output(output)
+    options = ReleaseOptions(
+        formats=parse_formats(format),
+        license=license,
+        split_by=split_by,
+        links=links if predictions is None else "predicted",
+        name=name,
+        url=url,
+        creator=creator,
+        keep_names=keep_names,
+        # Scores are always published.
+        kept_columns=[column for column in _listed(keep_columns) if column != "score"],
+        limits=Limits(article_chars, max_turns, max_chars),
+        selection=Selection.parse(selecting),
+    )
     if not is_vacant(output):
         raise UsageError(f"{output} exists, and a release is never overwritten; choose a new folder")
     # The lock keeps the dataset still between the two passes, and `forget` from missing this release.
-    with DatasetWriter(source.folder) as writer:
-        read = source if predictions is None else Dataset(predictions)
-        refusing = sorted(refusing_sites(source.threads()) | refusing_sites(read.threads()))
-        left_out = [site for site in refusing if site not in _listed(permitted)]
-        # Predictions may be older than a request to forget.
-        unwanted = None if predictions is None else writer.forgotten
-        selection = ReleaseSource(read, left_out, unwanted, _listed(keep_columns), links == "predicted")
-        selection.check()
-        history = History(source.folder)
-        key = None if keep_names else _choose_key(source.folder, history, new_key)
-        splits = history.add(scan_threads(selection.batches()), split_by or history.split_by)
-        with replacing(output) as draft:
-            draft.mkdir()
-            layout = FORMATS[format](draft)
-            statistics = _write_data(selection, splits, key, layout, history.versions[-1].posts)
-            release = Release(
-                folder=output,
-                name=" ".join((name or _name_for(statistics)).split()),
-                format=format,
-                license=license,
-                split_by=history.split_by,
-                version=history.versions[-1],
-                statistics=statistics,
-                rows=dict(layout.rows),
-                key_fingerprint=key.fingerprint if key else None,
-                refusing_sites=left_out,
-                permitted_sites=[site for site in refusing if site not in left_out],
-                kept_columns=selection.kept_columns,
-            )
-            write_metadata(release, layout)
-            history.releases[str(output.resolve())] = release.version.number
-            history.save()
-            record_output([source.folder], output, "publish")
-    _warn_of_gaps(release)
+    with DatasetWriter(stored.folder) as writer:
+        predicted = Dataset(predictions) if predictions else writer.dataset if links == "predicted" else None
+        source = ReleaseSource(writer.dataset, predicted, _listed(permitted), options.kept_columns)
+        source.check()
+        release = _write_release(source, output, options, new_key)
+    _report_gaps(release)
     return release
 
 
-def check_options(
-    *, license: str | None = None, format: str = "parquet", split_by: str | None = None, links: str = "true"
-) -> None:
-    """Refuse what is wrong whatever the dataset."""
-    _check_choice("format", format, FORMATS)
-    _check_choice("way to split", split_by or "thread", SPLIT_RULES)
-    _check_choice("kind of links", links, ("true", "predicted"))
-    if license is not None and not re.fullmatch(r"[A-Za-z0-9][ -~]{0,199}", license):
-        raise UsageError(f"{license!r} is not a licence's id; give one such as cc-by-4.0")
-    if (format, links) == ("benchmark", "predicted"):
-        raise UsageError("a benchmark holds true links only")
+def _write_release(source: ReleaseSource, output: Path, options: ReleaseOptions, new_key: bool) -> Release:
+    folder, view = source.dataset.folder, View(options.selection, is_thorough=True)
+    history = History(folder)
+    key = None if options.keep_names else _choose_key(folder, history, new_key)
+    with progress("Reading threads", source.count) as advance:
+        scanned = []
+        for batch in source.batches():
+            scanned.append(summarize_threads(batch))
+            advance(len(view.scan(batch)))
+    view.decide()
+    split_by = options.split_by or history.split_by or "thread"
+    splits = history.assign_splits(pd.concat(scanned), view, split_by)
+    with drafting(folder, output) as draft:
+        data = DataWriter(draft, options.formats, options.limits, options.kept_columns, key is not None)
+        statistics, written = _write_data(source, view, splits, key, data)
+        if not data.rows.total():
+            raise DatasetError(f"nothing to publish: {folder} has no {_missing(options.formats[0])}")
+        data.finish()
+        sums, removals = checksums(draft), source.removals + view.removals
+        described = (sums, replace(options, split_by=split_by), removals, source.permitted_sites)
+        release = Release(
+            folder=output,
+            options=options,
+            split_by=split_by,
+            usual_split_by=history.split_by or split_by,
+            version=history.add_version(
+                pd.concat(written), hashlib.sha256(repr(described).encode()).hexdigest()[:16]
+            ),
+            statistics=statistics,
+            rows=dict(data.rows),
+            key_fingerprint=key.fingerprint if key else None,
+            refusing_sites=source.refusing_sites,
+            permitted_sites=source.permitted_sites,
+            held_sites=source.held_sites,
+            removals=removals,
+        )
+        write_metadata(release, data, sums)
+        history.releases[str(output.resolve())] = release.version.number
+        history.save()
+        record_output([folder], output, "publish")
+    return release
 
 
 def _write_data(
-    selection: ReleaseSource, splits: "pd.Series[int]", key: Key | None, layout: ParquetFormat, posts: int
-) -> Statistics:
-    statistics = Statistics()
-    with progress("Publishing posts", posts) as advance:
-        for stored in selection.batches():
-            if batch := layout.usable(selection.public_columns(stored)):
-                split_of_thread = splits.loc[thread_keys(batch)].to_numpy()
-                batch = rekey_posts(pseudonymise(batch, key), key) if key else mask_contacts(batch)
+    source: ReleaseSource, view: View, splits: "pd.Series[int]", key: Key | None, data: DataWriter
+) -> tuple[Statistics, list[pd.DataFrame]]:
+    """Mask and write the selected threads, and return their statistics and a summary of each."""
+    statistics, written = Statistics(), []
+    known = KnownNames(source.authors() if key else [])
+    with progress("Publishing threads", source.count) as advance:
+        for stored in source.batches(with_predictions=True):
+            if batch := data.usable(view.apply(stored)):
+                written.append(summarize_contents(batch))
+                split_of_thread = splits.loc[written[-1].index].to_numpy()
+                batch = rekey_posts(pseudonymise(batch, key, known), key) if key else mask_contacts(batch)
+                batch = source.public_columns(batch)
                 for number, split in enumerate(SPLITS):
                     if part := batch.take(split_of_thread == number):
-                        layout.add(part, split)
+                        data.add(part, split)
                         statistics.add(part, split)
-            advance(len(stored.posts))
-    if not layout.rows.total():
-        raise DatasetError(f"nothing to publish: {selection.dataset.folder} has no {layout.needs}")
-    layout.finish()
-    return statistics
+            advance(len(stored))
+    return statistics, written
 
 
 def _choose_key(dataset: Path, history: History, new_key: bool) -> Key:
@@ -151,25 +169,37 @@ def _choose_key(dataset: Path, history: History, new_key: bool) -> Key:
     return key
 
 
-def _check_choice(subject: str, choice: str, choices: Collection[str]) -> None:
-    if choice not in choices:
-        raise UsageError(f"{choice!r} is not a {subject}; choose from {', '.join(choices)}")
-
-
 def _listed(names: Collection[str]) -> list[str]:
     return [names] if isinstance(names, str) else sorted(set(names))
 
 
-def _name_for(statistics: Statistics) -> str:
-    sites = sorted(statistics.sites)
-    origin = ", ".join(sites) if len(sites) <= _MOST_SITES_IN_NAME else f"{len(sites):,} sites"
-    return f"Comment threads from {origin}"
+def _missing(format: str) -> str:
+    """Say what a dataset lacks if it gives a format no row."""
+    hint = (
+        "; run `reconstruct`, and give its output as --predictions"
+        if format in ("conversations", "pairs")
+        else ""
+    )
+    return DIALOGUE_NEEDS.get(format, "stated or nested links") + hint
 
 
-def _warn_of_gaps(release: Release) -> None:
-    for site in release.refusing_sites:
+def _report_gaps(release: Release) -> None:
+    for removal in release.removals:
+        logger.info("%s", removal)
+    for site in map(one_line, release.refusing_sites):
         logger.warning("left out %s, which refuses AI training; with its permission, use --permitted", site)
+    for site in map(one_line, release.held_sites):
+        logger.warning("left out the threads that %s may have withdrawn; see `replytree status`", site)
+    for name in release.options.dialogues:
+        if not any(table == name for table, _ in release.rows):
+            logger.warning("there are no %s, as the dataset has no %s", name, _missing(name))
+    if release.key_fingerprint and (count := release.statistics.authorless_threads):
+        logger.warning("names may remain in the text of %s with no authors", pluralize(count, "thread"))
+    if release.split_by != release.usual_split_by:
+        logger.warning(
+            "do not mix this release with the others, which are split by %s", release.usual_split_by
+        )
     if empty := [split for split in SPLITS if split not in release.statistics.splits]:
-        logger.warning("no thread is in the %s split", " or ".join(empty))
-    if release.license is None:
+        logger.warning("the %s split is empty: too few threads, sites or days differ", " or ".join(empty))
+    if release.options.license is None:
         logger.warning("the card says that no licence is stated; give one with --license")

@@ -1,13 +1,13 @@
 """Check every tree of a dataset, and gather what splits and versions are computed from."""
 
 import hashlib
-from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from replytree.batch import Batch
 from replytree.errors import DatasetError
@@ -17,9 +17,25 @@ from replytree.trees import depths
 _CONTENT = ("post_id", "parent_id", "parent_source", "author", "created_at", "title", "text", "deleted")
 
 
-def scan_threads(batches: Iterable[Batch]) -> pd.DataFrame:
-    """Return a row for each thread, indexed by `thread_keys`."""
-    return pd.concat([_scan_batch(batch) for batch in batches])
+def summarize_threads(batch: Batch) -> pd.DataFrame:
+    """Check the trees, and return what each thread's split depends on, indexed by `thread_keys`."""
+    check_trees(batch)
+    facts = {
+        "site": [hash63(site.encode()) for site in batch.threads["site"].to_pylist()],
+        "posts": np.diff(batch.starts),
+        "opened": np.fmin.reduceat(_seconds(batch), batch.starts[:-1]),
+        "held_out": _given_split(batch, "test"),
+        "for_validation": _given_split(batch, "validation", "valid", "val", "dev"),
+        "for_training": _given_split(batch, "train"),
+    }
+    return pd.DataFrame(facts, index=thread_keys(batch))
+
+
+def summarize_contents(batch: Batch) -> pd.DataFrame:
+    """Return what a version records of each thread, indexed by `thread_keys`."""
+    latest = np.fmax.reduceat(_seconds(batch), batch.starts[:-1])
+    facts = {"content": _contents(batch), "posts": np.diff(batch.starts), "latest": latest}
+    return pd.DataFrame(facts, index=thread_keys(batch))
 
 
 def thread_keys(batch: Batch) -> list[int]:
@@ -53,20 +69,8 @@ def check_trees(batch: Batch) -> None:
             )
 
 
-def _scan_batch(batch: Batch) -> pd.DataFrame:
-    check_trees(batch)
-    seconds = batch.posts["created_at"].cast(pa.int64()).to_numpy() / 1e6
-    facts = {
-        "site": [hash63(site.encode()) for site in batch.threads["site"].to_pylist()],
-        "content": _contents(batch),
-        "posts": np.diff(batch.starts),
-        "opened": np.fmin.reduceat(seconds, batch.starts[:-1]),
-        "latest": np.fmax.reduceat(seconds, batch.starts[:-1]),
-        "held_out": _given_split(batch, "test"),
-        "for_validation": _given_split(batch, "validation", "valid", "val", "dev"),
-        "for_training": _given_split(batch, "train"),
-    }
-    return pd.DataFrame(facts, index=thread_keys(batch))
+def _seconds(batch: Batch) -> NDArray[np.float64]:
+    return np.array(batch.posts["created_at"].cast(pa.int64()).to_numpy() / 1e6, np.float64)
 
 
 def _contents(batch: Batch) -> list[int]:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from replytree.batch import Batch
 from replytree.pipeline.arrow.columns import joined
+from replytree.pipeline.privacy.known_names import lacks_authors
 from replytree.trees import depths
 
 
@@ -33,11 +34,13 @@ class Statistics:
     splits: dict[str, Totals] = field(default_factory=lambda: defaultdict(Totals))
     sites: dict[str, Totals] = field(default_factory=lambda: defaultdict(Totals))
     platforms: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    languages: set[str] = field(default_factory=set)
+    # Threads by their detected language.
+    languages: Counter[str] = field(default_factory=Counter)
     # Comments by `parent_source`.
     links: Counter[str | None] = field(default_factory=Counter)
     predicted: int = 0
     placeholders: int = 0
+    authorless_threads: int = 0
     largest_thread: int = 0
     deepest_reply: int = 0
     _authors: list[pa.Array] = field(default_factory=list)
@@ -55,12 +58,13 @@ class Statistics:
             threads, times = site["thread_id_count_distinct"], list(site["created_at_min_max"].values())
             for totals in (self.whole, self.splits[split], self.sites[site["site"]]):
                 totals.add(threads, site["position_count"] - threads, times)
-        for thread in batch.threads.group_by(["site", "platform", "language"]).aggregate([]).to_pylist():
+        for thread in batch.threads.group_by(["site", "platform"]).aggregate([]).to_pylist():
             self.platforms[thread["site"]] |= {thread["platform"]} - {None}
-            self.languages |= {thread["language"]} - {None}
+        self.languages.update(batch.threads["language"].drop_null().to_pylist())
         self._authors.append(
             pc.unique(joined(posts["site"], pc.coalesce(posts["author_id"], posts["author"])))
         )
+        self.authorless_threads += int(lacks_authors(batch).sum())
         self._add_trees(batch)
 
     def _add_trees(self, batch: Batch) -> None:

@@ -34,7 +34,9 @@ class CrawlStage(Stage[CrawlSettings]):
 
     def settings_fingerprint(self) -> str:
         # The contact may come from the environment, which differs between cron and a shell.
-        sites = [site.as_json() | {"contact": None} for site in self.workspace.recipe.sites]
+        sites = [
+            site.as_json() | {"contact": None, "accept_loss": False} for site in self.workspace.recipe.sites
+        ]
         return fingerprint(sites, self.settings.nodes)
 
     def inputs(self) -> dict[str, str]:

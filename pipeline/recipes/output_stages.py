@@ -31,15 +31,18 @@ class ValidateStage(Stage[StageSettings]):
 class PublishStage(Stage[PublishSettings]):
     # A release cannot be taken back, so nothing brings one forward.
     triggers = ()
+    selects = True
 
     @property
     def _predictions(self) -> Path | None:
         return self.workspace.reconstructed if self.settings.links == "predicted" else None
 
     def check(self) -> None:
-        from replytree.pipeline.publish import check_options
+        from replytree.pipeline.publish.formats import parse_formats
+        from replytree.pipeline.publish.release import ReleaseOptions
 
-        check_options(**self.settings.model_dump(include={"license", "format", "split_by", "links"}))
+        given = self.settings.model_dump(include={"license", "split_by", "links", "url"})
+        ReleaseOptions(formats=parse_formats(self.settings.format), **given)
         if self._predictions and "reconstruct" not in self.workspace.recipe.stages:
             raise UsageError("predicted links need a [reconstruct] stage")
 
@@ -47,7 +50,10 @@ class PublishStage(Stage[PublishSettings]):
         return ("validate", "reconstruct") if self._predictions else ("validate",)
 
     def inputs(self) -> dict[str, str]:
-        return super().inputs() | {"dataset": revision_of(self._predictions or self.workspace.dataset)}
+        inputs = super().inputs()
+        if self._predictions:
+            inputs["predictions"] = revision_of(self._predictions)
+        return inputs
 
     def run(self, changes: set[str]) -> StageRecord:
         from replytree.pipeline.publish import publish
@@ -58,7 +64,8 @@ class PublishStage(Stage[PublishSettings]):
             unused_path(workspace.releases, schedule.now().date().isoformat()),
             predictions=self._predictions,
             permitted=workspace.recipe.permitted,
-            **self.settings.model_dump(exclude={"every"}),
+            **self.settings.model_dump(exclude={"every"}, exclude_none=True),
+            **workspace.recipe.selection.as_options(),
         )
         whole = release.statistics.whole
         details = {
@@ -66,9 +73,14 @@ class PublishStage(Stage[PublishSettings]):
             "version": release.version.number,
             "threads": whole.threads,
             "comments": whole.comments,
+            "removed": [removal._asdict() for removal in release.removals],
         }
         summary = f"{whole.comments:,} comments in {whole.threads:,} threads: {release.folder}"
-        return StageRecord(status="done", summary=summary, details=details)
+        if release.held_sites:
+            summary += f"; without the threads that {', '.join(release.held_sites)} may have withdrawn"
+        return StageRecord(
+            status="partial" if release.held_sites else "done", summary=summary, details=details
+        )
 
 
 class ReportStage(FollowingStage[ReportSettings]):

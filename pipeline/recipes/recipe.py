@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,7 +18,7 @@ from replytree.spiders.options import SiteOptions
 TableT = TypeVar("TableT", bound=TomlTable)
 
 _TOP, _SITE = "the top of the file, above every [table]", "[[sites]]"
-_SITE_KEYS = [field.name for field in fields(SiteOptions)]
+_SITE_KEYS = [field.name for field in fields(SiteOptions) if field.name != "accept_loss"]
 _KEYS = {
     _TOP: [*RecipeFile.model_fields, "select", *STAGE_SETTINGS],
     "[select]": list(SELECTION_KEYS),
@@ -41,9 +41,10 @@ class Recipe:
     selection: Selection
 
 
-def load_recipe(path: str | Path) -> Recipe:
+def load_recipe(path: str | Path, *, accept_loss: bool = False) -> Recipe:
     with error_context(path):
-        return _recipe(Path(path).absolute(), _read_toml(Path(path)))
+        recipe = _recipe(Path(path).absolute(), _read_toml(Path(path)))
+    return replace(recipe, sites=[replace(site, accept_loss=accept_loss) for site in recipe.sites])
 
 
 @contextmanager

@@ -31,12 +31,13 @@ STAGES: dict[str, type[Stage[Any]]] = {
 logger = logging.getLogger("replytree")
 
 
-def run(recipe: str | Path, *, force: str | Collection[str] = ()) -> RunRecord:
+def run(recipe: str | Path, *, force: str | Collection[str] = (), accept_loss: bool = False) -> RunRecord:
     """Do the stages that are due, and those named in `force`.
 
+    `accept_loss` crawls now, and takes a large loss that was held back as real.
     A mistake in the recipe raises an error. A stage that fails does not: see the record's `status`.
     """
-    return _Run(recipe, force).execute()
+    return _Run(recipe, force, accept_loss).execute()
 
 
 def plan(recipe: str | Path, *, force: str | Collection[str] = ()) -> dict[str, Decision]:
@@ -46,10 +47,11 @@ def plan(recipe: str | Path, *, force: str | Collection[str] = ()) -> dict[str, 
 
 
 class _Run:
-    def __init__(self, path: str | Path, force: str | Collection[str]) -> None:
-        self._path, recipe = path, load_recipe(path)
+    def __init__(self, path: str | Path, force: str | Collection[str], accept_loss: bool = False) -> None:
+        self._path, recipe = path, load_recipe(path, accept_loss=accept_loss)
         self._workspace = Workspace(recipe)
         self._forced = {force} if isinstance(force, str) else set(force)
+        self._forced |= {"crawl"} if accept_loss else set()
         self._state = State.load(self._workspace.state)
         self._record = RunRecord(recipe=str(recipe.path), started_at=schedule.now())
         self.stages = {

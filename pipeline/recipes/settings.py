@@ -48,12 +48,18 @@ class ReconstructSettings(StageSettings):
 
 class PublishSettings(StageSettings):
     license: str | None = None
-    format: str = "parquet"
+    format: StringList = ["parquet"]
     split_by: str | None = None
     links: str = "true"
     name: str | None = None
+    url: str | None = None
+    creator: str | None = None
     keep_names: bool = False
     keep_columns: StringList = []
+    # None leaves the default of `publish`.
+    article_chars: int | None = Field(None, ge=20)
+    max_turns: int | None = Field(None, ge=2)
+    max_chars: int | None = Field(None, ge=20)
 
 
 class ReportSettings(StageSettings):

@@ -28,6 +28,11 @@ _STAGES = """
 [validate]
 every = "run"
 
+# What is trained on and published. The dataset itself keeps everything.
+[select]
+# language = ["en"]
+# drop = ["bots", "spam", "duplicates"]
+
 # A new model is used only if it does at least as well on recent threads.
 [train]
 every = "week"
@@ -42,6 +47,7 @@ every = "run"
 [publish]
 every = "month"
 # license = "cc-by-4.0"  # only one that the authors or the site have granted
+# format = ["parquet", "conversations", "pairs", "preferences"]
 
 [report]
 every = "run"

@@ -2,6 +2,7 @@
 
 A thread is the set of its posts' hashes, so a copy is found although some comments are edited, missing or
 newer. Hashes that many threads have, such as those of a bot's notice or of "Thanks!", count for little.
+Threads that open with the same article are copies too, whatever their comments.
 """
 
 from typing import NamedTuple
@@ -17,6 +18,7 @@ HASHES_PER_POST = 4
 _NEIGHBOURS = 8
 # A hash that more threads than this have loses weight in proportion.
 _COMMON = 10
+_SHORTEST_ARTICLE = 150
 _SHARED_BY_COPIES = 0.5
 _SHARED_BY_DUPLICATES = 0.7
 # A thread with fewer hashes in common is a copy only of one of like size.
@@ -53,14 +55,18 @@ class Copies(NamedTuple):
         return np.bincount(worse[is_repeated], minlength=len(self.sizes)) > 0
 
 
-def thread_hashes(signatures: Signatures, lengths: Rows, threads: Rows) -> ThreadHashes:
+def thread_hashes(signatures: Signatures, lengths: Rows, threads: Rows, roots: Rows) -> ThreadHashes:
     """Pack the hashes of posts with the index of each one's thread. A short post gives fewer."""
     is_used = lengths[:, None] > np.arange(HASHES_PER_POST) * (SHINGLE_BYTES // 2)
-    return pack(signatures[:, :HASHES_PER_POST], threads[:, None])[is_used]
+    of_posts = pack(signatures[:, :HASHES_PER_POST] | np.uint32(1), threads[:, None])[is_used]
+    # An article also gives one hash of all of its own, which is known by being even.
+    articles = roots[lengths[roots] >= _SHORTEST_ARTICLE]
+    whole = signatures[articles, :HASHES_PER_POST].sum(axis=1, dtype=np.uint32) & ~np.uint32(1)
+    return np.concatenate([of_posts, pack(whole, threads[articles])])
 
 
 def pack(hashes: NDArray[np.uint32], threads: Rows) -> NDArray[np.uint64]:
-    return hashes.astype(np.uint64) << np.uint64(32) | threads.astype(np.uint64)
+    return np.asarray(hashes.astype(np.uint64) << np.uint64(32) | threads.astype(np.uint64))
 
 
 def unpack(packed: NDArray[np.uint64]) -> tuple[NDArray[np.uint32], NDArray[np.int32]]:
@@ -83,7 +89,9 @@ def find_copies(packed: ThreadHashes, count: int) -> Copies:
     holders = np.repeat(holders, holders)
     weights = np.minimum(np.float32(1), np.float32(_COMMON) / holders.astype(np.float32))
     sizes, totals = np.bincount(threads, minlength=count), np.bincount(threads, weights, minlength=count)
-    hashes, threads, weights = (each[holders > 1] for each in (hashes, threads, weights))
+    weights[(hashes % 2 == 0) & (holders <= _COMMON)] = totals.max(initial=0)
+    is_shared = holders > 1
+    hashes, threads, weights = hashes[is_shared], threads[is_shared], weights[is_shared]
     # The real part sums weights, and the imaginary part counts hashes.
     sums = csr_array((count, count), dtype=np.complex64)
     for step in range(1, _NEIGHBOURS + 1):
@@ -92,8 +100,8 @@ def find_copies(packed: ThreadHashes, count: int) -> Copies:
         sums += csr_array((weights[step:][is_pair] + np.complex64(1j), ends), (count, count))
     pairs = sums.tocoo()
     first, second, weight, shared = pairs.row, pairs.col, pairs.data.real, pairs.data.imag
-    smaller, larger = np.sort([totals[first], totals[second]], axis=0)
-    is_copy = weight > _SHARED_BY_COPIES * np.where(weight >= _HASHES_TO_CONTAIN, smaller, larger)
+    smaller, larger = np.minimum(totals[first], totals[second]), np.maximum(totals[first], totals[second])
+    is_copy = weight > _SHARED_BY_COPIES * np.asarray(np.where(weight >= _HASHES_TO_CONTAIN, smaller, larger))
     first, second, shared = (each[is_copy].astype(np.int64) for each in (first, second, shared))
     return Copies(first, second, shared, sizes)
 

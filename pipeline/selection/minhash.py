@@ -1,5 +1,6 @@
 """Compute a MinHash signature of each text, for a whole column at once."""
 
+import re
 from itertools import pairwise
 
 import numpy as np
@@ -17,12 +18,13 @@ _BYTES_READ = 3000
 # Few enough for the arrays to stay in the processor's cache.
 _TEXTS_AT_ONCE = 1000
 # Release histories store signatures, so these constants are part of a dataset's format.
-_MULTIPLIERS = np.array([pow(0x9E3779B97F4A7C15, 2 * index + 1, 2**64) for index in range(10)], np.uint64)
+_MULTIPLIERS = np.array([pow(0x9E3779B97F4A7C15, 2 * index + 1, 2**64) for index in range(18)], np.uint64)
 _FOLDED = bytes(byte if byte > 127 or chr(byte).isalnum() else 0 for byte in range(256)).lower()
+_FOLDED_LETTERS = re.sub(rb"\d", b"\0", _FOLDED)
 
 
-def signatures(texts: Column, size: int) -> tuple[Signatures, Rows]:
-    """Return `size` hashes for each text, and the number of its bytes that are letters or digits.
+def signatures(texts: Column, size: int, *, digits: bool = True) -> tuple[Signatures, Rows]:
+    """Return `size` hashes for each text, and roughly its number of letters and digits.
 
     Two texts agree on a hash as often as they share shingles, whatever their punctuation and ASCII case.
     """
@@ -33,16 +35,16 @@ def signatures(texts: Column, size: int) -> tuple[Signatures, Rows]:
     hashes, lengths = np.zeros((len(column), size), np.uint32), np.zeros(len(column), np.int64)
     for first, stop in pairwise([*range(0, len(column), _TEXTS_AT_ONCE), len(column)]):
         bounds = offsets[first : stop + 1]
-        chunk = bytes(content[bounds[0] : bounds[-1]])
+        chunk = bytes(content[bounds[0] : bounds[-1]]).translate(_FOLDED if digits else _FOLDED_LETTERS)
         hashes[first:stop], lengths[first:stop] = _sign(chunk, bounds - bounds[0], size)
     return hashes, lengths
 
 
 def _sign(content: bytes, offsets: NDArray[np.int32], size: int) -> tuple[Signatures, Rows]:
     letters, bounds, is_start = _letters(content, offsets)
-    # No shingle runs into the next text, and a text that is shorter than one has one.
+    # No shingle runs into the next text. One starts each text, however short, and one ends it.
     is_start[(bounds[1:, None] - np.arange(1, SHINGLE_BYTES)).clip(min=0)] = False
-    is_start[bounds[:-1]] = True
+    is_start[bounds[:-1]] = is_start[np.maximum(bounds[1:] - SHINGLE_BYTES, bounds[:-1])] = True
     starts = np.flatnonzero(is_start)
     firsts, lengths = np.searchsorted(starts, bounds[:-1]), np.diff(bounds)
     padded = np.concatenate([letters, np.zeros(SHINGLE_BYTES, np.uint8)])
@@ -59,7 +61,7 @@ def _sign(content: bytes, offsets: NDArray[np.int32], size: int) -> tuple[Signat
 
 def _letters(content: bytes, offsets: NDArray[np.int32]) -> tuple[NDArray[np.uint8], Rows, NDArray[np.bool_]]:
     """Return the letters alone, each text's bounds among them, and which of them start a word."""
-    folded = np.frombuffer(bytearray(content.translate(_FOLDED) + b"\0\0"), np.uint8)
+    folded = np.frombuffer(bytearray(content + b"\0\0"), np.uint8)
     leads = np.flatnonzero(folded[:-2] >= 0xC2)
     # Typographic spaces, quotation marks and dashes, which differ between copies of one text.
     for lead, size in ((0xC2, 2), (0xE2, 3)):
@@ -68,6 +70,8 @@ def _letters(content: bytes, offsets: NDArray[np.int32]) -> tuple[NDArray[np.uin
     is_start = np.concatenate([[True], ~is_letter[:-1]])
     # Scripts without spaces start a shingle at each character.
     is_start[leads[folded[leads] >= 0xE0]] = True
+    # A first byte says little but the script. Without it, shingles are as long in Russian as in English.
+    is_letter[leads], is_start[leads + 1] = False, is_start[leads]
     places = np.flatnonzero(is_letter)
     return folded[places], np.searchsorted(places, offsets), np.append(is_start[places], False)
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from replytree.batch import Batch
-from replytree.pipeline.arrow.columns import Mask, as_mask, take_rows, with_columns
+from replytree.pipeline.arrow.columns import Mask, Rows, as_mask, take_rows, with_columns
 
 # What a placeholder keeps.
 _STRUCTURE = (
@@ -24,7 +24,7 @@ def drop_comments(batch: Batch, is_dropped: Mask) -> Batch:
         name: posts[name].filter(is_kept) if name in _STRUCTURE else take_rows(posts[name], rows)
         for name in posts.column_names
     }
-    before = np.cumsum(is_kept) - is_kept
+    before: Rows = np.cumsum(is_kept) - is_kept
     kept["position"] = (before - before[batch.starts[batch.thread_of_row]])[is_kept].astype(np.int32)
     kept["text"], kept["deleted"] = kept["text"].fill_null(""), kept["deleted"].fill_null(True)
     kept["quotes"] = kept["quotes"].fill_null(pa.scalar([], kept["quotes"].type))

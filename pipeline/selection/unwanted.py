@@ -13,15 +13,16 @@ from replytree.pipeline.arrow.columns import Column, Mask, Rows, as_mask, joined
 from replytree.pipeline.selection import minhash
 from replytree.pipeline.selection.minhash import Signatures
 
-SIGNATURE_SIZE = 8
+_SIGNATURE_SIZE = 16
 # Text is repeated if this many threads have it.
 _THREADS = 3
-# Anybody may say something shorter again and again. These are bytes of letters.
+# Anybody may say something shorter again and again. These count letters.
 _SHORTEST_TEMPLATE, _SHORTEST_BOILERPLATE = 25, 60
 # The share of a post's hashes that a light edit keeps.
 _NEARLY_ALL = 0.75
 _END = 16
 _LINK = r"(?i)://|www\.|\[url|<a href|[a-z0-9-]{3}\.(?:com|net|org|info|biz|ru|cn|xyz|top|shop|site|online)\b"
+_BLANKS = r"(?s)(://[^/\s]+)\S*|\n *(?:--|__|==|~~|\*\*\*).*"
 _PROSE = r"(?:\S+ ){3}|[^\x00-\x7f]{4}"
 _LINK_MARKUP = r"(?is)(?:\[url=|\[link=|<a href=).*(?:\[url=|\[link=|<a href=)"
 _ADVERT = (
@@ -56,7 +57,8 @@ class Comments(NamedTuple):
     advertises: Mask
 
 
-def describe_comments(batch: Batch, texts: Column, signatures: Signatures, lengths: Rows) -> Comments:
+def describe_comments(batch: Batch, texts: Column) -> Comments:
+    signatures, lengths = minhash.signatures(_without_blanks(texts), _SIGNATURE_SIZE, digits=False)
     posts, parents = batch.posts, batch.rows_of("parent_id")
     is_comment = (posts["position"].to_numpy() > 0) & ~as_mask(posts["deleted"]) & (lengths > 0)
     names = pc.dictionary_encode(joined(posts["site"], pc.coalesce(posts["author_id"], posts["author"])))
@@ -69,7 +71,7 @@ def describe_comments(batch: Batch, texts: Column, signatures: Signatures, lengt
     ends = pc.utf8_slice_codeunits(texts, 0, _END), pc.utf8_slice_codeunits(texts, -2 * _END)
     return Comments(
         signatures=signatures,
-        ends=np.hstack([minhash.signatures(end, 1)[0] for end in ends]),
+        ends=np.hstack([minhash.signatures(end, 1, digits=False)[0] for end in ends]),
         lengths=lengths.astype(np.int32),
         authors=authors,
         is_comment=is_comment,
@@ -98,25 +100,26 @@ def find_bots(comments: Comments, threads: Rows) -> Mask:
     repeated, (same_start, same_end) = (spread >= needed).mean(axis=1), (ends >= needed).T
     is_repeated = (spread > _THREADS).mean(axis=1) >= _NEARLY_ALL
     # A person's signature repeats too, so the same end alone shows nothing.
-    is_templated = is_repeated | (same_start & (repeated >= 0.25))
+    is_templated = ((spread > _THREADS).mean(axis=1) >= 0.5) | (same_start & (repeated >= 0.25))
     is_templated |= comments.is_named_bot & (same_start | same_end | comments.confesses)
     written = np.bincount(authors, is_named)
     is_bot = np.bincount(authors, is_named & is_templated) > 0.6 * written
     # People carry on conversations.
     is_bot &= np.bincount(authors, comments.answers_back & ~comments.is_named_bot) <= 0.1 * written
     is_canned = is_repeated & (ends[:, 0] > _THREADS) & (comments.lengths >= _SHORTEST_BOILERPLATE)
-    return is_named & (is_bot[authors] | is_canned)
+    return np.array(is_named & (is_bot[authors] | is_canned))
 
 
 def find_spam(comments: Comments, threads: Rows) -> Mask:
     """Mark adverts, and text sent to many threads, by those who take no other part in the site."""
     is_long = comments.is_comment & (comments.lengths >= _SHORTEST_TEMPLATE)
-    spread = _threads_with_hash(comments.signatures, np.zeros(len(threads), np.int64), threads, is_long)
+    # On a whole site, any common phrase is in many threads. Two hashes at once are so only in like texts.
+    bands = comments.signatures[:, ::2] + np.uint32(3) * comments.signatures[:, 1::2]
+    spread = _threads_with_hash(bands, np.zeros(len(threads), np.int64), threads, is_long)
     repeated = (spread >= _THREADS).mean(axis=1)
     is_pitch = comments.has_link & comments.has_prose
-    is_mass = (repeated >= _NEARLY_ALL) & (
-        is_pitch | (comments.has_prose & (comments.lengths >= _SHORTEST_BOILERPLATE))
-    )
+    is_mass = (repeated >= _NEARLY_ALL**2) & comments.has_prose & (comments.lengths >= _SHORTEST_BOILERPLATE)
+    is_mass |= (repeated > 0.25) & is_pitch
     is_suspect = comments.is_comment & (is_mass | comments.advertises)
     authors = pd.factorize(comments.authors)[0]
 
@@ -155,6 +158,14 @@ def _double_posts(
     is_double = np.zeros(len(parents), bool)
     is_double[rows] = keys.iloc[rows].assign(text=batch.posts["text"].take(rows).to_pylist()).duplicated()
     return is_double
+
+
+def _without_blanks(texts: Column) -> Column:
+    """Cut the paths off links, as they vary within a template, and signatures, as they repeat outside one."""
+    has_any = matches(texts, _BLANKS)
+    return pc.replace_with_mask(
+        texts, has_any, pc.replace_substring_regex(texts.filter(has_any), _BLANKS, r"\1")
+    )
 
 
 def _matches_among(texts: Column, pattern: str, is_searched: Mask) -> Mask:

@@ -86,11 +86,12 @@ class View:
         if self._detects:
             self._guesses += guess_languages(batch, texts)
         if self._hashes_posts:
-            size = unwanted.SIGNATURE_SIZE if self._selection.drop else copies.HASHES_PER_POST
-            hashes, lengths = signatures(texts, size)
-            self._hashes.append(copies.thread_hashes(hashes, lengths, batch.thread_of_row + self._count))
+            hashes, lengths = signatures(texts, copies.HASHES_PER_POST)
+            self._hashes.append(
+                copies.thread_hashes(hashes, lengths, batch.thread_of_row + self._count, roots)
+            )
             if self._selection.drop:
-                self._comments.append(unwanted.describe_comments(batch, texts, hashes, lengths))
+                self._comments.append(unwanted.describe_comments(batch, texts))
         self._count += len(batch)
         return batch
 

@@ -37,7 +37,7 @@ def crawl_on_nodes(
         jobs = []
         for number, share in enumerate(filter(None, shares)):
             part = Partition(scratch / f"part-{number}")
-            part.fill(writer.dataset, share)
+            part.fill(writer, share)
             jobs.append(CrawlJob(part, share, nodes[number:] + nodes[:number]))
         _wait_for(jobs)
         _gather(writer, scratch)

@@ -38,8 +38,10 @@ class Partition:
     def _manifest(self) -> PartitionManifest:
         return PartitionManifest.load(self.folder / "part.json")
 
-    def fill(self, source: Dataset, sites: Sequence[SiteOptions]) -> None:
-        hosts = {site_of(site.url) for site in sites}
+    def fill(self, main: DatasetWriter, sites: Sequence[SiteOptions]) -> None:
+        source, hosts = main.dataset, {site_of(site.url) for site in sites}
+        # A site that has moved is stored under its first name.
+        hosts |= {main.sites.stored_name(host) for host in hosts}
         stored = zip(*(source.threads()[name].to_pylist() for name in ("thread_id", "site")), strict=True)
         # A crawl also builds on threads that were imported from its site.
         thread_ids = {each for each, site in stored if site.partition("/")[0] in hosts}

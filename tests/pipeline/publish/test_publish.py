@@ -1,6 +1,7 @@
 import csv
 import hashlib
 import json
+import os
 import re
 import shutil
 from dataclasses import replace
@@ -13,10 +14,13 @@ import replytree
 from replytree import publish
 from replytree.errors import DatasetError, UsageError
 from replytree.keys import KEY_FILE, KEY_VARIABLE
-from replytree.pipeline.publish.publisher import FORMATS
+from replytree.pipeline.publish import publisher
+from replytree.pipeline.publish.formats import FORMATS
 from replytree.pipeline.store import DatasetWriter
+from replytree.pipeline.store.losses import LOSS
 from support import data_path, run_command
 from support.invented import batch_of, store, thread
+from support.prose import sentence
 
 
 @pytest.fixture(autouse=True)
@@ -25,14 +29,17 @@ def no_key_in_the_environment(monkeypatch):
 
 
 def talk(number, **facts):
-    return thread(
+    made = thread(
         f"t{number}",
-        ("Odile Varga", "=1+1 is what the spout says. Mail odile@mail.example"),
-        ("Bo Finch", "> Odile Varga wrote:\n> what the spout says\n\nNo, Odile.", 1),
+        ("Odile Varga", f"=1+1 is what the spout says, {sentence(number, 1)}. Mail odile@mail.example"),
+        ("Bo Finch", f"> Odile Varga wrote:\n> what the spout says\n\nNo, Odile. {sentence(number, 2)}", 1),
         (None, "null"),
         day=number,
+        title=sentence(number, 0),
         **facts,
     )
+    made.posts[1].score, made.posts[3].score = 1, 2
+    return made
 
 
 @pytest.fixture
@@ -247,18 +254,20 @@ def partly_known(tmp_path):
     return tmp_path / "dataset"
 
 
-@pytest.mark.parametrize(("links", "last"), [("true", []), ("predicted", [("user", "flat", "predicted")])])
-def test_conversations_follow_true_links_and_mark_predicted_ones(partly_known, tmp_path, links, last):
-    folder = publish(partly_known, tmp_path / "release", format="conversations", links=links).folder
-    [row] = lines_of(*folder.glob("data/*"))
-    said = [(message["content"], message["link"]) for message in row["messages"]]
-    assert said == [
-        ("On kettles.", None),
-        ("first", "stated"),
-        ("known", "stated"),
-        *(each[1:] for each in last),
-    ]
-    assert [message["role"] for message in row["messages"][:3]] == ["user", "assistant", "user"]
+@pytest.mark.parametrize(("links", "last"), [("true", []), ("predicted", [("known", "flat", "predicted")])])
+def test_dialogues_follow_true_links_and_mark_predicted_ones(partly_known, tmp_path, links, last):
+    folder = publish(partly_known, tmp_path / "release", format="pairs", links=links).folder
+    rows = lines_of(*folder.glob("data/*"))
+    said = [(row["prompt"][0]["content"], row["completion"][0]["content"], row["link"]) for row in rows]
+    assert said == [("Kettles\n\nOn kettles.", "first", "stated"), ("first", "known", "stated"), *last]
+
+
+def test_a_convokit_thread_has_one_root_and_unknown_links_stay_unknown(partly_known, tmp_path):
+    folder = publish(partly_known, tmp_path / "release", format="convokit").folder
+    root, *others = lines_of(folder / "utterances.jsonl")
+    assert root["reply-to"] is None and all(each["reply-to"] for each in others)
+    assert (others[2]["reply-to"], others[2]["meta"]["parent_source"]) == (root["id"], None)
+    assert replytree.load(folder).parent_id.isna().tolist() == [True, False, False, True, False, False]
 
 
 def test_predictions_never_pass_for_true_links(partly_known, tmp_path):
@@ -272,7 +281,7 @@ def test_predictions_never_pass_for_true_links(partly_known, tmp_path):
     assert (flat["reply-to"], flat["meta"]["parent_source"]) == (known["id"], "predicted")
 
 
-def test_predictions_from_another_folder_use_the_datasets_key_and_forgotten_list(partly_known, tmp_path):
+def test_older_predictions_bring_back_nothing_that_has_gone(partly_known, tmp_path):
     predictions = shutil.copytree(partly_known, tmp_path / "predictions")
     replytree.forget(partly_known, author="B")
     posts = posts_of(publish(partly_known, tmp_path / "release", predictions=predictions))
@@ -294,3 +303,80 @@ def test_no_name_of_a_real_blog_is_left_in_an_author_field_or_mention(tmp_path):
     posts = posts_of(publish(tmp_path / "dataset", tmp_path / "release"))
     mentioned = set(posts.text.str.extractall(r"(?<!\w)@(\w+)")[0])
     assert len(mentioned) > 100 and names.isdisjoint({*posts.author, *mentioned})
+
+
+def test_croissant_has_its_required_fields(dataset, tmp_path):
+    def metadata(folder, **options):
+        return json.loads(
+            (publish(dataset, tmp_path / folder, **options).folder / "croissant.json").read_text()
+        )
+
+    plain, given = metadata("1"), metadata("2", url="https://data.example/tea", creator="Tea Lab")
+    assert all(plain[name] for name in ("name", "description", "license", "url", "creator", "conformsTo"))
+    assert re.fullmatch(r"\d{4}-\d\d-\d\d", plain["datePublished"])
+    assert (given["url"], given["creator"]["name"]) == ("https://data.example/tea", "Tea Lab")
+
+
+def test_no_escape_byte_reaches_what_describes_a_release(tmp_path):
+    dataset = store(tmp_path / "dataset", talk(1, site="a\x1b[31m\x9bb\u202e", platform="p\x07"))
+    folder = publish(dataset, tmp_path / "release", creator="c\x1b").folder
+    texts = [(folder / name).read_text() for name in ("README.md", "croissant.json", "release.json")]
+    assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", "".join(texts)) and "u001b" not in texts[0]
+
+
+def test_the_card_claims_no_pseudonyms_where_no_author_is_known(tmp_path):
+    dataset = store(tmp_path / "dataset", thread("t", (None, "Tea is hot.")))
+    card = (publish(dataset, tmp_path / "release").folder / "README.md").read_text()
+    assert "Names may remain in the text of 1" in card and "Authors have pseudonyms" not in card
+
+
+def test_one_release_that_is_split_otherwise_changes_no_later_one(tmp_path):
+    dataset = store(tmp_path / "dataset", *(talk(day, site=f"s{day % 4}") for day in range(20)))
+    first, by_site = publish(dataset, tmp_path / "1"), publish(dataset, tmp_path / "2", split_by="site")
+    assert splits_of(publish(dataset, tmp_path / "3")) == splits_of(first) != splits_of(by_site)
+    assert "other releases are split by thread" in (by_site.folder / "README.md").read_text()
+
+
+def test_releases_that_differ_never_share_a_version(dataset, tmp_path):
+    options = [
+        {},
+        {},
+        {"keep_names": True},
+        {"split_by": "time"},
+        {"format": "jsonl"},
+        {"license": "mit"},
+        {},
+    ]
+    releases = [publish(dataset, tmp_path / str(number), **each) for number, each in enumerate(options)]
+    assert [release.version.number for release in releases] == [1, 1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize("again", ["release", "elsewhere/release"])
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_killed_runs_draft_does_not_outlive_the_next(dataset, tmp_path, exists, again):
+    if exists:
+        (tmp_path / "release").mkdir()
+    if not (child := os.fork()):
+        publisher.write_metadata = lambda *_: os._exit(0)
+        try:
+            publish(dataset, tmp_path / "release", format="jsonl", keep_names=True)
+        finally:
+            os._exit(1)
+    assert os.waitpid(child, 0)[1] == 0 and any(tmp_path.rglob("*-00000.jsonl"))
+    publish(dataset, tmp_path / again)
+    assert not any(tmp_path.rglob("*-00000.jsonl")) and not any(tmp_path.rglob("*.tmp"))
+
+
+def test_what_a_site_may_have_withdrawn_is_not_released(dataset, tmp_path):
+    def hold(*numbers):
+        with DatasetWriter(dataset) as writer:
+            writer.update_threads({f"t{number}": {"held_back": LOSS} for number in numbers})
+
+    before = splits_of(publish(dataset, tmp_path / "1"))
+    hold(3)
+    done = run_command("publish", dataset, "-o", tmp_path / "2")
+    assert done.returncode == 3 and "may have withdrawn" in done.stderr
+    assert set(before) - set(pd.read_parquet(tmp_path / "2" / "data").thread_id) == {"t3"}
+    hold(*range(11))
+    with pytest.raises(DatasetError, match="--accept-loss"):
+        publish(dataset, tmp_path / "3")
