@@ -15,7 +15,7 @@ from replytree.parsers.fields.names import ARTICLE_ROLES
 ROLES = (
     *("site", "thread_id", "post_id", "position", "parent_id", "parent_source", "author", "author_id"),
     *("created_at", "created_text", "title", "text", "quotes", "url", "deleted", "score", "section", "split"),
-    *("reply_to", "depth", "path", "kind", "downvotes", *ARTICLE_ROLES),
+    *("reply_to", "depth", "path", "kind", "downvotes", "parent_elsewhere", *ARTICLE_ROLES),
 )
 _CHOICES = {"markup": ("html", "slack"), "blank_parent": ("top", "unknown")}
 

@@ -97,9 +97,12 @@ def _read(detector: SourceDetector) -> Iterator[Batch]:
         yield batch if facts is None else with_facts(batch, facts)
 
 
-def _batched(threads: Iterable[Thread], label: str, report: ImportReport) -> Iterator[Batch]:
+def _batched(threads: Iterable[Thread | Batch], label: str, report: ImportReport) -> Iterator[Batch]:
     held, size = [], 0
     for thread in threads:
+        if isinstance(thread, Batch):
+            yield thread
+            continue
         for fault in assemble(thread):
             report.add_fault(InputFault(fault.kind, label, thread.thread_id, fault.post_id))
             report.leave_out(fault.kind, int(fault.kind == "duplicate id"))

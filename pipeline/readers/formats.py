@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from replytree.batch import Batch
 from replytree.parsers.fields.mapping import FieldMapping
 from replytree.parsers.fields.nesting import Record
 from replytree.pipeline.readers.inputs import Input
@@ -22,12 +23,13 @@ class Format:
 
     `recognises` judges from `Input.head`, and is offered a folder before the files in it.
     `read` gets all the inputs of its format at once, since a thread may span files. It yields each
-    thread once, whole and root first; the caller repairs, orders and counts the posts.
+    thread once, whole and root first; the caller repairs, orders and counts the posts. It may yield
+    finished batches instead.
     """
 
     name: str
     recognises: Callable[[Input], bool]
-    read: Callable[[Sequence[Input], ReadOptions, ImportReport], Iterator[Thread]]
+    read: Callable[[Sequence[Input], ReadOptions, ImportReport], Iterator[Thread | Batch]]
     # Each file is a whole copy, so `read` yields a thread once for each file that has it.
     holds_copies: bool = False
 

@@ -11,6 +11,7 @@ from replytree.pipeline.readers.exports import (
     livejournal,
     mbox,
     pages,
+    pushshift,
     slack,
     stackexchange,
     staticman,
@@ -32,6 +33,7 @@ FORMATS: Sequence[Format | RecordFormat] = (
     convokit.FORMAT,
     slack.FORMAT,
     staticman.FORMAT,
+    pushshift.FORMAT,
     *json_files.FORMATS,
     pages.FORMAT,
 )

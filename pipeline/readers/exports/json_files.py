@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -29,7 +29,11 @@ def read(inputs: Sequence[Input], options: ReadOptions, report: ImportReport) ->
 
 def documents(source: Input, options: ReadOptions, report: ImportReport) -> Iterator[tuple[str, Json]]:
     """Yield each document with its place, for use in a message. A list's items count as documents."""
-    for place, text in _texts(source, options):
+    return decode_texts(_texts(source, options), report)
+
+
+def decode_texts(texts: Iterable[tuple[str, str]], report: ImportReport) -> Iterator[tuple[str, Json]]:
+    for place, text in texts:
         try:
             if not text.isascii():
                 text.encode()
@@ -68,7 +72,7 @@ def _parts(inputs: Sequence[Input], options: ReadOptions, report: ImportReport) 
 
     def read_file(source: Input) -> Iterator[ThreadFragment]:
         folder = source.path.parent
-        for part in _read_file(source, options, report):
+        for part in read_fragments(documents(source, options, report), report):
             if part.site:
                 sites_in[folder].add(part.site)
                 yield part
@@ -79,14 +83,15 @@ def _parts(inputs: Sequence[Input], options: ReadOptions, report: ImportReport) 
     for source in nameless:
         sites = sites_in[source.path.parent]
         site = min(sites) if len(sites) == 1 else source.path.resolve().parent.name
-        for part in _read_file(source, options, ImportReport()):
+        for part in read_fragments(documents(source, options, ImportReport()), ImportReport()):
             if not part.site:
                 part.site = site
                 yield part
 
 
-def _read_file(source: Input, options: ReadOptions, report: ImportReport) -> Iterator[ThreadFragment]:
-    for place, document in documents(source, options, report):
+def read_fragments(placed: Iterable[tuple[str, Json]], report: ImportReport) -> Iterator[ThreadFragment]:
+    """Read each document as the reply of a service, and report those that are none."""
+    for place, document in placed:
         try:
             parts = read_reply(document, None)
         except WRONG_SHAPE as error:

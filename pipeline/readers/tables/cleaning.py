@@ -103,6 +103,8 @@ class ChunkNormalizer:
             ours["post_id"],
             self.mapping.id_separator,
         )
+        is_elsewhere = ~values.is_empty(self._column("parent_elsewhere", chunk))
+        ours["parent_id"] = null_where(ours["parent_id"], is_elsewhere)
         ours |= self._working_columns(chunk)
         ours |= self._filled_threads(ours, chunk)
         ours |= self._read_times(ours, chunk, times)

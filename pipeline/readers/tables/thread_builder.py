@@ -23,7 +23,13 @@ from replytree.pipeline.arrow.columns import (
     take_rows,
     with_columns,
 )
-from replytree.pipeline.arrow.thread_order import Arrangement, ParentMarks, mark_parents, rank_rows
+from replytree.pipeline.arrow.thread_order import (
+    Arrangement,
+    ParentMarks,
+    mark_parents,
+    names_article,
+    rank_rows,
+)
 from replytree.pipeline.readers.link_rules import with_two_level_caps
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.tables import roots, row_order
@@ -146,9 +152,13 @@ class ThreadBuilder:
         if parents is None:
             self._note(logging.WARNING, _NOT_NESTED)
             return rows
-        if not (parents >= 0).any():
+        depths, ids = rows[_DEPTH], take_rows(rows["post_id"], parents)
+        # That a row is a comment, or a reply somewhere below the article, does not say what it answers.
+        is_kind_alone = "depth" not in self._mapping.columns and (pc.max(depths).as_py() or 0) < 2
+        is_flag_alone = self._mapping.depth_cap == 2 and names_article(ids, rows["thread_id"]).any()
+        if is_kind_alone or is_flag_alone or not (parents >= 0).any():
             return rows
-        ids = take_rows(rows["post_id"], parents).fill_null("0")
+        ids = pc.if_else(as_mask(pc.equal(depths, pc.min(depths))), "0", ids)
         return with_columns(rows, parent_id=ids, parent_source=pa.repeat("nested", len(rows)))
 
     def _reordering(self, rows: pa.Table, threads: Rows, marks: ParentMarks) -> Rows | None:

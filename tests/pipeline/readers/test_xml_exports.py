@@ -185,3 +185,22 @@ def test_a_disqus_post_without_a_thread_is_reported(tmp_path):
 def test_wxr_comments_without_ids_are_all_kept(tmp_path):
     comments = [wxr_comment(Comment(number), id="") for number in (10, 11)]
     assert len(texts(imported(saved(tmp_path / "blog.xml", wxr(wxr_item(TALK, comments))))[0])) == 2
+
+
+@pytest.mark.parametrize(
+    "remark", ["<!-- each <item> is a post -->", "<!-- <item></item> -->", "<![CDATA[<item>]]>"]
+)
+def test_tags_inside_an_xml_comment_are_no_records(tmp_path, remark):
+    item = wxr_item(TALK).replace("<title>", "<!-- </item> --><title>")
+    (thread,), report = imported(saved(tmp_path / "blog.xml", wxr(remark, item)))
+    assert (len(thread.comments), report.unreadable) == (len(TALK.comments), [])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_dated_exports_the_newer_wins_whichever_is_named_last(tmp_path, order):
+    def export(day, text):
+        item = wxr_item(TALK, [wxr_comment(TALK.comments[0], content=text)])
+        return saved(tmp_path / f"{day}.xml", wxr(f"<pubDate>{day} Mar 2024 09:00:00 +0000</pubDate>", item))
+
+    (thread,), _ = imported(*[export(14, "Old"), export(15, "New")][::order])
+    assert (thread.comments[0].text, thread.whole_at.day) == ("New", 15)
