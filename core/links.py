@@ -132,9 +132,12 @@ def infer_rules(threads: Iterable[Thread]) -> LinkRules:
 
 def addresses(text: str, name: str) -> bool:
     """Say whether a text starts by addressing this person, as in "@Ada" or "回复 Ada:"."""
-    letters = r"\s?".join(map(re.escape, name.lstrip("@").replace(" ", "")))
+    name, text = name.lstrip("@").replace(" ", ""), text[: _ADDRESS_LENGTH + len(name)]
+    if not name or name.lower() not in text.lower().replace(" ", ""):
+        return False
+    letters = r"\s?".join(map(re.escape, name))
     pattern = rf"(?i)(?:[@+]|回[复覆]\s*@?){letters}(?![a-z0-9])|\A{letters}\s?[,:：]"
-    return bool(letters) and re.search(pattern, text[: _ADDRESS_LENGTH + len(name)]) is not None
+    return re.search(pattern, text) is not None
 
 
 def unlabel(thread: Thread, before: float | None = None) -> None:

@@ -23,7 +23,7 @@ def markdown_to_text(source: str) -> Text:
         if None not in paragraphs:
             text = "\n\n".join(filter(None, paragraphs))
             return Text(text, split_quotes(text)[1])
-    return html_to_text(_as_html(source))
+    return html_to_text(render_html(source))
 
 
 def _tidied(source: str) -> str:
@@ -44,7 +44,7 @@ def _simple_paragraph(source: str) -> str | None:
     return "\n".join(f"> {line}" if line else ">" for line in words.split("\n"))
 
 
-def _as_html(source: str) -> str:
+def render_html(source: str) -> str:
     # Imported late, as every crawl loads this module and few need it.
     from cmarkgfm import Options, markdown_to_html_with_extensions
 

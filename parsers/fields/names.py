@@ -70,6 +70,7 @@ _RULES |= {
     )
 }
 _UNKNOWN_WORD_COST = 0.2
+_SENTENCE_WORDS = 5
 _SECONDARY_COST = 0.45
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _TOKEN = re.compile(rf"[{_UNSPACED}]+|[^\W\d_{_UNSPACED}]+")
@@ -113,7 +114,8 @@ def parse_name(name: str) -> Name:
             found = _segment(token)
             unknown += found is None
         concepts.update(found or ())
-    return Name(frozenset(concepts - {"neutral"}), unknown)
+    # A sentence, such as a survey's question, has known words by chance.
+    return Name(frozenset(concepts - {"neutral"} if unknown < _SENTENCE_WORDS else ()), unknown)
 
 
 @lru_cache(4096)

@@ -1,6 +1,7 @@
 """Infer which lists of some JSON hold its posts, its articles and its people."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,17 +17,8 @@ _ROWS_TO_JUDGE_A_LIST = 100
 _MOST_FIELDS = 400
 _LEAST_ARTICLE_SCORE = 0.55
 # Lists under these names belong to a post, and may have a text, an author and a time of their own.
-_PARTS = (
-    "attachment",
-    "embed",
-    "mention",
-    "entit",
-    "reaction",
-    "file",
-    "block",
-    "edit",
-    "revision",
-    "histor",
+_PART = re.compile(
+    r"(?i)(?:text_)?(?:attachment|embed|mention|entit|reaction|file|block|edit|revision|histor)"
 )
 
 
@@ -46,6 +38,10 @@ class _Candidate(NamedTuple):
         )
         signs = ({"author", "author_id"}, {"created_at"}, {"parent_id"})
         return 1 + 2 * is_named + sum(not sign.isdisjoint(self.columns) for sign in signs)
+
+    @property
+    def holders(self) -> set[str]:
+        return {node.holder.kind for node in self.nodes if node.holder}
 
     @property
     def names(self) -> set[str]:
@@ -73,8 +69,9 @@ def infer_structure(nodes: Sequence[Node], given: Columns, *, least_evidence: in
     candidates = {
         kind: _Candidate(group, _roles(group[:_ROWS_TO_JUDGE_A_LIST], given).mapping.columns)
         for kind, group in by_kind.items()
-        if not any(_is_part(each.kind) for each in (group[0], *group[0].ancestors()))
     }
+    whole = {kind: each for kind, each in candidates.items() if not _is_part(each.nodes[0])}
+    candidates = whole if any(each.evidence for each in whole.values()) or least_evidence > 1 else candidates
     if "text" in given:
         candidates = {
             kind: each for kind, each in candidates.items() if each.names & set(given["text"])
@@ -113,12 +110,9 @@ def unused_lists(nodes: Sequence[Node], mapping: FieldMapping) -> list[str]:
     """Return the lists of records that the mapping neither reads nor carries along inside a post."""
     used = {*mapping.records, *mapping.holders, *mapping.people[:1]}
     used |= {each.kind for node in nodes if node.kind in mapping.records for each in node.ancestors()}
-    outer = (
-        node for node in nodes if node.kind not in used and (node.holder is None or node.holder.kind in used)
-    )
-    return list(
-        dict.fromkeys(node.kind for node in outer if node.holder and node.holder.kind not in mapping.records)
-    )
+    wrappers = used.difference(mapping.records) | {TOP}.difference(mapping.records)
+    beside = (node.kind for node in nodes if node.holder and node.holder.kind in wrappers)
+    return [kind for kind in dict.fromkeys(beside) if kind not in used]
 
 
 def sample_of(nodes: Sequence[Node], without: Sequence[str] = ()) -> dict[str, list[Any]]:
@@ -143,39 +137,33 @@ def _roles(nodes: Sequence[Node], given: Columns, without: Sequence[str] = ()) -
     )
 
 
-def _is_part(kind: str) -> bool:
-    return kind.rpartition(".")[2].lower().removeprefix("text_").startswith(_PARTS)
+def _is_part(node: Node) -> bool:
+    return any(_PART.match(each.kind.rpartition(".")[2]) for each in (node, *node.ancestors()))
 
 
 def _post_kinds(main: _Candidate, candidates: dict[str, _Candidate]) -> list[str]:
     """Return the main list, with the lists of replies in it, of posts around it and of its like beside it."""
+
+    def belongs(kind: str, candidate: _Candidate) -> bool:
+        held = (each for each in kinds if kind in candidates[each].holders)
+        if inner := next(held, None):
+            return _is_post_around(candidate, candidates[inner])
+        # A list such as `beReplied` quotes the parent.
+        is_replies = (
+            names_posts(kind) and "replied" not in kind.lower() and not candidate.holders.isdisjoint(kinds)
+        )
+        return _is_alike(candidate, main) or (
+            is_replies and "text" in name_scores(candidate.columns["text"][0])
+        )
+
     kinds = [main.nodes[0].kind]
-    while True:
-        inner = {node.holder.kind: kind for kind in kinds for node in candidates[kind].nodes if node.holder}
-        more = [
-            kind
-            for kind, each in candidates.items()
-            if kind not in kinds
-            and each.evidence
-            and (
-                _is_post_around(each, candidates[inner[kind]])
-                if kind in inner
-                else _is_alike(each, main)
-                or (
-                    names_posts(kind)
-                    and any(node.holder and node.holder.kind in kinds for node in each.nodes)
-                    and _may_be_replies(kind, each)
-                )
-            )
-        ]
-        if not more:
-            return kinds
+    while more := [
+        kind
+        for kind, each in candidates.items()
+        if kind not in kinds and each.evidence and belongs(kind, each)
+    ]:
         kinds += more
-
-
-def _may_be_replies(kind: str, candidate: _Candidate) -> bool:
-    # A list such as `beReplied` quotes the parent.
-    return "replied" not in kind.lower() and bool(name_scores(candidate.columns["text"][0]))
+    return kinds
 
 
 def _is_alike(one: _Candidate, other: _Candidate) -> bool:
@@ -273,13 +261,7 @@ def _article_score(field: FieldSample, role: str) -> float:
         "text": not (field.is_url or field.is_number) and field.concepts.isdisjoint({"message", "comment"}),
     }.get(role, not (field.is_url or field.is_number))
     named = max(field.score(role), field.score(f"thread_{role}"))
-    if role == "title" and field.concepts in (
-        {"item"},
-        {"item", "name"},
-        {"thread"},
-        {"thread", "name"},
-        {"post"},
-    ):
+    if role == "title" and field.concepts - {"name"} in ({"item"}, {"thread"}, {"post"}):
         named = 0.6
     return fits * named * (role != "author" or "user" in field.concepts)
 

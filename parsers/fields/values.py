@@ -1,5 +1,6 @@
 """Read single values, and describe a sample of one field's values."""
 
+import math
 import re
 from collections.abc import Sequence
 from datetime import date
@@ -164,6 +165,13 @@ class FieldSample:
     def is_opaque(self) -> bool:
         """Say whether the values look made by a machine, being long and holding digits."""
         return self.is_token and self.length >= 5 and self.share(re.compile(r"\d").search) >= 0.7
+
+    @cached_property
+    def is_rounded(self) -> bool:
+        """Say whether long numbers were stored as decimals, and so have lost digits."""
+        if any(isinstance(value, float) and 2**53 <= abs(value) < math.inf for value in self._values):
+            return True
+        return self.share(re.compile(r"\d\.\d+[eE]\+\d+").fullmatch) > 0
 
     @cached_property
     def is_increasing(self) -> bool:

@@ -255,7 +255,12 @@ def _find_in_threads(threads: Rows, ids: Column, wanted: Column) -> tuple[Rows, 
 
 
 def names_article(ids: Column, thread_ids: Column) -> Mask:
-    return is_among(ids, [ROOT_ID]) | as_mask(pc.equal(bare_ids(ids), bare_ids(thread_ids)))
+    """Mark the ids that can only be their thread's article's."""
+    return (
+        is_among(ids, [ROOT_ID])
+        | as_mask(pc.starts_with(ids, "t3_"))
+        | as_mask(pc.equal(bare_ids(ids), bare_ids(thread_ids)))
+    )
 
 
 def bare_ids(ids: Column) -> Column:

@@ -19,7 +19,8 @@ from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.releases import release_files
 from replytree.pipeline.readers.report import UNKNOWN_FILE, ImportReport
 from replytree.pipeline.readers.tables.columnar import read_frame
-from replytree.pipeline.readers.tables.json_records import is_json, read_records
+from replytree.pipeline.readers.tables.json_decoding import is_json
+from replytree.pipeline.readers.tables.json_records import read_records
 from replytree.pipeline.readers.tables.raw_table import Content, RawTable
 from replytree.pipeline.store import Dataset, is_dataset
 from replytree.records import Thread

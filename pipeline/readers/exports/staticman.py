@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from replytree.errors import InputError
-from replytree.parsers.fields.names import name_scores
+from replytree.parsers.fields.names import name_scores, parse_name
 from replytree.parsers.fields.nesting import Record
 from replytree.pipeline.readers.exports.assembly import read_each
 from replytree.pipeline.readers.formats import RecordFormat
@@ -76,7 +76,7 @@ def _comment(file: Input, encoding: str | None) -> Record:
 
 
 def _parent_keys(comment: Record) -> list[str]:
-    return [key for key in comment if name_scores(key).get("parent_id", 0) >= 0.8]
+    return [key for key in comment if "parent" in parse_name(key).concepts]
 
 
 def _site_folder(source: Input, top: Path | None) -> Path:

@@ -21,7 +21,8 @@ from replytree.pipeline.readers.tables.articles import find_article_tables
 from replytree.pipeline.readers.tables.cleaning import ChunkNormalizer
 from replytree.pipeline.readers.tables.columnar import is_parquet, read_parquet
 from replytree.pipeline.readers.tables.csv import find_header, read_delimited
-from replytree.pipeline.readers.tables.json_records import is_json, read_json
+from replytree.pipeline.readers.tables.json_decoding import is_json
+from replytree.pipeline.readers.tables.json_records import read_json
 from replytree.pipeline.readers.tables.privacy import AddressMask
 from replytree.pipeline.readers.tables.raw_table import ROW, Content, RawTable
 from replytree.pipeline.readers.tables.reshaping import one_post_a_row

@@ -198,7 +198,8 @@ class ChunkNormalizer:
         read_ids = partial(values.read_ids, is_exact=self._has_exact_ids)
         read_names = (lambda names: values.empty_as_null(as_text(names))) if is_exact else values.tidied
         readers: dict[str, Callable[[Column], Column]] = {
-            **dict.fromkeys(("site", "thread_id", "post_id", "parent_id", "author_id"), read_ids),
+            **dict.fromkeys(("site", "thread_id", "post_id", "author_id"), read_ids),
+            "parent_id": partial(values.read_parent_ids, is_exact=self._has_exact_ids),
             "position": values.read_positions,
             "parent_source": values.read_sources,
             "author": wordpress.read_names if self.is_wordpress else read_names,

@@ -1,19 +1,14 @@
 """Read JSON and JSON Lines as a table of posts, wherever in each document those lie."""
 
-import json
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, count, islice
-from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.json
 
 from replytree.errors import InputError
-from replytree.parsers.api.fragments import Json
 from replytree.parsers.fields.mapping import FieldMapping
 from replytree.parsers.fields.nesting import (
     IS_ARTICLE,
@@ -27,45 +22,26 @@ from replytree.parsers.fields.nesting import (
 )
 from replytree.parsers.fields.roles import SAMPLE_ROWS, Inference
 from replytree.parsers.fields.structure import infer_structure, matching_mapping, unused_lists
-from replytree.pipeline.arrow.columns import column_of, common_schema
+from replytree.pipeline.arrow.columns import column_of
 from replytree.pipeline.readers.formats import RecordFormat
 from replytree.pipeline.readers.inputs import Input
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport
+from replytree.pipeline.readers.tables.json_decoding import Documents, JsonDecoder
 from replytree.pipeline.readers.tables.raw_table import (
-    CHUNK_BYTES,
     CHUNK_ROWS,
-    LONGEST_ROW_BYTES,
     ROW,
     Content,
-    numbered,
 )
 from replytree.pipeline.readers.tables.roles import listed
 
-# A document is read whole, unlike JSON Lines.
-LARGEST_DOCUMENT_BYTES = 2**30
 _RECORDS_AT_ONCE = 5000
 _NODES_SAMPLED = 50_000
-_REMARKS = ("//", "#", "```")
-_GAP = re.compile(r"(?:[\s,;]|(?://|#|```)[^\r\n]*)*+")
-_OPENING = re.compile(_GAP.pattern + r'(?:(?P<line>\{[ \t]*")|\{\s*"|\[\s*[{\["\]])')
-_decode = json.JSONDecoder(strict=False).raw_decode
-
-
-class Documents(NamedTuple):
-    """These are some decoded documents, with the number that messages give to each."""
-
-    values: list[Json]
-    numbers: list[int]
-
-
-def is_json(file: Input, options: ReadOptions) -> bool:
-    return _OPENING.match(file.head_text(options.encoding)) is not None
 
 
 def read_json(file: Input, options: ReadOptions, report: ImportReport, least_evidence: int = 1) -> Content:
     problems = len(report.unreadable)
-    reader = _JsonReader(file, options, report)
+    reader = JsonDecoder(file, options, report)
     blocks = reader.blocks()
     first = next(blocks, None)
     if first is None:
@@ -170,142 +146,3 @@ def _table(rows: list[Record], numbers: list[int], wanted: set[str] | None) -> p
         name: column_of([row.get(name) for row in rows]) for name in names if not wanted or name in wanted
     }
     return pa.table(columns | {ROW: pa.array(numbers, pa.int64())})
-
-
-class _JsonReader:
-    """Decode a file. Once its lines are known to be plain rows, Arrow reads blocks that keep their types."""
-
-    def __init__(self, file: Input, options: ReadOptions, report: ImportReport) -> None:
-        self._file, self._options, self._report = file, options, report
-        self.is_flat = False
-
-    def blocks(self) -> Iterator[Documents | pa.Table]:
-        with self._file.open_as_utf8(self._options.encoding) as content:
-            start = content.tell()
-            is_lines = _holds_lines(content)
-            content.seek(start)
-            yield from self._line_blocks(content) if is_lines else self._whole(content)
-
-    def _line_blocks(self, content: IO[bytes]) -> Iterator[Documents | pa.Table]:
-        line, schema = 1, None
-        while block := content.read(CHUNK_BYTES):
-            rest = content.readline(LONGEST_ROW_BYTES)
-            if len(rest) == LONGEST_ROW_BYTES:
-                raise InputError(
-                    f"{self._file} has a line of over {LONGEST_ROW_BYTES >> 20} MB; put one post on a line"
-                )
-            block += rest
-            if schema is not None and (chunk := _parse_block(block, schema)) is not None:
-                yield numbered(chunk, line)
-                line += len(chunk)
-                continue
-            lines = block.splitlines()
-            documents = self._decode_lines(lines, line)
-            line += len(lines)
-            if documents.values:
-                yield documents
-                schema = _schema_of(documents.values, schema) if self.is_flat else None
-
-    def _decode_lines(self, lines: list[bytes], first_line: int) -> Documents:
-        documents = Documents([], [])
-        for number, line in enumerate((line.decode().strip() for line in lines), first_line):
-            if not line or line.startswith(_REMARKS):
-                continue
-            try:
-                record, end = _decode(line)
-                if not isinstance(record, dict | list) or line[end:] not in ("", ","):
-                    raise json.JSONDecodeError("Expecting one object", line, 0)
-            except (ValueError, RecursionError) as error:
-                cause = getattr(error, "msg", error)
-                self._report.unreadable.append(f"{self._file}, line {number}: not valid JSON ({cause})")
-                continue
-            documents.values.append(record)
-            documents.numbers.append(number)
-        return documents
-
-    def _whole(self, content: IO[bytes]) -> Iterator[Documents]:
-        """Read one document, or several that were written one after another."""
-        text = content.read(LARGEST_DOCUMENT_BYTES).decode() if _fits(content) else None
-        if text is None:
-            raise InputError(
-                f"{self._file} is one JSON document of over 1 GB; save it as JSON Lines, a post to a line"
-            )
-        values, end = list[Json](), 0
-        while (gap := _GAP.match(text, end)) and gap.end() < len(text):
-            try:
-                value, end = _decode(text, gap.end())
-            except (ValueError, RecursionError) as error:
-                raise InputError(f"{self._file} is not valid JSON ({error})") from error
-            values += value if isinstance(value, list) else _transposed(value) or [value]
-        del text, gap
-        if values:
-            yield Documents(values, list(range(1, len(values) + 1)))
-
-
-def _fits(content: IO[bytes]) -> bool:
-    start = content.tell()
-    content.seek(start + LARGEST_DOCUMENT_BYTES)
-    is_within = not content.read(1)
-    content.seek(start)
-    return is_within
-
-
-def _holds_lines(content: IO[bytes]) -> bool:
-    """Tell JSON Lines, whose first line may be damaged, from a document with one record to a line."""
-    lines = (line.strip() for line in iter(lambda: content.readline(LONGEST_ROW_BYTES), b""))
-    first, *second = list(
-        islice((line for line in lines if line and not line.startswith((b"//", b"#", b"```"))), 2)
-    ) or [b""]
-    if not second or not first.startswith((b'{"', b'{ "', b"[{")):
-        return False
-    with suppress(ValueError, RecursionError):
-        return bool(_decode(first.decode(errors="replace")))
-    return first.startswith(b"{") and second[0].startswith(b"{") and not first.endswith((b"[", b"{", b","))
-
-
-def _schema_of(records: list[Json], before: pa.Schema | None) -> pa.Schema | None:
-    try:
-        kind = pa.array(records).type
-    except (pa.ArrowException, OverflowError, UnicodeError, TypeError):
-        return None
-    return (
-        common_schema([pa.schema(kind), *([before] if before else [])]) if pa.types.is_struct(kind) else None
-    )
-
-
-def _parse_block(block: bytes, schema: pa.Schema) -> pa.Table | None:
-    try:
-        chunk = pyarrow.json.read_json(
-            pa.py_buffer(block),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1),
-            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
-        )
-        chunk.validate(full=True)
-    except pa.ArrowException:
-        return None
-    # Else rows would not be numbered as their lines are.
-    return chunk if len(chunk) == block.count(b"\n") + (not block.endswith(b"\n")) else None
-
-
-def _transposed(document: Json) -> list[Record]:
-    """Return the rows of a table that was saved column by column, as pandas does. Other JSON has none."""
-    if not isinstance(document, dict):
-        return []
-    if {"columns", "data"} <= document.keys() <= {"columns", "data", "index"}:
-        with suppress(TypeError, ValueError):
-            return [dict(zip(map(str, document["columns"]), row, strict=True)) for row in document["data"]]
-    columns = list(document.values())
-    if len(columns) < 2 or not all(
-        isinstance(each, dict | list) and len(each) == len(columns[0]) for each in columns
-    ):
-        return []
-    cells = [dict(enumerate(each)) if isinstance(each, list) else each for each in columns]
-    if not all(str(key).isdecimal() for each in cells for key in each) or all(
-        isinstance(value, dict | list) for each in cells for value in each.values()
-    ):
-        return []
-    rows: dict[Any, Record] = defaultdict(dict)
-    for name, column in zip(document, cells, strict=True):
-        for key, value in column.items():
-            rows[key][name] = value
-    return list(rows.values())

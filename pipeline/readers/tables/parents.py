@@ -14,13 +14,14 @@ from replytree.pipeline.arrow.columns import (
     Mask,
     Rows,
     as_mask,
+    find,
     is_among,
     joined,
     matches,
     null_where,
     take_rows,
 )
-from replytree.pipeline.readers.tables.values import read_flags, trimmed
+from replytree.pipeline.readers.tables.values import ROUNDED, read_flags, trimmed
 
 
 def read_parents(named: Sequence[Column], paths: Column, ids: Column, separator: str | None) -> Column:
@@ -39,6 +40,18 @@ def read_parents(named: Sequence[Column], paths: Column, ids: Column, separator:
         pieces = pc.split_pattern(ids, separator, max_splits=1, reverse=True)
         return null_where(pc.list_element(pieces, 0), ~as_mask(pc.match_substring(ids, separator)))
     return pa.nulls(len(ids), pa.string())
+
+
+def unrounded(parents: Column, ids: Column) -> Column:
+    """Restore the last digits of parents that pandas saved as decimals, wherever only one id fits."""
+    if not as_mask(pc.match_substring(parents, "e+")).any():
+        return parents
+    long_ids = pc.unique(ids.filter(matches(ids, r"^\d{16,20}$")))
+    rounded = np.array(long_ids.cast(pa.float64()))
+    _, firsts, counts = np.unique(rounded, return_index=True, return_counts=True)
+    alone = firsts[counts == 1]
+    wanted = null_where(parents, ~matches(parents, ROUNDED)).cast(pa.float64())
+    return pc.coalesce(take_rows(long_ids.take(alone), find(wanted, pa.array(rounded[alone]))), parents)
 
 
 def read_kinds(column: Column) -> Column:

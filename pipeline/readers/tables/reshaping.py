@@ -15,7 +15,8 @@ from replytree.parsers.fields.nesting import names_posts
 from replytree.parsers.fields.values import FieldSample
 from replytree.pipeline.arrow.columns import as_mask, as_text, joined, with_columns
 from replytree.pipeline.readers.options import ReadOptions
-from replytree.pipeline.readers.tables.json_records import Documents, read_documents
+from replytree.pipeline.readers.tables.json_decoding import Documents
+from replytree.pipeline.readers.tables.json_records import read_documents
 from replytree.pipeline.readers.tables.raw_table import ROW, Content
 from replytree.pipeline.readers.tables.roles import listed
 from replytree.pipeline.readers.tables.values import is_empty

@@ -77,6 +77,9 @@ def choose_root_rule(
     if mapping.has_parents and not marks.is_blank.all():
         heads, blanks = (np.bincount(threads, each) for each in (is_head, marks.is_blank))
         replies = int((~marks.is_head).sum())
+        if not is_head.any() and matches(marks.parent_ids.filter(marks.is_orphan), "^t[13]_").any():
+            # Reddit's prefixes say which missing parents are comments.
+            return RootRule(False, "the parents")
         if not is_head.any() or (heads.max() == 1 and not (says_comments and replies < max(5, len(heads)))):
             return RootRule(True, "the parents")
         if (

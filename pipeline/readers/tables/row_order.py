@@ -112,10 +112,7 @@ def _refers_back(authors: tuple[str | None, ...], texts: tuple[str, ...]) -> lis
     return [
         any(sources.find(quote, at) for quote in find_quotes(text))
         or any(
-            name
-            and name != authors[at]
-            and name.lstrip("@")[:2].lower() in text[:80].lower()
-            and addresses(text, name)
+            name and name != authors[at] and addresses(text, name)
             for name in authors[max(at - _NEAR, 0) : at]
         )
         for at, text in enumerate(texts)

@@ -33,7 +33,12 @@ from replytree.pipeline.arrow.thread_order import (
 from replytree.pipeline.readers.link_rules import with_two_level_caps
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.tables import roots, row_order
-from replytree.pipeline.readers.tables.parents import parents_by_depth, parents_by_name, top_ancestors
+from replytree.pipeline.readers.tables.parents import (
+    parents_by_depth,
+    parents_by_name,
+    top_ancestors,
+    unrounded,
+)
 from replytree.pipeline.readers.tables.raw_table import IS_UNZONED, working
 
 _IS_BLANK, _DEPTH, _REPLY_TO = map(working, ("is_blank", "depth", "reply_to"))
@@ -91,6 +96,7 @@ class ThreadBuilder:
 
     def build(self, rows: pa.Table, threads: Rows) -> Batch:
         columns = self._mapping.columns
+        rows = with_columns(rows, parent_id=unrounded(rows["parent_id"], rows["post_id"]))
         if "thread_id" not in columns:
             rows, threads = self._split_threads(rows, threads)
         if "post_id" not in columns:
@@ -142,7 +148,7 @@ class ThreadBuilder:
             if not pages.null_count:
                 keys = pages
                 break
-        if keys is None or (len(pc.unique(keys)) == 1 and not is_by_parent):
+        if keys is None or (len(pc.unique(keys)) == 1 and not (is_by_parent or is_submission.any())):
             return rows, threads
         both = joined(threads, keys)
         return with_columns(rows, thread_id=keys), find(both, pc.unique(both))
@@ -235,7 +241,7 @@ class ThreadBuilder:
         )
         if rule.first_rows and rule.reason is None and len(rows) > threads.max() + 1:
             self._note(logging.WARNING, _DOUBTFUL_ROOT)
-        elif not rule.first_rows and not is_marked.any():
+        elif not rule.first_rows and not is_marked.any() and marks.is_head.any():
             is_doubtful = rule.reason is None and len(rows) > _FEWEST_ROWS_TO_WARN
             self._note(logging.WARNING if is_doubtful else logging.INFO, _COMMENTS_ONLY)
         return rule

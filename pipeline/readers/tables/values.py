@@ -23,6 +23,7 @@ from replytree.pipeline.arrow.columns import (
 from replytree.records import ParentSource
 from replytree.schema import POSTS
 
+ROUNDED = r"^\d(?:\.\d+)?e\+\d+$"
 _FALSE = (*FALSE_WORDS, "", "0.0", "null", "none", "nan", "na", "\\n")
 # Only spellings that a number keeps when it is written again: not 007, and not 1.10.
 _EXACT_SPELLINGS = {
@@ -98,6 +99,18 @@ def read_ids(column: Column, is_exact: bool) -> Column:
         return ids
     refuse(matches(ids, r"^\d\.\d+[eE]\+\d+$"), problem)
     return pc.replace_substring_regex(ids, r"^(-?\d+)\.0+$", r"\1")
+
+
+def read_parent_ids(column: Column, is_exact: bool) -> Column:
+    """Read ids, but keep those that are long decimals for `unrounded`. A column with gaps often is."""
+    if pa.types.is_floating(column.type):
+        is_rounded = as_mask(pc.and_(pc.is_finite(column), pc.greater_equal(column, 2.0**53)))
+    else:
+        # Spreadsheets keep six digits, which is too few.
+        is_rounded = matches(as_text(column), r"^\d\.\d{11,}e\+\d+$")
+    if not is_rounded.any():
+        return read_ids(column, is_exact)
+    return pc.if_else(is_rounded, as_text(column), read_ids(null_where(column, is_rounded), is_exact))
 
 
 def has_dotted_ids(column: Column) -> bool:

@@ -305,3 +305,16 @@ def test_a_parsed_thread_keeps_its_facts(tmp_path):
     import_files(thread, tmp_path / "all")
     facts = pd.read_parquet(tmp_path / "all" / "threads").iloc[0]
     assert facts[["outcome", "comments_expected", "language"]].tolist() == ["incomplete", 9, "de"]
+
+
+def test_long_parents_that_pandas_saved_as_decimals(tmp_path):
+    ids = [7220624206600766263 + 10**7 * number for number in range(4)]
+    table = frame(cid=ids, parent_id=[None, float(ids[0]), float(ids[1]), None])
+    assert tree(table) == tree(save(tmp_path, table.to_csv(index=False))) == TREE
+
+
+def test_a_reddit_comment_whose_parent_is_missing_is_not_at_top_level():
+    table = frame(
+        id=list("abcd"), link_id=["t3_x"] * 2 + ["t3_y"] * 2, parent_id=["t3_x", "t1_a", "t1_q", "t1_c"]
+    )
+    assert column(table, "post_id") == ["t3_x", "a", "b", "root", "t1_q", "c", "d"]

@@ -54,7 +54,7 @@ SUBMISSION = {
 
 @given(TEXTS)
 def test_quotes_that_are_not_rendered_are_as_if_they_had_been(source):
-    assert markdown.markdown_to_text(source).text == html_to_text(markdown._as_html(source)).text
+    assert markdown.markdown_to_text(source).text == html_to_text(markdown.render_html(source)).text
 
 
 def test_html_in_markdown_stays_text():

@@ -18,7 +18,7 @@ from replytree import load
 from replytree.errors import InputError
 from replytree.pipeline.readers.inputs import zstd
 from replytree.pipeline.readers.tables import csv as csv_reader
-from replytree.pipeline.readers.tables import json_records, read_cells
+from replytree.pipeline.readers.tables import json_decoding, read_cells
 from replytree.schema import POSTS
 from support.tables import HEADER, ROWS, as_csv, column, faults, links, read, save
 
@@ -57,6 +57,7 @@ SAVED = {
     "json lines with remarks": "\ufeff// exported\n" + JSON_LINES.replace("}\n", "},\r\n\n"),
     "json lines with numbers": JSON_LINES.replace('"12"', "12.0").replace('"1"', "1"),
     "json by column": pd.DataFrame(RECORDS).to_json(),
+    "json rows": json.dumps([HEADER, *ROWS]),
     "json list": json.dumps(RECORDS),
     "json wrapper": json.dumps({"count": 5, "comments": RECORDS}, indent=2),
     "json wrapper on one line": json.dumps({"data": RECORDS}),
@@ -239,7 +240,7 @@ def test_json_lines_whose_keys_and_types_change_far_down(tmp_path_factory, extra
     path = save(tmp_path_factory.getbasetemp(), lines, "changing.jsonl")
     whole = read(path)[0]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_records, "CHUNK_BYTES", 70)
+        patch.setattr(json_decoding, "CHUNK_BYTES", 70)
         in_blocks, report = read(path)
     assert in_blocks.posts.to_pylist() == whole.posts.to_pylist()
     assert faults(report) == {"duplicate id": [("changing", len(records) + 1)]}

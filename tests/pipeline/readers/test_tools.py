@@ -126,18 +126,124 @@ def slack(r):
 
 MAPPED = {
     "youtube-api": ({"items": each(youtube_thread, TALK[::3])}, TWO_LEVELS),
-    "yt-dlp": ({"id": "v", "title": "Tea", "extractor": "youtube", "formats": [{"url": "x"}], "comments": each(lambda r: {"id": r.id, "parent": r.parent or "root", "text": r.text, "author": r.author, "timestamp": r.unix})}, FULL),
-    "youtube-comment-downloader": (tuple(each(lambda r: {"cid": r.dotted, "text": r.text, "author": r.author, "channel": "c", "votes": "1.2K", "time": "1 year ago", "time_parsed": r.unix + 0.0})), TWO_LEVELS),
-    "youtube-data-tools": (as_csv([["id", "publishedAt", "authorName", "text", "isReplyTo", "isReplyToName"], *each(lambda r: [r.dotted, r.time, r.author, escape(r.text), r.top, r.top and "Ines"])], delimiter="\t"), TWO_LEVELS),
-    "telegram": ({"name": "Tea", "id": 1, "messages": [{"id": 1, "type": "service", "date": TALK[0].time, "text": ""}, *each(lambda r: {"id": int(r.id), "type": "message", "date": r.time, "from": r.author, "from_id": "u", "text": [r.text[:2], {"type": "bold", "text": r.text[2:]}], "reply_to_message_id": int(r.parent or 11)} | ({} if r.parent else {"reply_to_peer_id": "channel9"}))]}, CHAT),
-    "discord": ({"guild": {"id": "1"}, "channel": {"id": "2", "name": "tea"}, "messages": each(lambda r: {"id": r.id, "type": "Default", "timestamp": r.time, "content": r.text, "author": {"name": r.author}, "reference": r.parent and {"messageId": r.parent}})}, CHAT),
-    "slack": ({"messages": each(lambda r: slack(r) | {"username": r.author})}, [None, "stated", "capped", None]),
-    "mastodon": ({"ancestors": [], "descendants": each(lambda r: {"id": r.id, "in_reply_to_id": r.parent or "1", "spoiler_text": "", "content": f"<p>{escape(r.text)}</p>", "created_at": r.time, "account": {"acct": r.author}})}, FULL),
+    "yt-dlp": (
+        {
+            "id": "v",
+            "title": "Tea",
+            "extractor": "youtube",
+            "formats": [{"url": "x"}],
+            "comments": each(
+                lambda r: {
+                    "id": r.id,
+                    "parent": r.parent or "root",
+                    "text": r.text,
+                    "author": r.author,
+                    "timestamp": r.unix,
+                }
+            ),
+        },
+        FULL,
+    ),
+    "youtube-comment-downloader": (
+        tuple(
+            each(
+                lambda r: {
+                    "cid": r.dotted,
+                    "text": r.text,
+                    "author": r.author,
+                    "channel": "c",
+                    "votes": "1.2K",
+                    "time": "1 year ago",
+                    "time_parsed": r.unix + 0.0,
+                }
+            )
+        ),
+        TWO_LEVELS,
+    ),
+    "youtube-data-tools": (
+        as_csv(
+            [
+                ["id", "publishedAt", "authorName", "text", "isReplyTo", "isReplyToName"],
+                *each(lambda r: [r.dotted, r.time, r.author, escape(r.text), r.top, r.top and "Ines"]),
+            ],
+            delimiter="\t",
+        ),
+        TWO_LEVELS,
+    ),
+    "telegram": (
+        {
+            "name": "Tea",
+            "id": 1,
+            "messages": [
+                {"id": 1, "type": "service", "date": TALK[0].time, "text": ""},
+                *each(
+                    lambda r: (
+                        {
+                            "id": int(r.id),
+                            "type": "message",
+                            "date": r.time,
+                            "from": r.author,
+                            "from_id": "u",
+                            "text": [r.text[:2], {"type": "bold", "text": r.text[2:]}],
+                            "reply_to_message_id": int(r.parent or 11),
+                        }
+                        | ({} if r.parent else {"reply_to_peer_id": "channel9"})
+                    )
+                ),
+            ],
+        },
+        CHAT,
+    ),
+    "discord": (
+        {
+            "guild": {"id": "1"},
+            "channel": {"id": "2", "name": "tea"},
+            "messages": each(
+                lambda r: {
+                    "id": r.id,
+                    "type": "Default",
+                    "timestamp": r.time,
+                    "content": r.text,
+                    "author": {"name": r.author},
+                    "reference": r.parent and {"messageId": r.parent},
+                }
+            ),
+        },
+        CHAT,
+    ),
+    "slack": (
+        {"messages": each(lambda r: slack(r) | {"username": r.author})},
+        [None, "stated", "capped", None],
+    ),
+    "mastodon": (
+        {
+            "ancestors": [],
+            "descendants": each(
+                lambda r: {
+                    "id": r.id,
+                    "in_reply_to_id": r.parent or "1",
+                    "spoiler_text": "",
+                    "content": f"<p>{escape(r.text)}</p>",
+                    "created_at": r.time,
+                    "account": {"acct": r.author},
+                }
+            ),
+        },
+        FULL,
+    ),
     "bluesky": ({"thread": bluesky(Remark("01", None, "Ed", "Tea?"))}, FULL),
-    "4cat-tiktok": (as_csv([["id", "thread_id", "post_id", "author", "body", "unix_timestamp", "is_comment_on_comment"], *each(lambda r: [r.id, r.top or "7", "7", r.author, r.text, r.unix, "no"])]), TWO_LEVELS),
+    "4cat-tiktok": (
+        as_csv(
+            [
+                ["id", "thread_id", "post_id", "author", "body", "unix_timestamp", "is_comment_on_comment"],
+                *each(lambda r: [r.id, r.top or "7", "7", r.author, r.text, r.unix, "no"]),
+            ]
+        ),
+        TWO_LEVELS,
+    ),
     "zeeschuimer-tiktok": (tuple(each(tiktok)), FULL),
     "zeeschuimer-x": (tuple(each(tweet)), FULL),
-}  # fmt: skip
+}
 
 
 def check(path, sources):
@@ -243,7 +349,8 @@ def test_stack_exchange(tmp_path):
 
 def test_staticman(tmp_path):
     for r in TALK:
-        fields = f"_id: id{r.id}\n_parent: /tea\nname: {r.author}\nemail: 0a1b\nmessage: >-\n  {r.text}\ndate: {r.unix}"
+        fields = f"_id: id{r.id}\n_parent: /tea\nname: {r.author}\nemail: 0a1b\n"
+        fields += f"message: >-\n  {r.text}\ndate: {r.unix}"
         saved(
             tmp_path / "tea" / f"entry{r.id}.yml",
             f"{fields}\nreplying_to_uid: '{(r.parent and 'id' + r.parent) or ''}'",
