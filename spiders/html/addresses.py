@@ -36,7 +36,11 @@ _DEFAULT_FILE = re.compile(r"/(?:index|default)\.(?:php|html?|aspx?)$")
 _NUMBER = re.compile(r"\d{1,18}")
 _NAMED_NUMBER = re.compile(r"([a-zA-Z]{0,12})[=/-]?(\d{1,18})")
 _DATE_IN_PATH = re.compile(r"/(?:19|20)\d\d(?:/\d\d?){1,2}(?=/|$)")
-_SLUG = re.compile(r"[^\W_]+(?:[-_][^\W_]+)+|(?=[a-z]*\d)(?=\d*[a-z])[0-9a-z]{6,}", re.IGNORECASE)
+_SLUG = re.compile(
+    r"(?<![\w-])(?:[^\W_]+(?:[-_][^\W_]+)+|(?=[a-z]*\d)(?=\d*[a-z])[0-9a-z]{6,})(?![\w=-])", re.IGNORECASE
+)
+_PAGE_WORD = re.compile(r"^(?:comment-)?page-?\d+$|^(?:msg|post)\d+$")
+_NUMBER_AT_END = re.compile(r"(?:^(?=\d+[-_])|[-_][a-z]?(?=\d+$))(\d{1,18})")
 
 
 def page_key(url: str) -> str:
@@ -110,22 +114,37 @@ def added_numbers(key: str, first: str) -> tuple[int, ...]:
 class PageName(NamedTuple):
     """Holds the parts of an address that tell its page from others: an id, a slug or both."""
 
-    numbers: frozenset[int]
+    number: int | None
+    # The letters before the number, such as "tid".
+    label: str
     slug: str | None
 
     @classmethod
     def of(cls, key: str, known_id: str = "") -> "PageName":
         """Take the id that the page itself gives, if it is a number, or else the largest number."""
         undated = _DATE_IN_PATH.sub("", key)
-        slug = max(_SLUG.findall(undated), key=len, default=None)
-        if known_id.isdecimal():
-            return cls(frozenset(numbers_in(known_id)), slug)
-        if numbers := numbers_in(undated.replace(slug, "") if slug else undated):
-            return cls(frozenset({max(numbers)}), slug)
-        if slug:
-            ends = (re.sub(r"^\D{0,2}", "", word) for word in re.split("[-_]", slug))
-            return cls(frozenset(int(end) for end in ends if _NUMBER.fullmatch(end) and int(end) > 9), slug)
-        return cls(frozenset(), key if key != "/" else None)
+        query = undated.partition("?")[2]
+        # Where the query names the page, the path is only that of the software.
+        own_part = query if _NUMBER.search(query) else "/".join(undated.split("/")[-3:])
+        slug = next((slug for slug in _SLUG.findall(own_part)[::-1] if not _PAGE_WORD.search(slug)), None)
+        labels = {int(digits): label for label, digits in _NAMED_NUMBER.findall(own_part)}
+        if _NUMBER.fullmatch(known_id):
+            number: int | None = int(known_id)
+        else:
+            # A number inside a slug may be part of the title, but one at either end may be an id.
+            ends = [end for end in _NUMBER_AT_END.findall(slug or "") if int(end) > 9]
+            numbers = numbers_in(own_part.replace(slug, "") if slug else own_part) or list(map(int, ends))
+            number = max(numbers, default=None)
+        is_unnamed = slug is None and number is None and key != "/"
+        return cls(number, labels.get(number or 0, ""), key if is_unnamed else slug)
 
     def is_in(self, key: str) -> bool:
-        return bool(self.slug and self.slug in key) or not self.numbers.isdisjoint(numbers_in(key))
+        if self.slug and self.slug in key:
+            return True
+        if self.number is None or str(self.number) not in key:
+            return False
+        # A small number may as well be a section's or a page's, so it needs the same label.
+        return any(
+            int(digits) == self.number and (self.number > 99 or label == self.label or not self.label)
+            for label, digits in _NAMED_NUMBER.findall(key)
+        )

@@ -32,8 +32,11 @@ class _IndexFindings:
 
     new_threads: int = 0
     new_links: int = 0
+    new_strays: int = 0
     known_threads: int = 0
     changed_rows: int = 0
+    # The pattern of the weightiest list.
+    main_pattern: str | None = None
     patterns: set[str] = field(default_factory=set)
     known: list[Lead] = field(default_factory=list)
 
@@ -63,15 +66,19 @@ class Discovery:
         self._has_profile = bool(spider.options.profile)
         # The best role in which each link was offered in this run.
         self._seen: dict[str, int] = {start.key: -1, page_key(spider.url): -1}
+        self._listed = {"/"}
         self._index_pages: set[object] = set()
         self._start_lists_threads = False
 
     def stats_of(self, lead: Lead) -> PatternStats:
         return self.patterns.stats(self.patterns.pattern_of(lead.key))
 
-    def is_known(self, key: str) -> bool:
-        """Tell whether a link has been listed or read as a page of its own."""
-        return self._seen.get(key, Role.OTHER) <= Role.TITLE
+    def is_listed(self, key: str) -> bool:
+        """Tell whether a link is known to lead to an index, or was the title of a row."""
+        return key in self._listed
+
+    def mark_listed(self, key: str) -> None:
+        self._listed.add(key)
 
     def mark_read(self, key: str) -> None:
         self._seen[key] = -1
@@ -116,7 +123,9 @@ class Discovery:
             self._offer_others(lead, page, layout, rows, pagers, notes, found)
         content = digest(sorted(row.title.key for row in rows))
         # Past its end, an index shows its last page again, or an empty one for ever.
-        if turns_pages and (found.new_threads or (listing, content) not in self._index_pages):
+        if turns_pages and (
+            found.new_threads or found.new_strays > 4 or (listing, content) not in self._index_pages
+        ):
             self._offer_pagers(lead, listing, pagers, notes, found)
         self._index_pages.add((listing, content))
         is_source = role_of(lead) is Role.TITLE or found.new_threads + found.new_links >= 3
@@ -169,6 +178,8 @@ class Discovery:
             lead.notes["is_outside"] = True
         stats = self.patterns.stats(pattern)
         found.patterns.add(pattern)
+        found.main_pattern = found.main_pattern or pattern
+        self._listed.add(key)
         if self.offer(lead, Role.TITLE, Priority.NEW if index.visited else Priority.BACKFILL):
             found.new_threads += stats.hits > 0 or stats.has_threads
             found.new_links += 1
@@ -189,6 +200,7 @@ class Discovery:
     ) -> None:
         """Offer the links that are neither titles nor pagers."""
         row_of = {anchor.element: row for row in rows for anchor in row.others}
+        own_path = page.key.partition("?")[0]
         turning = {pager.anchor.key for pager in pagers}
         # A stray link to a page that lists nothing leads on only to patterns that have yielded.
         is_remote = bool(notes) and role_of(lead) is Role.OTHER and self.patterns.any_threads()
@@ -204,7 +216,10 @@ class Discovery:
                 ):
                     self._offer_stray(anchor, notes | {"alias_of": title_pattern}, anywhere=True)
                 continue
-            if row is None and anchor.turn not in (None, "next"):
+            if (row is None or anchor.key.partition("?")[0] == own_path) and anchor.turn not in (
+                None,
+                "next",
+            ):
                 continue
             has_threads = self.patterns.has_threads(pattern)
             if is_remote and not has_threads and not _DISCUSSION_WORDS.fullmatch(anchor.text):
@@ -223,6 +238,7 @@ class Discovery:
                 is_new = self._offer_stray(anchor, notes | {"is_outside": True}, anywhere=True)
             else:
                 continue
+            found.new_strays += is_new
             if is_new and has_threads and row is None:
                 stats = self.patterns.stats(pattern)
                 found.new_threads += bool(stats.stray_hits or not stats.stray_misses)
@@ -250,7 +266,7 @@ class Discovery:
             if not (has_news or (not self._is_blog and self.updates.may_hide_changes(found.known))):
                 return
             pagers = later[:1] or [page for page in pagers if page.number is None] or pagers
-        elif found.result is Result.NOTHING:
+        elif found.result is Result.NOTHING and not (is_main and found.new_strays > 4):
             return
         elif found.result is Result.KNOWN_THREADS and not is_main and any(page.number for page in pagers):
             pagers = later[-1:]
@@ -264,6 +280,7 @@ class Discovery:
                 "is_main": is_main,
                 "is_sure": is_sure,
                 "page_number": page.number or 1,
+                "lists_pattern": found.main_pattern,
             }
             following = Lead(page.anchor.key, page.anchor.url, notes=notes | facts)
             following.notes["distance"] = lead.notes.get("distance", 0)

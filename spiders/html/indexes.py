@@ -11,7 +11,7 @@ from itertools import islice
 
 from lxml.etree import _Element as Element
 
-from replytree.spiders.html.addresses import is_action
+from replytree.spiders.html.addresses import is_action, is_view
 from replytree.spiders.html.anchors import Anchor
 
 _FURNITURE_TAGS = frozenset({"nav", "aside", "footer"})
@@ -112,7 +112,9 @@ class IndexLayout:
             found = [Row(each, _row_of(each, owners, above_rows, len(members) == 1)) for each in free]
             is_wordy = sum(len(each.text) for each in free) >= 15 * len(free) and len(free) >= 3
             for row in found:
-                is_title = not is_action(row.title.key) or len(row.title.text.split()) >= 3
+                # A thread's address may look like an action or a view, but not in a list so short.
+                is_title = len(free) >= 4 and len(row.title.text.split()) >= 2
+                is_title |= not (is_action(row.title.key) or is_view(row.title.key))
                 if is_title and (row.element is not row.title.element or is_wordy):
                     rows[row.element] = row
                     above_rows.update(row.element.iterancestors())

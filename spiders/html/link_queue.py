@@ -12,6 +12,9 @@ from replytree.ledger import Frontier, Lead, Priority
 from replytree.spiders.html.patterns import AddressPatterns, PatternStats
 
 _TRIES_PER_HIT = 3
+_TRIES_OF_TITLES = 6
+# Repeats say more than empty pages do: this many close a pattern that has never yielded.
+_MOST_DUPLICATES = 3
 _MOST_MENU_TRIES = 12
 # A page that is no use itself but may lead on, or that is rightly empty, counts as this much of a miss.
 _PARTIAL_MISS = 0.34
@@ -88,9 +91,9 @@ class LinkQueue:
             leads = self._groups[group]
             # Samples come from both ends, since a list's newest entries are the likeliest to be known.
             stats = self._patterns.stats(pattern)
-            from_end = role > Role.PAGER and int(stats.stray_misses * 3 + stats.misses) % 2
+            from_end = stats.duplicates % 2 or (role > Role.PAGER and round(stats.stray_misses * 3) % 2)
             first = leads[next(reversed(leads) if from_end else iter(leads))]
-            if "alias_of" in first.notes and self._patterns.stats(first.notes["alias_of"]).threads:
+            if self._is_moot(first):
                 self.discard(first.key)
                 continue
             if (current := self._patterns.pattern_of(first.key)) != pattern:
@@ -134,10 +137,20 @@ class LinkQueue:
         miss = _PARTIAL_MISS if is_partial or (result is Result.MISSING and stats.hits) else 1.0
         if result is Result.DUPLICATE and not stats.hits:
             miss = 2.0
+            stats.duplicates += 1
         if role.is_listed:
             stats.misses += miss
         else:
             stats.stray_misses += miss
+
+    def _is_moot(self, lead: Lead) -> bool:
+        """Tell whether a link only leads into a thread that is read anyway, or on through a useless list."""
+        if pattern := lead.notes.get("alias_of"):
+            return self._patterns.stats(pattern).threads > 0
+        if pattern := lead.notes.get("lists_pattern"):
+            stats = self._patterns.stats(pattern)
+            return not stats.hits and stats.misses >= _TRIES_OF_TITLES
+        return False
 
     def _hold(self, lead: Lead, pattern: str) -> None:
         self._group_of[lead.key] = group = role_of(lead), pattern
@@ -163,9 +176,13 @@ class LinkQueue:
 
 
 def _has_tries_left(stats: PatternStats, role: Role, lead: Lead, waiting: int) -> bool:
+    if stats.duplicates >= _MOST_DUPLICATES and not (stats.hits or stats.stray_hits):
+        return False
     if role.is_listed:
         is_near = role is Role.TITLE and lead.notes.get("distance", 0) <= 1
-        tries = (6 + waiting / 10 if is_near else 2 + math.sqrt(waiting) / 2) + _TRIES_PER_HIT * stats.hits
+        tries = (
+            _TRIES_OF_TITLES + waiting / 10 if is_near else 2 + math.sqrt(waiting) / 2
+        ) + _TRIES_PER_HIT * stats.hits
         return stats.misses < tries
     tries = _MOST_MENU_TRIES if role is Role.MENU else 1 + math.sqrt(waiting) / 4
     if stats.hits:

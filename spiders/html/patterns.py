@@ -29,6 +29,7 @@ class PatternStats:
     articles: int = 0
     indexes: int = 0
     misses: float = 0
+    duplicates: int = 0
     # Of all other links, such as those in menus and posts.
     stray_hits: int = 0
     stray_threads: int = 0

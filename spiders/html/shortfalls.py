@@ -83,13 +83,6 @@ def _offers_more(page: FetchedPage) -> bool:
 
 def _spare_text(page: FetchedPage) -> int:
     """Return how much of a page's text is in neither its posts nor its article."""
-    posts, letters = set(page.parsed.post_elements), 0
-    waiting = list(page.parsed.tree.iterchildren("body"))
-    while waiting:
-        element = waiting.pop()
-        letters += len((element.tail or "").strip())
-        if element not in posts and element.tag not in ("script", "style"):
-            letters += len((element.text or "").strip())
-            waiting += element
-    is_article = len(posts) <= len(page.thread.comments)
-    return letters - len(page.thread.title or "") - (len(page.thread.root.text) if is_article else 0)
+    is_article = len(page.parsed.post_elements) <= len(page.thread.comments)
+    article = len(page.thread.root.text) if is_article else 0
+    return page.text_outside_posts() - len(page.thread.title or "") - article

@@ -19,6 +19,7 @@ from replytree.spiders.html.duplicates import Duplicates
 from replytree.spiders.html.link_queue import Result, Role, role_of
 from replytree.spiders.html.pages import FetchedPage, PageFetcher
 from replytree.spiders.html.row_counts import RowFacts
+from replytree.spiders.html.thread_links import ThreadLinks
 from replytree.spiders.html.thread_pages import ThreadReader
 from replytree.spiders.items import ThreadItem
 from replytree.spiders.widgets import WidgetReader
@@ -93,6 +94,7 @@ class PageVisitor:
             is_front_page = key in ("/", self._start.key)
             return ThreadItem(lead, is_unchanged=bool(lead.thread_id) and not is_front_page), Result.DUPLICATE
         page = self._parse(response)
+        self._responses[key] = response
         discovery.mark_read(lead.key)
         discovery.mark_read(key)
         notes["validators"] = validators_of(response)
@@ -108,6 +110,7 @@ class PageVisitor:
             return await self._read_thread(lead, page, row)
         # An index's validators would hide its rows from the next run, and with them its later pages.
         notes["validators"] = {}
+        discovery.mark_listed(key)
         turns_pages = not (self.is_blog_mapped and is_wordpress(response))
         result = discovery.read_index(lead, page, turns_pages=turns_pages)
         is_stopgap = (
@@ -160,7 +163,7 @@ class PageVisitor:
         if (
             page.has_posts
             and stats.threads + stats.stray_threads < 3
-            and page.posts_are_rows(self._discovery.is_known)
+            and page.posts_are_rows(self._discovery.is_listed)
         ):
             return False
         # An article that no list names is as likely a page of help or terms.
@@ -171,7 +174,8 @@ class PageVisitor:
         self, lead: Lead, page: FetchedPage, row: RowFacts | None
     ) -> tuple[ThreadItem, Result]:
         discovery, duplicates = self._discovery, self._duplicates
-        reader = ThreadReader(lead, page, self._fetch, discovery.patterns, discovery.is_known)
+        links = ThreadLinks(page, discovery.patterns, discovery.is_listed)
+        reader = ThreadReader(lead, links, self._fetch)
         is_new = not lead.thread_id and not lead.notes.get("is_reread")
         if is_new and (
             self._is_duplicate(lead, page) or self._is_duplicate(lead, await reader.find_first_page())
@@ -204,12 +208,12 @@ class PageVisitor:
         if len(reader.pages) > 1:
             # The first page's validators say nothing of the others.
             lead.notes["validators"] = {}
-        for key in reader.own_keys:
+        for key in links.own_keys:
             discovery.queue.discard(key)
         for part in reader.pages:
             discovery.mark_read(part.key)
         if page.has_posts or discovery.stats_of(lead).threads >= 3 or page.own_id:
-            discovery.read_thread_links(reader.pages, reader.own_keys)
+            discovery.read_thread_links(reader.pages, links.own_keys)
         elif discovery.folder is not None:
             # What passes for an article may be an index, such as a blog's list of whole posts.
             discovery.read_index(lead, page, turns_pages=True)
@@ -235,7 +239,10 @@ class PageVisitor:
 
     async def _fetch(self, url: str, is_later: bool) -> FetchedPage:
         key = page_key(url)
-        response = self._responses.pop(key, None) or await self._pages.download(url, {})
+        response = self._responses.get(key) or await self._pages.download(url, {})
+        if not is_later:
+            # It was fetched on the way back to the first page, and is needed again on the way forward.
+            self._responses[key] = response
         return self._pages.parse(response, is_later=is_later)
 
     def _named(self, thread: Thread, page: FetchedPage) -> Thread:

@@ -1,0 +1,99 @@
+"""Try the links that name a thread or one of its posts, as "show all" and "5 more replies" do.
+
+Most such links only repeat the thread, so each pattern gets few tries until one has added posts.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from replytree.records import Post, Thread
+from replytree.spiders.errors import FetchError
+from replytree.spiders.html.addresses import is_action, is_view
+from replytree.spiders.html.anchors import Anchor
+from replytree.spiders.html.duplicates import fingerprint
+from replytree.spiders.html.pages import FetchedPage
+from replytree.spiders.html.patterns import PatternStats
+from replytree.spiders.html.shortfalls import MORE_POSTS
+from replytree.spiders.html.thread_links import ThreadLinks
+from replytree.spiders.items import Problem
+
+# A link to more of a thread may lead to nothing new on a short one, so it gets another try on a long one.
+_LONG_THREAD = 20
+
+
+class Expansions:
+    """Expands one thread, whose posts so far are `posts`. The site counts `expected` comments for it."""
+
+    def __init__(
+        self,
+        links: ThreadLinks,
+        fetch: Callable[[str, bool], Awaitable[FetchedPage]],
+        posts: list[Post],
+        expected: int,
+    ) -> None:
+        self._links, self._fetch, self._expected = links, fetch, expected
+        self._posts = {post.post_id: post for post in posts}
+        self.problem: Problem | None = None
+
+    def stats_to_try(self, anchor: Anchor) -> PatternStats | None:
+        """Claim a link for the thread if it names it, and return its pattern's counts if it is worth a try."""
+        links, key = self._links, anchor.key
+        if key in links.own_keys or links.is_listed(key):
+            return None
+        names_post = links.names_post(f"{key} {anchor.fragment}")
+        if not (names_post or links.name.is_in(key)):
+            return None
+        if is_action(key) or is_view(key):
+            links.own_keys.add(key)
+            return None
+        pattern = links.patterns.pattern_of(key, is_new=True)
+        says_more = MORE_POSTS.search(anchor.text[:60]) is not None
+        stats = links.patterns.stats(f"{pattern} {'more' if says_more else 'link'}")
+        if not says_more and (
+            stats.leads_elsewhere or (links.patterns.has_threads(pattern) and not names_post)
+        ):
+            return None
+        links.own_keys.add(key)
+        size = len(self._posts)
+        tries = 1 + 2 * (stats.continuations + says_more + (size <= self._expected))
+        is_first_long = size >= _LONG_THREAD > stats.largest_thread_tried and not anchor.fragment
+        return (
+            stats
+            if (stats.continuation_misses < tries or is_first_long) and (size > 1 or says_more)
+            else None
+        )
+
+    async def follow(self, anchor: Anchor, stats: PatternStats) -> tuple[FetchedPage, Thread] | None:
+        """Fetch a link, and return its page and the posts that it adds, if any."""
+        stats.largest_thread_tried = max(stats.largest_thread_tried, len(self._posts))
+        stats.continuation_misses += 1
+        try:
+            page = await self._fetch(anchor.url, True)
+        except FetchError as error:
+            if stats.continuations:
+                self.problem = self.problem or Problem.of(error, anchor.url)
+            return None
+        if not (new := self._new_posts(page, anchor, stats)):
+            return None
+        stats.continuations, stats.continuation_misses = stats.continuations + 1, 0
+        for post in new if self._links.names_post(f"{anchor.key} {anchor.fragment}") else ():
+            # The page of a branch shows its first posts at the top level.
+            if post.parent_id == page.thread.root.post_id:
+                post.parent_id = post.parent_source = None
+        self._posts |= {post.post_id: post for post in new}
+        return page, replace(page.thread, posts=[page.thread.root, *new], comments_expected=None)
+
+    def _new_posts(self, page: FetchedPage, anchor: Anchor, stats: PatternStats) -> list[Post]:
+        first = self._links.first.thread
+        known = {fingerprint(post) for post in self._posts.values()} - {None}
+        posts = [post for post in page.thread.comments if not post.deleted]
+        unseen = [post for post in posts if fingerprint(post) not in known]
+        repeats, shares_ids = len(unseen) < len(posts), any(post.post_id in self._posts for post in posts)
+        is_other = page.own_id is not None and page.thread.thread_id != first.thread_id
+        if is_other or not ((shares_ids and repeats) or self._links.is_same_thread(page, is_sure=False)):
+            stats.leads_elsewhere = not (repeats or stats.continuations) and page.key == anchor.key
+            return []
+        # Another view of the same posts has other ids, and its texts may differ a little.
+        if (repeats and not shares_ids) or page.thread.platform != first.platform:
+            return []
+        return [post for post in unseen if post.post_id not in self._posts]

@@ -1,0 +1,96 @@
+"""Pick out the links on a thread's page that may lead to more of the thread."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from replytree.outcomes import Outcome
+from replytree.records import Post
+from replytree.spiders.html.addresses import PageName, added_numbers, is_action, numbers_in, page_key
+from replytree.spiders.html.anchors import Anchor, Turn, fits_label
+from replytree.spiders.html.pages import FetchedPage
+from replytree.spiders.html.patterns import AddressPatterns, PatternStats
+
+_WORD = re.compile(r"[^\W\d_]+")
+
+
+class PagerLink(NamedTuple):
+    # The page's number or offset in its address, by which pages are ordered.
+    rank: int
+    url: str
+    key: str
+    turn: Turn | None
+    # Both its label and its address say that it is a page of this thread, so a failure is a loss.
+    is_sure: bool
+
+
+class ThreadLinks:
+    """Judges links and pages for one thread. `is_listed` tells the addresses of other threads and indexes."""
+
+    def __init__(
+        self, first: FetchedPage, patterns: AddressPatterns, is_listed: Callable[[str], bool]
+    ) -> None:
+        self.first, self.patterns, self.is_listed = first, patterns, is_listed
+        self.name = PageName.of(first.key, first.own_id or "")
+        # The links that belong to this thread, and so lead to no other.
+        self.own_keys: set[str] = set()
+        self._post_numbers: set[int] = set()
+
+    def note_posts(self, posts: Iterable[Post]) -> None:
+        ids = (numbers_in(post.post_id) for post in posts)
+        self._post_numbers.update(numbers[0] for numbers in ids if len(numbers) == 1)
+
+    def names_post(self, text: str) -> bool:
+        return not self._post_numbers.isdisjoint(numbers_in(text))
+
+    def stats(self, key: str) -> PatternStats:
+        return self.patterns.stats(self.patterns.pattern_of(key))
+
+    def link(self, url: str, turn: Turn | None, *, is_sure: bool) -> PagerLink:
+        key = page_key(url)
+        return PagerLink(max(added_numbers(key, self.first.key), default=0), url, key, turn, is_sure)
+
+    def pager(self, page: FetchedPage) -> list[PagerLink]:
+        """Return the links that a label or the parser marks as other pages, the numbered ones first."""
+        links = []
+        for anchor in page.anchors:
+            if anchor.key != page.key and (turn := anchor.turn) and (link := self._judge(anchor, turn, page)):
+                links.append(link)
+        labelled = {link.key for link in links}
+        for url in page.parsed.other_pages:
+            if (key := page_key(url)) not in labelled and not is_action(key):
+                added = added_numbers(key, self.first.key)
+                is_first = not added or (added == (1,) and page.parsed.page_number == 1)
+                links.append(self.link(url, 1 if is_first else None, is_sure=not self.is_listed(key)))
+        self.own_keys.update(link.key for link in links if link.is_sure)
+        return sorted(links, key=lambda link: not isinstance(link.turn, int))
+
+    def is_same_thread(self, page: FetchedPage, *, is_sure: bool) -> bool:
+        first = self.first
+        if page.thread.outcome is Outcome.BLOCKED:
+            return False
+        if page.thread.thread_id == first.thread.thread_id or (page.own_id and first.own_id):
+            return page.thread.thread_id == first.thread.thread_id
+        own, other = (set(_WORD.findall((each.thread.title or "").lower())) for each in (first, page))
+        # A later page's title may add "Re" or "page".
+        has_same_title = bool(own) and own <= other and len(other - own) <= 2
+        return is_sure or (has_same_title and not first.own_id)
+
+    def _judge(self, anchor: Anchor, turn: Turn, page: FetchedPage) -> PagerLink | None:
+        key = anchor.key
+        if is_action(key) or self.names_post(anchor.fragment):
+            return None
+        is_named, added = self.name.is_in(key), added_numbers(key, self.first.key)
+        if isinstance(turn, int):
+            is_page, is_sure = fits_label(turn, added) or (turn == 1 and is_named), is_named
+        else:
+            # "Next" may lead to the next thread, but then it adds no number to this one's address.
+            has_turned = is_named and self.stats(key).continuations > 0
+            is_named = is_named and (has_turned or (self.name.slug or "") in key)
+            is_page = is_named and (bool(added) or len(key) <= len(page.key))
+            is_sure = has_turned or anchor.element.get("rel") == "next"
+        if not is_page or (self.is_listed(key) and not (is_sure and isinstance(turn, int) and added)):
+            return None
+        if not is_named and (self.stats(key).indexes or page.is_in_post(anchor)):
+            return None
+        return self.link(anchor.url, turn, is_sure=is_sure)
