@@ -36,7 +36,7 @@ class Expansions:
         self.problem: Problem | None = None
 
     def stats_to_try(self, anchor: Anchor) -> PatternStats | None:
-        """Claim a link for the thread if it names it, and return its pattern's counts if it is worth a try."""
+        """Claim a link that names the thread, and return its pattern's counts if it is worth a try."""
         links, key = self._links, anchor.key
         if key in links.own_keys or links.is_listed(key):
             return None
