@@ -11,7 +11,8 @@ from threading import Thread
 from typing import Any
 
 from jinja2 import Template
-from markdown_it import MarkdownIt
+
+from replytree.parsers.api.markdown import render_html
 
 
 @contextmanager
@@ -58,6 +59,6 @@ def _pages() -> dict[str, bytes]:
             posts[comment.get("to", 0)]["replies"].append(comment)
     articles = {"/": None} | {article["path"]: article for article in site["articles"]}
     return {
-        path: template.render(site=site, article=article, markdown=MarkdownIt().render).encode()
+        path: template.render(site=site, article=article, markdown=render_html).encode()
         for path, article in articles.items()
     }
