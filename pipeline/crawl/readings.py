@@ -92,5 +92,8 @@ def _prepare(reading: Reading, stored: Thread) -> None:
     if not (thread.whole_at or item.is_update or item.problem) and deletions_explain(thread, stored):
         thread.whole_at = thread.seen_at
     # Times that were read in a zone which the user has since changed are no better than the new ones.
-    stored.utc_assumed |= json.loads(reading.row["notes"]).get("timezone") != item.lead.notes.get("timezone")
+    if reading.row["thread_id"] and reading.row["visited_at"]:
+        stored.utc_assumed |= json.loads(reading.row["notes"]).get("timezone") != item.lead.notes.get(
+            "timezone"
+        )
     stored.training_refused &= not reading.may_lift_refusal

@@ -20,7 +20,7 @@ def reconcile(buffer: WriteBuffer, accepting: Collection[str]) -> None:
     are_counts_alike = not forgotten.has_any("author", "author id")
     # Without its notes, a lead is read whole and unconditionally.
     due = {"due_at": 0, "notes": "{}", "digest": None}
-    outdated = set()
+    outdated: dict[str, str] = {}
     for lead in state.stored_leads():
         stored = buffer.stored.get(lead["thread_id"])
         if stored is None:
@@ -34,7 +34,7 @@ def reconcile(buffer: WriteBuffer, accepting: Collection[str]) -> None:
             state.update_lead(lead["rowid"], urgency=Priority.BACKFILL, **due, **unread)
             state.drop_links(lead["thread_id"])
             if not forgotten.has_thread(lead["site"] or "", lead["thread_id"]):
-                outdated.add(lead["thread_id"])
+                outdated[lead["thread_id"]] = lead["site"]
             continue
         counts = {"comments": stored.comments_found, "expected": stored.comments_expected}
         if lead["stored_at"] is None:
@@ -45,12 +45,13 @@ def reconcile(buffer: WriteBuffer, accepting: Collection[str]) -> None:
             is_older = (stored.seen_at or 0) < lead["stored_at"]
         if is_older:
             state.update_lead(lead["rowid"], urgency=Priority.CHANGED, stored_at=None, **due, **counts)
-            outdated.add(lead["thread_id"])
+            outdated[lead["thread_id"]] = lead["site"]
         elif stored.held_back and (lead["target"] in accepting or not lead["failures"]):
             state.update_lead(lead["rowid"], **due)
         elif are_counts_alike and stored.comments_found != lead["comments"]:
             state.update_lead(lead["rowid"], **counts)
     if outdated:
+        buffer.writer.sites.drop_listings(set(outdated.values()).__contains__)
         logger.warning(
             "the dataset lacks what earlier crawls stored of %s; reading that again",
             pluralize(len(outdated), "thread"),

@@ -8,7 +8,6 @@ import sqlite3
 import time
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property
 
 from replytree.outcomes import Outcome
 from replytree.pipeline.crawl.drift import looks_like_drift, may_lack_comments
@@ -17,8 +16,9 @@ from replytree.pipeline.crawl.link_rules import LinkLabeller
 from replytree.pipeline.crawl.readings import Merged, Reading, digest_of, merge_readings
 from replytree.pipeline.crawl.reports import SiteReport
 from replytree.pipeline.crawl.visits import VisitLog, problem_of
+from replytree.pipeline.crawl.withdrawals import Withdrawals
 from replytree.pipeline.crawl.write_buffer import MOST_LOOSE_POSTS, StoredThread, WriteBuffer
-from replytree.pipeline.store.losses import DRIFT, LOSS, REUSED_IDS, UNCHECKED, Loss
+from replytree.pipeline.store.losses import DRIFT, LOSS, MISSING, REUSED_IDS, UNCHECKED, Loss
 from replytree.records import Thread
 from replytree.schema import microseconds
 from replytree.spiders.items import Problem, SiteClosed, SiteOpened, ThreadItem
@@ -40,11 +40,11 @@ class Recorder:
         self.problems, self.details = self._visits.problems, self._visits.details
         # New threads that show neither comments nor a count of them.
         self.new_and_blank = 0
-        # Readings to merge, those that would remove posts, and visits that would remove a thread.
+        # By thread id: the readings to merge, and those that would remove posts.
         self._unmerged: dict[str, Reading] = {}
         self._unmerged_posts = 0
         self._lossy: dict[str, Reading] = {}
-        self._gone: list[tuple[str, ThreadItem, sqlite3.Row]] = []
+        self._withdrawals = Withdrawals(buffer, self._visits, report, opened.platform)
         self._has_seen_comments = False
 
     def record(self, item: ThreadItem, *, at_once: bool = False) -> Thread | None:
@@ -55,18 +55,20 @@ class Recorder:
         if (row := self.frontier.row(item.lead.key)) is None:
             return None
         stored = self._buffer.stored.get(row["thread_id"])
+        # Where the evidence of a deletion is this weak, only what the user has been told of is accepted.
+        accepted = stored.held_back if stored and self._accepts_loss else None
         if item.is_too_old and item.lead.started_at:
             self.frontier.update(row["key"], started_at=item.lead.started_at.timestamp())
-        elif item.is_gone or (item.may_be_gone and self._accepts_loss):
-            self._record_gone(item, row)
+        elif item.is_gone or (item.may_be_gone and accepted in (MISSING, LOSS, UNCHECKED)):
+            self._withdrawals.note_gone(item, row)
         elif item.thread is not None:
             return self._record_thread(item, item.thread, row, at_once)
         elif item.problem:
             self._visits.failed(item, row, item.problem)
             if stored and item.may_be_gone:
                 self._review.note_missing(stored)
-        elif stored and not item.is_unchanged and self._accepts_loss:
-            self._record_gone(item, row)
+        elif accepted == DRIFT and not item.is_unchanged:
+            self._withdrawals.note_gone(item, row)
         elif stored and not item.is_unchanged:
             self._visits.failed(
                 item, row, Problem(Outcome.MARKUP_DRIFT, f"{row['url']} no longer reads as a thread")
@@ -90,7 +92,8 @@ class Recorder:
         # After a signal the losses seen are only a part. Their leads are still due.
         if not self._report.interrupted:
             self._settle_losses(closed)
-            self._note_listing(closed)
+            self._withdrawals.note_listing(closed)
+            self._withdrawals.queue_unlisted(closed)
         if self._opened.training_refused is False and (self._has_seen_comments or closed.site_comments):
             self._labeller.training_refused = False
         self._report.training_refused = self._labeller.training_refused
@@ -119,10 +122,10 @@ class Recorder:
                 self._review.hold(row["thread_id"] or thread.thread_id, DRIFT)
             return None
         self._report.site = thread.site
-        self._report.threads_read += not getattr(item, "is_reread", False)
+        self._report.threads_read += not item.is_reread
         if row["thread_id"] not in (None, thread.thread_id):
             # The address has another thread now.
-            self._gone.append((row["thread_id"], item, row))
+            self._withdrawals.gone.append((row["thread_id"], item, row))
             return None
         return self._store(item, thread, row, at_once)
 
@@ -221,7 +224,7 @@ class Recorder:
         """Label a thread that is about to be put, and bring its lead and the report up to date."""
         reading, thread, _, is_edited = result
         item, row = reading.item, reading.row
-        self._report.threads_changed += is_edited and not getattr(item, "is_reread", False)
+        self._report.threads_changed += is_edited and not item.is_reread
         self._report.comments_new += max(0, thread.comments_found - comments_before)
         times = [post.created_at.timestamp() for post in thread.posts if post.created_at]
         active_at = time.time() if is_edited else max([*times, row["active_at"] or 0]) or time.time()
@@ -243,32 +246,9 @@ class Recorder:
                 item, row, active_at, problem_of(thread if item.is_update else reading.thread)
             )
 
-    def _record_gone(self, item: ThreadItem, row: sqlite3.Row) -> None:
-        thread_id = row["thread_id"]
-        if thread_id is None and item.problem:
-            # An import may have stored it, or may bring it later.
-            site = self._buffer.writer.sites.stored_name(self._report.site)
-            own_id = f"{site}/{row['key']}"
-            thread_id = own_id if own_id in self._buffer.stored else self._unclaimed_threads.get(row["url"])
-            self._buffer.writer.sites.note_withdrawn(own_id, row["url"], time.time() * 1e6)
-        if thread_id in self._buffer.stored:
-            self._gone.append((thread_id, item, row))
-        else:
-            # What a listing has only just named may be missing by accident, so it gets another try soon.
-            self._visits.succeeded(
-                item, row, time.time() if item.problem and row["visited_at"] is None else None
-            )
-
-    @cached_property
-    def _unclaimed_threads(self) -> dict[str, str]:
-        """Return, by address, the stored threads that no crawl has read."""
-        claimed = {lead["thread_id"] for lead in self._buffer.state.stored_leads()}
-        threads = self._buffer.stored.values()
-        return {each.url: each.thread_id for each in threads if each.url and each.thread_id not in claimed}
-
     def _settle_losses(self, closed: SiteClosed) -> None:
-        moved = [self._buffer.state.has_other_address(row) for _, _, row in self._gone]
-        for (thread_id, _, _), has_moved in zip(self._gone, moved, strict=True):
+        moved = [self._buffer.state.has_other_address(row) for _, _, row in self._withdrawals.gone]
+        for (thread_id, _, _), has_moved in zip(self._withdrawals.gone, moved, strict=True):
             if (stored := self._buffer.stored.get(thread_id)) and not has_moved:
                 self._review.note(stored, Loss(stored.comments_found + 1, 1))
         is_held = not self._accepts_loss and self._review.is_collapse(closed.site_comments)
@@ -277,25 +257,16 @@ class Recorder:
         elif self._lossy:
             readings, self._lossy = self._lossy, {}
             self._merge(readings, accepts_loss=True)
-        for (thread_id, item, row), has_moved in zip(self._gone, moved, strict=True):
+        for (thread_id, item, row), has_moved in zip(self._withdrawals.gone, moved, strict=True):
             if is_held and not has_moved:
                 self._hold(thread_id, item, row, LOSS)
                 continue
-            self._remove(thread_id, row)
+            self._withdrawals.remove(thread_id, row)
             if item.thread and (detached := self.frontier.row(row["key"])):
                 self._store(item, item.thread, detached, at_once=True)
             else:
                 self._visits.succeeded(item, row)
         self._hold_readings()
-
-    def _remove(self, thread_id: str, row: sqlite3.Row) -> None:
-        """Remove a lead's thread, unless it has only moved to another address."""
-        if (row["thread_id"] is None or self.frontier.release_thread(row)) and (
-            stored := self._buffer.stored.get(thread_id)
-        ):
-            self._buffer.writer.sites.note_withdrawn(thread_id, stored.url, time.time() * 1e6)
-            self._buffer.remove(thread_id)
-            self._report.threads_removed += 1
 
     def _hold_readings(self) -> None:
         for thread_id, reading in self._lossy.items():
@@ -312,11 +283,3 @@ class Recorder:
             row["key"], site=site, thread_id=thread_id, comments=stored.comments_found, digest=None
         )
         self._visits.failed(item, row, Problem(Outcome.HELD_BACK, stored.url or thread_id))
-
-    def _note_listing(self, closed: SiteClosed) -> None:
-        """Record that an API has listed the whole site, so that a thread which it lacks was withdrawn."""
-        is_complete = closed.finished and closed.site_comments and closed.options.since is None
-        if is_complete and not self.problems and not self.frontier.count_unvisited(None):
-            site = self._buffer.writer.sites.stored_name(self._report.site)
-            began = datetime.fromisoformat(self._report.started_at).timestamp() * 1e6
-            self._buffer.writer.sites.note_listed(site, self._opened.platform, began)

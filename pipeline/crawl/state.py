@@ -70,7 +70,7 @@ class StoredState:
     def stored_leads(self, target: str | None = None) -> list[sqlite3.Row]:
         """Return the leads that have stored a thread, from one address or from all."""
         query = (
-            "SELECT rowid, target, site, thread_id, comments, stored_at, failures FROM leads"
+            "SELECT rowid, target, platform, site, thread_id, comments, stored_at, failures FROM leads"
             " WHERE thread_id IS NOT NULL"
         )
         if target is None:

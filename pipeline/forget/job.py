@@ -16,7 +16,9 @@ from replytree.pipeline.arrow.columns import Rows
 from replytree.pipeline.crawl import state
 from replytree.pipeline.forget.derived_outputs import AffectedOutput, DerivedOutputs
 from replytree.pipeline.forget.subjects import SubjectResolver, UnknownSubjectError
+from replytree.pipeline.publish.drafts import remove_draft
 from replytree.pipeline.publish.scan import thread_keys
+from replytree.pipeline.readers.identities import forget_sources
 from replytree.pipeline.store import Dataset, DatasetWriter
 from replytree.pipeline.store.tombstones import Tombstones
 from replytree.pipeline.store.tombstones.erasure import erase
@@ -89,6 +91,8 @@ def forget(
             state.purge(source.folder, forgotten)
             writer.sites.forget_sites(forgotten.has_site)
             writer.sites.save()
+            remove_draft(source.folder)
+            forget_sources(source.folder, forgotten.has_site)
             forgotten.save(is_applied=True)
         search.result.holders = search.outputs.holders(search.suspect_times, forgotten)
     return replace(search.result, is_dry_run=dry_run)

@@ -22,8 +22,10 @@ from replytree.pipeline.readers.detect import as_list
 from replytree.pipeline.readers.identities import remember_identities
 from replytree.pipeline.readers.link_rules import with_given_rules
 from replytree.pipeline.readers.report import InputFault
-from replytree.pipeline.store import DatasetWriter, checked_output, record_output
+from replytree.pipeline.store import DatasetWriter, checked_output, is_dataset, record_output
 from replytree.pipeline.store.importer import Importer, MergeCounts
+from replytree.pipeline.store.sites import SiteRecords
+from replytree.pipeline.store.tombstones import Tombstones
 from replytree.pipeline.writers.tables import is_table_path, require_table_path, write_batches, write_table
 from replytree.progress import progress
 
@@ -109,7 +111,7 @@ def import_files(
         if is_table:
             write_batches(map(with_quotes, counted()), output)
         else:
-            _add_to_dataset(counted(), output, options, summary, overwrite)
+            _add_to_dataset(counted(), sources, options, summary, overwrite)
     record_output(sources, output, "import")
     if faults is not None:
         listed = [fault._asdict() for fault in chain.from_iterable(summary.tally.faults.values())]
@@ -122,11 +124,18 @@ def import_files(
 
 
 def _add_to_dataset(
-    batches: Iterator[Batch], folder: Path, options: ReadOptions, summary: ImportSummary, overwrite: bool
+    batches: Iterator[Batch],
+    sources: Sequence[Source],
+    options: ReadOptions,
+    summary: ImportSummary,
+    overwrite: bool,
 ) -> None:
     # Bad input usually shows by the first batch, and then no folder is made.
     batches, report = chain([next(batches)], batches), summary.tally
-    with DatasetWriter(folder) as writer:
+    with DatasetWriter(summary.output) as writer:
+        paths = (Path(source).expanduser() for source in sources if isinstance(source, str | Path))
+        for dataset in (datasets := list(filter(is_dataset, paths))):
+            _inherit_tombstones(writer, dataset)
         importer = Importer(writer, partial(with_given_rules, options=options), overwrite=overwrite)
 
         def remembered(batch: Batch) -> Batch:
@@ -135,6 +144,8 @@ def _add_to_dataset(
             return batch
 
         importer.add(map(remembered, batches), report.withdrawn)
+        for dataset in datasets:
+            writer.sites.update(SiteRecords(dataset))
     counts = importer.counts
     summary.threads_merged, summary.threads_held = counts.merged, counts.held + counts.reused
     summary.posts_removed = counts.removed_posts
@@ -142,6 +153,19 @@ def _add_to_dataset(
     report.leave_out("thread that the site has since withdrawn", counts.withdrawn)
     report.leave_out("post that has since been edited or deleted", counts.outdated_posts)
     summary.warnings = list(_warnings(counts))
+
+
+def _inherit_tombstones(writer: DatasetWriter, source: Path) -> None:
+    """Take over what another dataset has forgotten, so that it stays out here too."""
+    if not (forgotten := Tombstones(source)) or forgotten.is_within(writer.forgotten):
+        return
+    if len(writer.dataset.threads()) or writer.forgotten:
+        # Lists with different salts cannot be joined.
+        logger.warning(
+            "what %s has forgotten is not kept out of %s; run `forget` there too", source, writer.folder
+        )
+    else:
+        writer.forgotten = forgotten.copied_to(writer.folder)
 
 
 def _warnings(counts: MergeCounts) -> Iterator[str]:

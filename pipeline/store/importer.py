@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from replytree.batch import Batch
-from replytree.pipeline.arrow.columns import Mask, as_mask, find, is_among, take_rows, with_columns
+from replytree.pipeline.arrow.columns import Mask, as_mask, find, is_among, with_columns
 from replytree.pipeline.arrow.quotes import with_quotes
 from replytree.pipeline.arrow.spool import Spool, Spooled, open_spool
+from replytree.pipeline.store.comparison import has_same_content, is_passed_over, is_unchanged
 from replytree.pipeline.store.losses import LOSS, Loss, is_large, measure_losses
 from replytree.pipeline.store.merge import each_thread_once, merge_copies
-from replytree.pipeline.store.merge_values import post_keys
 from replytree.pipeline.store.moves import (
     finish_moves,
     read_in_order,
@@ -56,10 +56,13 @@ class Importer:
         self._writer, self._relabel, self._overwrite = writer, relabel, overwrite
         finish_moves(writer)
         self._threads = writer.dataset.threads()
+        stored_sites = set(pc.unique(self._threads["site"]).to_pylist())
+        writer.sites.drop_listings(lambda site: site not in stored_sites)
         self.counts = MergeCounts()
         self._latest: dict[str, float] = {}
         # By site: what each thread would lose, and the merged copies that wait for the verdict.
         self._losses: defaultdict[str, dict[str, Loss]] = defaultdict(dict)
+        self._updates: defaultdict[str, dict[str, object]] = defaultdict(dict)
         self._lossy: list[tuple[Spooled, pa.Table]] = []
 
     def add(self, batches: Iterator[Batch], withdrawals: Iterable[Withdrawal]) -> None:
@@ -152,6 +155,13 @@ class Importer:
             return
         as_stored = read_in_order(self._writer.dataset, fresh.threads["thread_id"].to_pylist())
         stored = observed_in_store(as_stored)
+        if (
+            is_same := has_same_content(fresh, stored) & as_mask(stored.threads["held_back"].is_null())
+        ).any():
+            self._mark_seen(fresh.threads.filter(is_same), stored.threads.filter(is_same))
+            if is_same.all():
+                return
+            fresh, stored = fresh.take(~is_same), stored.take(~is_same)
         merged = with_quotes(self._relabel(merge_copies(stored, fresh, is_newest=self._overwrite)))
         # A whole copy that is newer shows that the site has what was held back, or confirms the loss.
         is_checked = as_times(fresh.threads["whole_at"]) > as_times(stored.threads["seen_at"])
@@ -161,7 +171,7 @@ class Importer:
         is_reused = np.array([loss.has_reused_ids for loss in losses])
         is_lossy = np.array([bool(loss.posts) for loss in losses]) & ~is_reused
         self.counts.outdated_posts += int(
-            np.sum(_is_passed_over(fresh, merged) & ~is_reused[fresh.thread_of_row])
+            np.sum(is_passed_over(fresh, merged) & ~is_reused[fresh.thread_of_row])
         )
         if self._overwrite:
             self._put(with_quotes(fresh.take(is_reused)))
@@ -173,9 +183,17 @@ class Importer:
         if is_lossy.any():
             lossy = merged.take(is_lossy)
             self._lossy.append((spool.put(lossy.posts), lossy.threads))
-        if not _is_same(merged, stored):
+        if not is_unchanged(merged, stored):
             is_put = ~(is_lossy | is_reused)
             self._put(merged if is_put.all() else merged.take(is_put))
+
+    def _mark_seen(self, fresh: pa.Table, stored: pa.Table) -> None:
+        """Bring the times of unchanged threads forward."""
+        thread_ids = stored["thread_id"].to_pylist()
+        for name in ("fetched_at", "seen_at", "whole_at"):
+            times = as_times(fresh[name])
+            for place in np.flatnonzero(~np.isnan(times) & ~(times <= as_times(stored[name]))).tolist():
+                self._updates[thread_ids[place]][name] = int(times[place])
 
     def _note_withdrawals(self, withdrawals: Iterable[Withdrawal], names: Mapping[str, str]) -> set[str]:
         """Remember the threads that the input shows as withdrawn, and return the stored ones that must go."""
@@ -209,18 +227,6 @@ class Importer:
         self.counts.held = len(held)
         for posts, threads in self._lossy:
             self._put(Batch(posts(), threads).take(~is_among(threads["thread_id"], held)))
-        self._writer.update_threads({thread_id: {"held_back": LOSS} for thread_id in held})
+        self._writer.update_threads(self._updates | {thread_id: {"held_back": LOSS} for thread_id in held})
         if removed := gone - held:
             self._writer.remove(removed)
-
-
-def _is_passed_over(fresh: Batch, merged: Batch) -> Mask:
-    """Mark the fresh posts whose words the merge has not taken."""
-    texts = take_rows(merged.posts["text"], find(post_keys(fresh), post_keys(merged)))
-    return as_mask(pc.not_equal(fresh.posts["text"], "")) & ~as_mask(pc.equal(fresh.posts["text"], texts))
-
-
-def _is_same(merged: Batch, stored: Batch) -> bool:
-    """Return whether nothing has changed but an undated file's estimate of its age."""
-    threads = [batch.threads.drop_columns("seen_at") for batch in (merged, stored)]
-    return bool(merged.posts.equals(stored.posts) and threads[0].equals(threads[1]))

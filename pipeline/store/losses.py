@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
+from replytree.anonymity import named_or_none
 from replytree.batch import Batch
 from replytree.pipeline.arrow.columns import Column, Mask, as_mask, find, joined, take_rows
 from replytree.pipeline.store.merge_values import post_keys
@@ -17,6 +19,7 @@ LOSS, REUSED_IDS, MISSING, DRIFT, UNCHECKED = "loss", "reused_ids", "missing", "
 
 # A site may lose this many posts in one run whatever its size, unless they are most of it.
 ORDINARY_LOSS = 10
+_MOST_ACCOUNTS_CLOSED = 2
 _WORD = re.compile(r"\w+")
 # A post's date moves by up to a day with the time zone, and by another where it is shown as "yesterday".
 _REDATED = 2 * 86400e6
@@ -25,7 +28,7 @@ _REDATED = 2 * 86400e6
 class Loss(NamedTuple):
     """Counts what one thread would lose."""
 
-    # Posts that would be removed, blanked or replaced by other words.
+    # Posts that would be removed, blanked, replaced by other words, or left without their author.
     posts: int = 0
     # How many separate deletions that takes, where a post takes its replies with it.
     deletions: int = 0
@@ -39,13 +42,14 @@ class Loss(NamedTuple):
 def measure_losses(stored: Batch, fresh: Batch, merged: Batch) -> list[Loss]:
     """Compare three batches of the same threads: both copies, and their merge."""
     keys, is_live = post_keys(stored), ~as_mask(stored.posts["deleted"])
-    after = take_rows(merged.posts.select(["text", "deleted"]), find(keys, post_keys(merged)))
+    after = take_rows(merged.posts.select(["text", "deleted", "author"]), find(keys, post_keys(merged)))
     is_lost = is_live & (as_mask(after["deleted"].fill_null(True)) | is_rewritten(stored, after["text"]))
     if is_lost.any():
         # A post whose id is a digest may come back under another.
         is_new = find(post_keys(merged), keys) < 0
         texts = [joined(each.thread_of_row, each.posts["text"]) for each in (stored, merged)]
         is_lost &= find(texts[0], texts[1].filter(is_new & ~as_mask(merged.posts["deleted"]))) < 0
+    is_lost |= _has_lost_names(stored, after)
     parents = stored.rows_of("parent_id")
     is_deletion = is_lost & ~(is_lost[parents] & (parents > stored.starts[stored.thread_of_row]))
     counts = (_count(stored, is_lost), _count(stored, is_deletion), _has_reused_ids(stored, fresh).tolist())
@@ -70,6 +74,19 @@ def is_rewritten(batch: Batch, texts: Column) -> Mask:
     words = ((set(_WORD.findall(old.lower())), _WORD.findall(new.lower())) for old, new in pairs)
     is_changed[np.flatnonzero(is_changed)] = [3 * len(old.intersection(new)) < len(old) for old, new in words]
     return is_changed
+
+
+def _has_lost_names(stored: Batch, after: pa.Table) -> Mask:
+    """Mark the posts that would lose their author, in threads where more people would than close accounts."""
+    before = stored.posts["author"]
+    is_lost = as_mask(before.is_valid()) & ~as_mask(pc.equal(before, after["author"]))
+    is_lost &= ~as_mask(after["deleted"].fill_null(True))
+    rows = np.flatnonzero(is_lost)
+    names = zip(before.take(rows).to_pylist(), after["author"].take(rows).to_pylist(), strict=True)
+    is_lost[rows] = [bool(named_or_none(old) and not named_or_none(new)) for old, new in names]
+    people = set(zip(stored.thread_of_row[is_lost].tolist(), before.filter(is_lost).to_pylist(), strict=True))
+    counts = np.bincount([thread for thread, _ in people], minlength=len(stored))
+    return np.asarray(is_lost & (counts[stored.thread_of_row] > _MOST_ACCOUNTS_CLOSED))
 
 
 def _has_reused_ids(stored: Batch, fresh: Batch) -> Mask:

@@ -48,6 +48,10 @@ class SiteRecords:
     def note_listed(self, site: str, platform: str, moment: float) -> None:
         self._listed[site] = (platform, moment)
 
+    def drop_listings(self, is_void: Callable[[str], bool]) -> None:
+        """Stop taking a thread's absence for a withdrawal, on sites whose stored threads have been lost."""
+        self._listed = {site: listed for site, listed in self._listed.items() if not is_void(site)}
+
     def may_have_withdrawn(self) -> bool:
         return bool(self._withdrawn or self._listed)
 
@@ -59,10 +63,10 @@ class SiteRecords:
 
     def forget_sites(self, is_forgotten: Callable[[str], bool]) -> None:
         self.aliases = {alias: site for alias, site in self.aliases.items() if not is_forgotten(site)}
-        self._listed = {site: listed for site, listed in self._listed.items() if not is_forgotten(site)}
+        self.drop_listings(is_forgotten)
 
     def update(self, other: "SiteRecords") -> None:
-        """Add what a copy of part of the dataset has learned."""
+        """Add the records of another dataset, whose threads this one has taken in."""
         self.aliases |= other.aliases
         for site, listed in other._listed.items():
             self._listed[site] = max(listed, self._listed.get(site, listed), key=lambda each: each[1])

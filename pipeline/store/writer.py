@@ -128,18 +128,11 @@ class DatasetWriter:
         if not (batch and self.forgotten):
             return batch
         # Imported late, as most datasets have forgotten nothing.
-        from replytree.pipeline.store.tombstones.erasure import erase
-        from replytree.pipeline.store.tombstones.identify import add_copy_tombstones
+        from replytree.pipeline.store.tombstones.erasure import erase_incoming
 
-        listed = len(self.forgotten)
-        if self.forgotten.has_any("copy", "opening"):
-            ids = map(self.stored_id, batch.threads["site"].to_pylist(), _thread_ids(batch))
-            is_new = np.array([thread_id not in self._site_of for thread_id in ids])
-            add_copy_tombstones(batch.take(is_new), self.forgotten, self._sites_at_start)
-        batch = erase(batch, self.forgotten).kept
-        if len(self.forgotten) > listed:
-            self.forgotten.save(self.forgotten.is_applied)
-        return batch
+        ids = map(self.stored_id, batch.threads["site"].to_pylist(), _thread_ids(batch))
+        is_new = np.array([thread_id not in self._site_of for thread_id in ids])
+        return erase_incoming(batch, self.forgotten, is_new, self._sites_at_start)
 
     def stored_id(self, site: str, thread_id: str) -> str:
         """Return a thread's id here: its own, or with its site in front if another site has that."""

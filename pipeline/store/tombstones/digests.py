@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, Literal
 
@@ -89,6 +90,18 @@ class Tombstones:
         }
         with replacing(self._path) as draft:
             draft.write_text(json.dumps(stored) + "\n")
+
+    def copied_to(self, dataset: Path) -> "Tombstones":
+        """Give an empty dataset these tombstones, and return its copy."""
+        copy = Tombstones(dataset)
+        copy._salt, copy._key, copy._digests = self._salt, self._key, deepcopy(self._digests)
+        copy.save(is_applied=True)
+        return copy
+
+    def is_within(self, other: "Tombstones") -> bool:
+        """Return whether the other list names every subject that this one does."""
+        subjects = ("site", "thread", "author", "author id")
+        return all(self._digests.get(kind, set()) <= other._digests.get(kind, set()) for kind in subjects)
 
     def has_site(self, site: str) -> bool:
         return self.has("site", site)

@@ -1,6 +1,6 @@
 """Take what was forgotten out of a batch."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,7 +12,11 @@ from replytree.batch import Batch
 from replytree.pipeline.arrow.columns import Mask, Rows, take_rows
 from replytree.pipeline.privacy.pseudonyms import thread_maskers
 from replytree.pipeline.store.tombstones.digests import Tombstones
-from replytree.pipeline.store.tombstones.identify import add_post_tombstones, forgotten_threads
+from replytree.pipeline.store.tombstones.identify import (
+    add_copy_tombstones,
+    add_post_tombstones,
+    forgotten_threads,
+)
 from replytree.pipeline.store.tombstones.redact import Redactor, may_need_redaction
 from replytree.pipeline.store.tombstones.text import (
     own_id,
@@ -62,6 +66,17 @@ def erase(batch: Batch, forgotten: Tombstones) -> Erasure:
     return Erasure(
         batch, np.concatenate([dropped, rows[is_changed & is_theirs]]), rows[is_changed & ~is_theirs]
     )
+
+
+def erase_incoming(batch: Batch, forgotten: Tombstones, is_new: Mask, known_sites: Container[str]) -> Batch:
+    """Erase from threads that are being written, and drop new ones that are copies of forgotten ones."""
+    listed = len(forgotten)
+    if forgotten.has_any("copy", "opening"):
+        add_copy_tombstones(batch.take(is_new), forgotten, known_sites)
+    batch = erase(batch, forgotten).kept
+    if len(forgotten) > listed:
+        forgotten.save(forgotten.is_applied)
+    return batch
 
 
 def _may_need_redaction(batch: Batch, forgotten: Tombstones) -> Iterator[bool]:

@@ -1,5 +1,6 @@
 """Bad nights, collapses, restored backups and moves, against an invented blog."""
 
+import re
 import shutil
 from datetime import UTC, datetime, timedelta
 
@@ -46,6 +47,16 @@ def overwritten(blog):
     return new
 
 
+def nameless(blog):
+    def answer(call):
+        reply = blog(call)
+        if isinstance(reply, Reply) and isinstance(reply.body, list):
+            reply.body[:] = [each | {"author_name": "Anonymous"} for each in reply.body]
+        return re.sub(r"Reader \d", "Anonymous", reply) if isinstance(reply, str) else reply
+
+    return answer
+
+
 def rolled_back(blog):
     new = Blog.of(6, 6, has_rest=blog.has_rest)
     new.comments = {id: comment for id, comment in new.comments.items() if id % 6 in (1, 2, 3)}
@@ -76,6 +87,30 @@ def test_an_accepted_loss_leaves_what_the_site_has(site, dataset, damaged):
     assert crawl(site.url, dataset).outcome == "held_back"
     assert crawl(site.url, dataset, accept_loss=True).outcome in ("ok", "no_comments")
     assert (texts_in(dataset), held_in(dataset)) == (texts_on(site.instead), {})
+
+
+def test_names_that_all_vanish_at_once_are_held_back(site, dataset):
+    crawl(site.url, dataset)
+    site.instead = nameless(site.blog)
+    assert crawl(site.url, dataset, refresh=True).outcome == "held_back"
+    assert comments_in(dataset).author.str.startswith("Reader").all()
+
+
+def test_accepting_a_loss_on_a_night_of_maintenance_removes_nothing(site, dataset):
+    site.blog.has_rest = False
+    crawl(site.url, dataset)
+    site.instead = lambda call: MAINTENANCE if "kettle" in call.path else site.blog(call)
+    assert crawl(site.url, dataset, refresh=True, accept_loss=True).outcome != "ok"
+    assert texts_in(dataset) == texts_on(site.blog)
+
+
+def test_a_thread_that_is_deleted_after_the_api_has_closed_still_leaves(site, dataset):
+    crawl(site.url, dataset)
+    site.blog.has_rest = False
+    site.blog.delete_post(2)
+    for _ in range(2):
+        crawl(site.url, dataset)
+    assert texts_in(dataset) == texts_on(site.blog)
 
 
 def test_runs_with_a_limit_do_not_wear_a_corpus_away(site, dataset):
@@ -142,6 +177,15 @@ def test_an_older_export_restores_nothing(site, dataset, tmp_path, order):
     assert texts_in(dataset) == texts_on(site.blog)
     import_files(old, dataset, overwrite=True)
     assert texts_in(dataset) == texts_on(Blog.of(6, 6))
+
+
+def test_a_backup_can_be_imported_into_a_new_folder_or_an_emptied_one(site, dataset, tmp_path):
+    crawl(site.url, dataset)
+    import_files(dataset, tmp_path / "backup")
+    for table in ("posts", "threads"):
+        shutil.rmtree(dataset / table)
+    import_files(tmp_path / "backup", dataset)
+    assert texts_in(dataset) == texts_on(site.blog)
 
 
 def test_a_crawl_keeps_the_columns_that_an_import_brought(site, dataset):

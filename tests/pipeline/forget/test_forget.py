@@ -380,3 +380,9 @@ def test_outputs_are_found_after_the_projects_folder_is_renamed(tmp_path, is_for
     holders = forget(project / "data" / "dataset", author="Odile Varga").holders
     names = ("data/flat", "tables/flat.csv", "release", "../outside.csv")
     assert {each.path for each in holders} == {(project / name).resolve() for name in names}
+
+
+def test_a_dataset_that_is_imported_into_a_new_one_brings_its_tombstones(dataset, tmp_path):
+    forget(dataset, author="Odile Varga")
+    import_files(dataset, tmp_path / "new")
+    assert_gone(store(tmp_path / "new", *threads()), "odile", "semitone")
