@@ -34,7 +34,7 @@ def has_same_content(fresh: Batch, stored: Batch) -> Mask:
         new.posts.drop_columns("quotes") if new.posts["quotes"].null_count == len(new.posts) else new.posts
     )
     is_same[np.flatnonzero(is_same)] = ~new.any_by_thread(~_equal_rows(posts, old.posts))
-    return is_same
+    return np.asarray(is_same)
 
 
 def _equal_rows(table: pa.Table, other: pa.Table) -> Mask:
