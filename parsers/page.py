@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from pathlib import Path
+from typing import NamedTuple
 
 from replytree.errors import InputError, UsageError
 from replytree.links import infer_rules, mark_capped, unlabel
@@ -23,7 +24,7 @@ from replytree.parsers.posts.folders import key_in_folder, site_on_page
 from replytree.parsers.posts.hooks import hooks_of
 from replytree.parsers.posts.linked_data import string_in
 from replytree.parsers.posts.page_times import set_times
-from replytree.parsers.posts.paging import path_key, thread_key
+from replytree.parsers.posts.paging import Paging, path_key, thread_key
 from replytree.parsers.posts.root import rooted_posts
 from replytree.parsers.profiles import Profile, builtin_profile, load_profile
 from replytree.parsers.site_evidence import Doubt, SiteEvidence
@@ -99,21 +100,18 @@ def parse(
         platform: a built-in profile to use without detection, or "generic" for none.
         encoding: the charset of the HTTP response, for bytes.
     """
-    page = read_page(
-        html,
-        url,
-        fetched_at=fetched_at,
-        timezone=timezone,
-        profile=profile,
-        platform=platform,
-        encoding=encoding,
-    )
-    thread, rules = page.thread, infer_rules([page.thread])
-    if rules.flat and not page.offers_replying:
-        unlabel(thread)
+    chosen = _chosen_profile(profile, platform)
+    result = _read(html, url, fetched_at, timezone, chosen, encoding, SiteEvidence(), is_continuation=False)
+    thread = result.thread
     # A built-in profile knows its platform's cap.
-    elif rules.depth_cap and not thread.depth_cap and thread.platform not in PLATFORMS:
-        mark_capped(thread, rules.depth_cap)
+    may_be_capped = not thread.depth_cap and thread.platform not in PLATFORMS
+    may_be_flat = not result.extraction.offers_replying
+    if may_be_flat or may_be_capped:
+        rules = infer_rules([thread])
+        if rules.flat and may_be_flat:
+            unlabel(thread)
+        elif rules.depth_cap and may_be_capped:
+            mark_capped(thread, rules.depth_cap)
     return thread
 
 
@@ -135,9 +133,60 @@ def read_page(
         site: what other pages of the site have shown. This page's evidence is added to it.
         is_continuation: the page is a later one of a thread, so its root is a placeholder.
     """
+    site, chosen = site or SiteEvidence(), _chosen_profile(profile, platform)
+    result = _read(html, url, fetched_at, timezone, chosen, encoding, site, is_continuation=is_continuation)
+    thread, features, rules, extraction, key, paging, widget, is_order_unproven = result
+    document = features.document
+    possible = _possible_kinds(document, rules, thread, key, has_posts=bool(extraction.posts))
+    scores = kind_scores(features, extraction.probability, possible)
+    pending: list[Doubt] = ["day_order"] if is_order_unproven else []
+    if not extraction.posts and not site.layouts and scores["index"] < _SURELY and possible != ("other",):
+        pending.append("layout")
+    return ParsedPage(
+        thread=thread,
+        tree=document.root,
+        kind="thread" if extraction.posts else max(possible, key=scores.__getitem__),
+        kind_scores=scores,
+        widget=widget,
+        pending=tuple(pending),
+        post_elements=extraction.regions.boxes if extraction.regions else (),
+        thread_key=key,
+        page_number=paging.number,
+        other_pages=paging.others,
+        offers_replying=extraction.offers_replying,
+        thread_links=_links(document, rules.crawl.thread_links),
+        index_links=_links(document, rules.crawl.index_links),
+    )
+
+
+class _Result(NamedTuple):
+    thread: Thread
+    features: PageFeatures
+    rules: Profile
+    extraction: Extraction
+    key: str | None
+    paging: Paging
+    widget: str | None
+    is_order_unproven: bool
+
+
+def _chosen_profile(profile: str | Path | Profile | None, platform: str | None) -> Profile | None:
+    return load_profile(profile) if profile else builtin_profile(platform.lower()) if platform else None
+
+
+def _read(
+    html: str | bytes,
+    url: str | None,
+    fetched_at: datetime | None,
+    timezone: str | tzinfo | None,
+    chosen: Profile | None,
+    encoding: str | None,
+    site: SiteEvidence,
+    *,
+    is_continuation: bool,
+) -> _Result:
     _check(html, fetched_at)
-    zone, site = resolve_zone(timezone), site or SiteEvidence()
-    chosen = load_profile(profile) if profile else builtin_profile(platform.lower()) if platform else None
+    zone = resolve_zone(timezone)
     document = Document(page_text(html, encoding), url)
     features = PageFeatures(document)
     rules, extraction = extract_posts(features, chosen, site, is_continuation=is_continuation)
@@ -165,26 +214,8 @@ def read_page(
         thread.outcome = judge_count(thread, bool(others) or thread.root.deleted)
     else:
         thread.outcome, widget = explain_emptiness(document, thread, seems_filled=extraction.is_profile_wrong)
-    possible = _possible_kinds(document, rules, thread, key, has_posts=bool(extraction.posts))
-    scores = kind_scores(features, extraction.probability, possible)
-    pending: list[Doubt] = ["day_order"] if is_order_unproven else []
-    if not extraction.posts and not site.layouts and scores["index"] < _SURELY and possible != ("other",):
-        pending.append("layout")
-    return ParsedPage(
-        thread=thread,
-        tree=document.root,
-        kind="thread" if extraction.posts else max(possible, key=scores.__getitem__),
-        kind_scores=scores,
-        widget=widget,
-        pending=tuple(pending),
-        post_elements=extraction.regions.boxes if extraction.regions else (),
-        thread_key=key,
-        page_number=paging.number,
-        other_pages=others,
-        offers_replying=extraction.offers_replying,
-        thread_links=_links(document, rules.crawl.thread_links),
-        index_links=_links(document, rules.crawl.index_links),
-    )
+    paging = Paging(paging.number, others)
+    return _Result(thread, features, rules, extraction, key, paging, widget, is_order_unproven)
 
 
 def _check(html: object, fetched_at: object) -> None:

@@ -28,7 +28,7 @@ _OPENERS = _CLOSERS | dict.fromkeys(("br", "li", "tr", "dt", "dd"), _LINE) | {"t
 UNSEEN_TAGS = word_set(
     "script style noscript template svg iframe object button select textarea head title video audio"
 )
-_PLAIN_TAGS = word_set("p br span li ul ol b i em strong u code body")
+_PLAIN_TAGS = word_set("p br span li ul ol b i em strong u code body a h2 h3 h4 sup sub font")
 _TYPED_NEWLINE = re.compile(r"<br ?/?>\r?\n|(<[^<>]*>)|\n")
 _REST_OF_TEXT = re.compile(r"more|rest|remain|continu")
 _HIDDEN = re.compile(r"display: ?none")
@@ -94,6 +94,8 @@ class _TextBlock:
     def take_words(self) -> str:
         flat = " ".join("".join(self.pieces).split())
         self.pieces.clear()
+        if not flat:
+            return ""
         paragraphs = [kept for part in flat.split(_PARAGRAPH) if (kept := part.strip(" " + _LINE))]
         words = "\n\n".join(paragraphs)
         if _LINE in words:
@@ -150,6 +152,8 @@ class _Writer:
 
     def _enter(self, element: Element, tag: str) -> bool:
         """Deal with anything special about an element, and say whether to write what is in it."""
+        if tag in _PLAIN_TAGS and element.get(b"class") is None and element.get(b"style") is None:
+            return True
         if tag in UNSEEN_TAGS or (is_hidden(element) and not _is_folded(element)):
             return False
         if tag in ("pre", "img"):

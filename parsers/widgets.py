@@ -55,8 +55,8 @@ _WIDGETS = {
 }
 _MOUNT = re.compile("|".join(f"(?P<{name}>{widget.mount})" for name, widget in _WIDGETS.items()))
 _FIRST_WORDS = re.compile(r"[a-z]+")
-_MOUNT_WORDS = frozenset(
-    word[:4] for widget in _WIDGETS.values() for word in re.findall(r"(?:^|\|)([a-z]+)", widget.mount)
+_MOUNT_WORDS = tuple(
+    word for widget in _WIDGETS.values() for word in re.findall(r"(?:^|\|)([a-z]+)", widget.mount)
 )
 _TAGS = {
     "fb:comments": "facebook",
@@ -100,12 +100,11 @@ def find_widget(document: Document) -> str | None:
     """
     for element in document.root.iter(*_TAGS):
         return _TAGS[str(element.tag)]
-    for index in (document.by_id, document.by_class_attribute):
-        for name in _mount_names(list(index)):
-            found = _mount_in(name)
-            if found and not all(map(_is_in_consent_list, index[name])):
-                return found
-    for script in document.root.iter("script"):
+    for name in document.names_with(_MOUNT_WORDS):
+        places = (element for group in document.named(name) for element in group)
+        if (found := _mount_in(name)) and not all(map(_is_in_consent_list, places)):
+            return found
+    for script in document.with_tag("script"):
         address = script.get("src", "").lower()
         named = (name for name, widget in _WIDGETS.items() if widget.script and widget.script in address)
         marked = (name for attribute, name in _SCRIPT_ATTRIBUTES.items() if attribute in script.attrib)
@@ -122,15 +121,15 @@ def widget_label(name: str) -> str:
 def own_widget_features(document: Document) -> dict[str, float] | None:
     """Describe the signs that a script of no known name loads comments; None if nothing speaks of any."""
     names = document.names
-    if document.root.find(".//script") is None or not any(word in names for word in ("omment", "oment")):
+    if not document.with_tag("script") or not ("omment" in names or "oment" in names):
         return None
-    anchors = {link.get("href", "").partition("#")[2] for link in document.root.iter("a")}
+    anchors = {link.get("href", "").partition("#")[2] for link in document.with_tag("a")}
     ids = [name for name in document.by_id if _is_area_name(name)]
     classes = [name for name in document.classes if "ment" in name]
     places = [document.by_id[name][0] for name in ids]
     places += [document.classes[name][0][0] for name in classes if _is_area_name(name)]
-    buttons = (" ".join(button.values()).lower() for button in document.root.iter("button"))
-    scripts = " ".join(script.get("src", "") for script in document.root.iter("script")).lower()
+    buttons = (" ".join(button.values()).lower() for button in document.with_tag("button"))
+    scripts = " ".join(script.get("src", "") for script in document.with_tag("script")).lower()
     return {
         "names": log1p(len(classes)),
         "has_area_id": bool(ids),
@@ -140,7 +139,7 @@ def own_widget_features(document: Document) -> dict[str, float] | None:
         "has_counter": any(_COUNTER.search(name.lower()) for name in classes),
         "has_button": any("omment" in button or "oment" in button for button in buttons),
         "has_script": "comment" in scripts.replace("comment-reply", ""),
-        "has_form": document.root.find(".//form//textarea[@name]") is not None,
+        "has_form": any(area.get("name") for area in document.with_tag("textarea")),
         "has_setting": any(setting in document.html for setting in _SETTINGS),
         "names_provider": provider_mentioned(document) is not None,
         "is_news": "NewsArticle" in document.html,
@@ -160,13 +159,7 @@ def is_script_shell(document: Document) -> bool:
     is_empty = (
         any(not len(shell) for shell in shells) and sum(map(len, document.pieces)) < 5 * _LONGEST_NOTICE
     )
-    return is_empty and document.root.find(".//script") is not None
-
-
-def _mount_names(names: list[str]) -> list[str]:
-    """Return the names that may be a widget's; most pages have none, which one pass shows."""
-    words = {word[:4] for word in set(_FIRST_WORDS.findall(" ".join(names).lower()))} & _MOUNT_WORDS
-    return [name for name in names if any(word in name.lower() for word in words)] if words else []
+    return is_empty and bool(document.with_tag("script"))
 
 
 def _mount_in(name: str) -> str | None:

@@ -26,7 +26,7 @@ _SHORTEST_SENTENCE = 30
 def opening_features(extraction: Extraction, regions: Regions, of_posts: Features) -> dict[str, float]:
     document, (first, *rest) = regions.document, extraction.posts
     article, start = Article(document, RootRules(), regions), regions.starts[0]
-    headings = islice(document.root.iter("h1", "h2", "h3"), 20)
+    headings = islice(document.with_tag("h1", "h2", "h3"), 20)
     titles = [document.position[heading] for heading in headings if line_of(heading) == article.title]
     after_title = max((place for place in titles if place < start), default=max(start - 60, 0)) + 1
     between = [text for part in document.texts for text in part[after_title:start]]

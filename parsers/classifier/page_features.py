@@ -35,7 +35,7 @@ _LIST_ADDRESS = pattern_of(
     "categor, tags?/, archives?/?$, page[/=-], board, forum(?:display|\\.), [?&]f(?:id)?="
 )
 _ITEM_ADDRESS = pattern_of(r"topic, thread, article, posts?/, story, \d{4}/\d\d?/., [?&]p=, \d{5}")
-_PAGER = pattern_of("pagina, pager, page-?nav, page-?numbers, pagelink, nav-?(?:next|prev|links)")
+_PAGER_WORDS = ("pagina", "pager", "pagenav", "page-numbers", "pagelink", "nav-next", "nav-prev")
 _LONGEST_BYLINE = 120
 _SHORTEST_HEADLINE = 20
 _LINKS_READ = 400
@@ -50,16 +50,16 @@ class PageFeatures:
     @cached_property
     def of_posts(self) -> Features:
         """Return what bears on whether the page has posts at all."""
-        document, names = self.document, self.document.names
+        document = self.document
         lines = "\n".join(self._short_texts)
-        headings = islice(document.root.iter("h2", "h3", "h4", "h5"), 80)
+        headings = islice(document.with_tag("h2", "h3", "h4", "h5"), 80)
         repeats = Counter(_DIGITS.sub("0", " ".join(document.by_id)).split())
         counts = {
-            **{f"named_{name}": sum(map(names.count, words)) for name, words in _NAMES.items()},
+            **{f"named_{name}": self._count_named(words) for name, words in _NAMES.items()},
             "clocks": len(_CLOCK.findall(lines)),
             "years": len(_YEAR.findall(lines)) + len(_SLASHED.findall(lines)),
             "agos": sum(map(lines.count, _AGO)),
-            "time_tags": sum(1 for _ in document.root.iter("time", "abbr", "relative-time")),
+            "time_tags": len(document.with_tag("time", "abbr", "relative-time")),
             "reply_words": sum(map(REPLY_WORDS.__contains__, lines.lower().split("\n"))),
             "numbered_ids": max((count for name, count in repeats.items() if "0" in name), default=0),
             "comment_ids": sum(count for name, count in repeats.items() if "omment" in name and "0" in name),
@@ -70,15 +70,15 @@ class PageFeatures:
             "classes": len(document.classes),
         }
         return {name: log1p(count) for name, count in counts.items()} | {
-            "has_textarea": document.root.find(".//textarea") is not None
+            "has_textarea": bool(document.with_tag("textarea"))
         }
 
     @cached_property
     def of_kind(self) -> Features:
         """Return what tells an index, an article and any other page apart."""
         document = self.document
-        asides = {link for aside in document.root.iter("nav", "aside", "footer") for link in aside.iter("a")}
-        links = [link for link in islice(document.root.iter("a"), _LINKS_READ) if link not in asides]
+        asides = {link for aside in document.with_tag("nav", "aside", "footer") for link in aside.iter("a")}
+        links = [link for link in islice(document.with_tag("a"), _LINKS_READ) if link not in asides]
         own, position = document.texts[0], document.position
         # The words of a link are its own, or those of an element just inside it.
         sizes = {
@@ -88,7 +88,7 @@ class PageFeatures:
         }
         headlines = [address for address, size in sizes.items() if size > _SHORTEST_HEADLINE]
         shapes = Counter(_VARYING.sub("0", "\n".join(headlines)).split())
-        in_headings = sum(heading.find("a") is not None for heading in document.root.iter("h1", "h2", "h3"))
+        in_headings = sum(heading.find("a") is not None for heading in document.with_tag("h1", "h2", "h3"))
         prose = sum(size for size in map(len, document.pieces) if size > _LONGEST_BYLINE)
         path = (document.url or "").lower().split("/", 3)[3:]
         title_words = _WORD.findall(document.title.lower())[:6]
@@ -100,8 +100,8 @@ class PageFeatures:
             "prose": prose,
             "short_texts": len(self._short_texts),
             "bare_numbers": sum(map(str.isdecimal, self._short_texts)),
-            "article_tags": sum(1 for _ in document.root.iter("article")),
-            "rows": sum(1 for _ in document.root.iter("tr")),
+            "article_tags": len(document.with_tag("article")),
+            "rows": len(document.with_tag("tr")),
         }
         kept = ("clocks", "years", "agos", "time_tags", "named_forum", "has_textarea")
         return {
@@ -116,9 +116,14 @@ class PageFeatures:
             "says_article": document.meta.get("og:type") == "article",
             "says_published": "article:published_time" in document.meta,
             "says_website": document.meta.get("og:type") == "website",
-            "has_pager": "next" in document.head_links or bool(_PAGER.search(document.names)),
-            "has_password": any(field.get("type") == "password" for field in document.root.iter("input")),
+            "has_pager": "next" in document.head_links
+            or any(word in document.names for word in _PAGER_WORDS),
+            "has_password": any(field.get("type") == "password" for field in document.with_tag("input")),
         }
+
+    def _count_named(self, words: tuple[str, ...]) -> int:
+        names = self.document.names_with(words)
+        return sum([len(group) for name in names for group in self.document.named(name)])
 
     @cached_property
     def _short_texts(self) -> list[str]:

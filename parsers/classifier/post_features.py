@@ -88,7 +88,7 @@ def post_features(extraction: Extraction, regions: Regions) -> dict[str, float]:
         **_of_times(stamps),
         **_of_markup(regions, set(authors)),
         "thread_address": bool(_THREAD_ADDRESS.search((document.url or "").lower())),
-        "has_textarea": document.root.find(".//textarea") is not None,
+        "has_textarea": bool(document.with_tag("textarea")),
     }
 
 
@@ -209,7 +209,7 @@ def _of_box(regions: Regions, index: int) -> dict[str, float]:
         "has_picture": bool(pictures) and not has_avatar,
         "has_reply_link": not REPLY_WORDS.isdisjoint(words) or any("repl" in link for link in addresses),
         "has_permalink": any("#" in link and _DIGIT.search(link.partition("#")[2]) for link in addresses),
-        "has_profile_link": any(map(hints.PROFILE_LINK.search, addresses[:6])),
+        "has_profile_link": any(map(hints.is_profile_link, addresses[:6])),
         "bare_numbers": min(sum(map(str.isdecimal, words)), 3),
         "has_counter": any(map(_COUNTER.match, words)),
     }
@@ -235,7 +235,7 @@ def _headline(links: Iterable[Element], authors: set[str]) -> tuple[str, bool] |
         if "#" in address or parent is None or (link.tail or "").strip() or (parent.text or "").strip():
             continue
         words = line_of(link)
-        if len(words) < 4 or words.startswith(tuple(authors)) or hints.PROFILE_LINK.search(address.lower()):
+        if len(words) < 4 or words.startswith(tuple(authors)) or hints.is_profile_link(address.lower()):
             continue
         is_title = any(
             near.tag in hints.HEADINGS[:4] or "title" in near.get("class", "")

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from itertools import chain, islice
-from statistics import fmean
 
 from replytree.parsers.dates.written import WrittenDate, find_date, has_clock
 from replytree.parsers.generic import hints
@@ -12,6 +11,7 @@ from replytree.parsers.posts.timestamps import read_timestamp
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.words.bylines import REPLY_WORDS
 from replytree.parsers.words.names import clean_name, is_attribution, name_in
+from replytree.parsers.words.numbers import mean
 from replytree.parsers.words.patterns import word_set
 
 _SAMPLE = 8
@@ -28,7 +28,7 @@ def time_score(slot: Slot, coverage: float) -> float:
         return 0
     sample = _sample(slot)
     stamps = [read_timestamp(element) for element in sample]
-    dated = fmean(bool(stamp.when) or has_clock(stamp.shown or "") for stamp in stamps)
+    dated = mean(bool(stamp.when) or has_clock(stamp.shown or "") for stamp in stamps)
     if dated < 0.3:
         return 0
     days = [stamp.when.days for stamp in stamps if isinstance(stamp.when, WrittenDate)]
@@ -53,7 +53,7 @@ def author_score(slot: Slot, coverage: float, body: Slot) -> float:
     is_named = any(map(hints.AUTHOR.search, labels))
     nearby = chain(_sample(holder), _sample(holder.parent) if holder.parent else ())
     links = [link.get("href", "").lower() for link in nearby]
-    is_profile = any(map(hints.PROFILE_LINK.search, links))
+    is_profile = any(map(hints.is_profile_link, links))
     lead_in = (slot.texts or (slot.parent and slot.parent.texts) or [(0, "")])[0][1]
     # The same in each post, but for a number: a label such as "Posts: 12".
     is_one_stem = len(names) > 1 + is_named and len(set(map(hints.stem, names))) == 1
@@ -70,7 +70,7 @@ def author_score(slot: Slot, coverage: float, body: Slot) -> float:
         + 0.5 * (len(set(names)) > 0.4 * len(names))
         - (5.0 - 1.5 * is_named - 1.5 * is_profile) * is_constant
         - 3.0 * any(map(hints.NOT_AUTHOR.search, labels))
-        - 0.8 * max(fmean(name.count(" ") for name in names) - 1.5, 0)
+        - 0.8 * max(mean(name.count(" ") for name in names) - 1.5, 0)
         - 3.0 * (slot in body.ancestors() or slot.prose > 0.6 * body.prose > 0) * (not is_named)
         - 3.0 * (holder is not slot and all(text.endswith(":") for _, text in holder.texts[:3]))
         - 0.2 * (holder.depth - slot.depth)

@@ -4,7 +4,6 @@ from collections import Counter
 from functools import cached_property
 from itertools import islice, pairwise
 from math import log, log1p
-from statistics import fmean
 
 from replytree.parsers.dates.written import has_clock
 from replytree.parsers.generic import hints
@@ -12,6 +11,7 @@ from replytree.parsers.generic.page_stats import ElementIndex, PageStats, parent
 from replytree.parsers.generic.teasers import destination
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.markup import Element
+from replytree.parsers.words.numbers import mean
 
 _SHORTEST_TEXT, _AMPLE_TEXT = 8, 150
 _SHORTEST_TITLE = 18
@@ -62,8 +62,8 @@ class Candidate:
             "boxes": log(len(boxes)),
             "is_one": len(boxes) == 1,
             "is_two": len(boxes) == 2,
-            "length": fmean(map(log1p, sizes)),
-            "elements": log(fmean(end - start for start, end in self.spans) + 1),
+            "length": mean(map(log1p, sizes)),
+            "elements": log(mean(end - start for start, end in self.spans) + 1),
             "largest_share": min(max(sizes) / (stats.total + 1), 1),
             "dated": dated,
             "signed": signed,
@@ -71,15 +71,15 @@ class Candidate:
             "answerable": answerable,
             "people": self._share_with(stats.people),
             "dates_each": log1p(
-                fmean(len(stats.dates.all_in(*span, most=9)) for span in self.spans[:_SAMPLE])
+                mean(len(stats.dates.all_in(*span, most=9)) for span in self.spans[:_SAMPLE])
             ),
             "has_clock": date is not None and has_clock(line_of(date)),
             "are_comments": self.are_comments,
             "are_posts": self._is_named,
             "is_announced": self._is_announced,
-            "one_comment": fmean(map(hints.is_one_comment, sample)),
-            "numbered": fmean(map(hints.is_numbered_comment, sample)),
-            "with_ids": fmean(bool(box.get("id")) for box in sample),
+            "one_comment": mean(map(hints.is_one_comment, sample)),
+            "numbered": mean(map(hints.is_numbered_comment, sample)),
+            "with_ids": mean(bool(box.get("id")) for box in sample),
             "holds_heading": self._share_with(stats.comment_headings),
             "likeness": self._likeness(),
             "uniformity": self.uniformity,
@@ -114,7 +114,7 @@ class Candidate:
         return any(box is not first and inside(box, first) and inside(box, last) for box in self.boxes)
 
     def _share_with(self, marks: ElementIndex) -> float:
-        return fmean(marks.any_in(*span) for span in self.spans)
+        return marks.count_in(self.spans) / len(self.spans)
 
     def _may_be_only_comment(self, signs: float) -> bool:
         """Return whether the markup says that a lone box is a comment, not the article or the form."""
@@ -211,7 +211,7 @@ class Candidate:
         heads = (self.document.elements[start : min(end, start + 12)] for start, end in self.spans[-5:])
         shapes = [set(map(self.stats.kind, head)) for head in heads]
         shares = [len(one & other) / max(min(len(one), len(other)), 1) for one, other in pairwise(shapes)]
-        return fmean(shares) if shares else 1
+        return mean(shares) if shares else 1
 
     def _teaser_share(self) -> float:
         """Return the share of containers that are teasers.

@@ -1,10 +1,11 @@
 """List what class names, ids and links usually mean, across sites and languages."""
 
 import re
+from functools import lru_cache
 from itertools import islice
 
 from replytree.parsers.tree.markup import Element
-from replytree.parsers.words.patterns import any_of, pattern_of
+from replytree.parsers.words.patterns import any_of, pattern_of, word_set
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 # All of these are matched against lower case.
@@ -20,6 +21,10 @@ COMMENTS_HEADING = re.compile(rf"\W*(?:\d+|one|all|reader|user|leser)?\W*{COMMEN
 POST = pattern_of(
     "post, message, msg, repl(?:y|ies), answer, respon[sd]e, beitrag, forum, topic, thread, floor"
 )
+# What a name must hold for `COMMENT`, `AUTHOR` or `DATE` to match it, which is found faster than they are.
+COMMENT_PARTS = word_set("omment oment reactie yorum cmt disqus dsq review talkback")
+AUTHOR_PARTS = word_set("aut user name nick poster member creator commenter writer login pseudo fn by")
+DATE_PARTS = word_set("dat time posted created publish fecha stamp age ago")
 AUTHOR = pattern_of(r"""
     author, autor, auteur, user, name, nick, poster, member, creator, commenter, byline, writer, login,
     pseudo, \bfn\b, \bby\b
@@ -51,7 +56,10 @@ REPLY = pattern_of(r"""
 NOT_A_REPLY = pattern_of(r"quot, edit, modif, last, parent, preview, signat, count, reply-?to, \bads?\b")
 _PROFILE_FOLDER = any_of("users?, u, members?, profil, people, authors?, by, perfil, usuarios?, account")
 _PROFILE_PARAMETER = any_of("u, uid, user_?id, member_?id, user, showuser")
-PROFILE_LINK = re.compile(rf"(?:^|/){_PROFILE_FOLDER}[/.?-]|/[~@]|[?&;]{_PROFILE_PARAMETER}=|profile")
+# It begins with a set of characters, by which a search skips most of an address.
+_PROFILE_LINK = re.compile(
+    rf"[/?&;p](?:(?<=/)(?:{_PROFILE_FOLDER}[/.?-]|[~@])|(?<=[?&;]){_PROFILE_PARAMETER}=|(?<=p)rofile)"
+)
 AVATAR = pattern_of("avatar, userpic, profile[-_]?(?:pic|im|photo)")
 _ASIDE = pattern_of("""
     sidebar, widget, related, recent, latest, popular, recommend, trending, similar, teaser,
@@ -74,7 +82,8 @@ def names_of(element: Element) -> str:
 
 
 def is_one_comment(element: Element) -> bool:
-    return _ONE_COMMENT.search(names_of(element)) is not None
+    names = names_of(element)
+    return ("ment" in names or "reactie" in names) and _ONE_COMMENT.search(names) is not None
 
 
 def is_aside(names: str) -> bool:
@@ -106,3 +115,8 @@ def stem(name: str) -> str:
 
 def steady_classes(class_attribute: str) -> list[str]:
     return [name for name in class_attribute.split() if not _ALTERNATING.search(name)]
+
+
+@lru_cache(maxsize=2048)
+def is_profile_link(address: str) -> bool:
+    return _PROFILE_LINK.search(f"/{address.lower()}") is not None

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice, takewhile
+from itertools import chain, islice, repeat, takewhile
 
 from replytree.parsers.generic import hints
 from replytree.parsers.posts.regions import NO_POST, Regions
@@ -46,31 +46,36 @@ def find_parent_ids(
     """Read parents from an attribute such as `data-parent-id`, or an untyped link to an earlier post."""
     document = regions.document
     index_of = {post_id: index for index, post_id in enumerate(ids)}
-    parents = [_parent_in_attributes(regions, index, index_of) for index in range(len(regions))]
-    for link in document.root.iter("a"):
-        index = regions.owner(link)
-        if index == NO_POST or parents[index] or not (anchor := link.get("href", "").partition("#")[2]):
+    inside = document.elements[regions.starts[0] : max(regions.ends)]
+    names = sorted(filter(_names_parent, set(chain.from_iterable(map(Element.keys, inside)))))
+    parents = [_parent_in_attributes(regions, index, index_of, names) for index in range(len(regions))]
+    for link, address in document.links:
+        if "#" not in address or (index := regions.owner(link)) == NO_POST or parents[index]:
             continue
+        anchor = address.partition("#")[2]
         if anchor in document.by_id:
             target = regions.owner(document.by_id[anchor][0])
         else:
             # A short number could count anything.
             number = _id_in(anchor) or ""
             target = index_of.get(number, NO_POST) if len(number) > 2 else NO_POST
-        is_navigation = _NAVIGATION.search(f"{hints.names_of(link)} {link.text}".lower())
-        if NO_POST < target < index and not is_navigation and not is_typed(link):
+        if not NO_POST < target < index or is_typed(link):
+            continue
+        if not _NAVIGATION.search(f"{hints.names_of(link)} {link.text}".lower()):
             parents[index] = ids[target]
     return parents
 
 
-def _parent_in_attributes(regions: Regions, index: int, index_of: dict[str, int]) -> str | None:
-    for element in regions.head(index)[:_ELEMENTS_SEARCHED]:
-        for name, value in element.items():
+def _parent_in_attributes(
+    regions: Regions, index: int, index_of: dict[str, int], names: list[str]
+) -> str | None:
+    head = regions.head(index)[:_ELEMENTS_SEARCHED] if names else []
+    for name in names:
+        for value in filter(None, map(Element.get, head, repeat(name.encode()))):
             # With a space it is a caption, such as "Reply to Reader 1".
-            if len(name) > 5 and _names_parent(name) and " " not in value:
-                parent_id = _id_in(value) or ""
-                if index_of.get(parent_id, index) != index:
-                    return parent_id
+            parent_id = "" if " " in value else _id_in(value) or ""
+            if index_of.get(parent_id, index) != index:
+                return parent_id
     return None
 
 

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, chain, compress, filterfalse
 
 from replytree.parsers.dates.written import find_date, has_clock
@@ -17,9 +17,10 @@ from replytree.parsers.words.bylines import REPLY_WORDS
 from replytree.parsers.words.names import is_attribution
 
 ElementKind = tuple[str, str]
-_MAY_BE_DATE = re.compile(r"\d\D|\D\d|ago\b|[Hh]ace |[Vv]or e|l y a|назад")
+_DIGIT = re.compile(r"\d")
 # With any white space inside it.
-_LONGEST_BYLINE = 250
+_LONGEST_BYLINE, _LONGEST_AGO = 250, 60
+_AGO = re.compile(r"ago\b|[Hh]ace |[Vv]or e|l y a|назад")
 
 
 class ElementIndex:
@@ -36,6 +37,15 @@ class ElementIndex:
     def first_in(self, start: int, end: int) -> Element | None:
         return next(iter(self.all_in(start, end, most=1)), None)
 
+    def count_in(self, spans: Iterable[tuple[int, int]]) -> int:
+        """Return how many of the ranges hold any."""
+        positions = self._positions
+        return (
+            sum([bisect_left(positions, start) < bisect_left(positions, end) for start, end in spans])
+            if positions
+            else 0
+        )
+
     def any_in(self, start: int, end: int) -> bool:
         return bisect_left(self._positions, start) < bisect_left(self._positions, end)
 
@@ -43,21 +53,21 @@ class ElementIndex:
 class PageStats:
     def __init__(self, document: Document) -> None:
         self.document = document
-        self._first_classes: dict[str, str] = {}
-        self.links = ElementIndex(document, document.root.iter("a"))
+        self._kinds: dict[Element, ElementKind] = {}
+        self.links = ElementIndex(document, document.with_tag("a"))
         # An element's tail is counted just before the element that follows it.
         self._bylines: dict[Element, list[str]] = defaultdict(list)
         self._reply_words: list[Element] = []
         elements, (texts, tails) = document.elements, document.texts
         sizes = [*map(len, texts), 0]
         for index, text in compress(enumerate(texts), texts):
-            if len(text) < _LONGEST_BYLINE and _MAY_BE_DATE.search(text):
+            if len(text) < _LONGEST_BYLINE and _may_be_date(text):
                 self._bylines[elements[index]].append(text)
             elif len(text) < 14 and text.lower() in REPLY_WORDS:
                 self._reply_words.append(elements[index])
         for element, text in compress(zip(elements, tails, strict=True), tails):
             sizes[document.end(element) - 1] += len(text)
-            if len(text) < _LONGEST_BYLINE and _MAY_BE_DATE.search(text):
+            if len(text) < _LONGEST_BYLINE and _may_be_date(text):
                 self._bylines[parent_of(element)].append(text)
         self._text = [0, *accumulate(sizes)]
         linked = [0] * len(sizes)
@@ -87,10 +97,12 @@ class PageStats:
 
     def kind(self, element: Element) -> ElementKind:
         """Return the tag, with the first class or else the id, less what differs from post to post."""
-        names = element.get("class") or element.get("id") or ""
-        if names not in self._first_classes:
-            self._first_classes[names] = hints.stem(next(iter(hints.steady_classes(names)), ""))
-        return str(element.tag), self._first_classes[names]
+        if element not in self._kinds:
+            self._kinds[element] = (
+                str(element.tag),
+                _first_class(element.get("class") or element.get("id") or ""),
+            )
+        return self._kinds[element]
 
     def anchor_groups(self) -> Iterator[list[Element]]:
         """Yield sets of elements of which each post may have one."""
@@ -101,7 +113,7 @@ class PageStats:
         yield from (self.document.merged(groups) for groups in by_own_kind.values() if len(groups) > 1)
         yield from (group for group in self._author_groups if len(group) > 1)
         yield from (group for group in self._grouped(self.reply_links.elements) if len(group) > 1)
-        named = self._grouped(self._named(hints.COMMENT))
+        named = self._grouped(self._named(hints.COMMENT, hints.COMMENT_PARTS))
         yield from (group for group in named if len(group) > 1 or hints.is_one_comment(group[0]))
 
     @cached_property
@@ -116,14 +128,14 @@ class PageStats:
     @cached_property
     def reply_links(self) -> ElementIndex:
         """Find a word such as "Reply" alone in any element, or first in a link or button."""
-        captions = ((found, found.text or "") for found in self.document.root.iter("a", "button"))
+        captions = ((found, found.text or "") for found in self.document.with_tag("a", "button"))
         first_words = ((found, text.split()[:1]) for found, text in captions if 0 < len(text) < 32)
         controls = [found for found, words in first_words if words and words[0].lower() in REPLY_WORDS]
         return ElementIndex(self.document, {*self._reply_words, *controls})
 
     @cached_property
     def comment_headings(self) -> ElementIndex:
-        headings = self.document.root.iter("h2", "h3", "h4", "h5")
+        headings = self.document.with_tag("h2", "h3", "h4", "h5")
         unlinked = (heading for heading in headings if not self.linked(*self.span(heading)))
         found = (heading for heading in unlinked if hints.COMMENTS_HEADING.match(line_of(heading).lower()))
         return ElementIndex(self.document, found)
@@ -131,10 +143,8 @@ class PageStats:
     @cached_property
     def people(self) -> ElementIndex:
         """Find avatars and links to profiles, which say more than a class such as `name`."""
-        links = [
-            link for link in self.links.elements if hints.PROFILE_LINK.search(link.get("href", "").lower())
-        ]
-        images = self.document.root.iter("img")
+        links = [link for link, address in self.document.links if hints.is_profile_link(address)]
+        images = self.document.with_tag("img")
         avatars = [image for image in images if hints.AVATAR.search(image.get("src", "")[:200].lower())]
         return ElementIndex(self.document, [*links, *avatars])
 
@@ -154,15 +164,21 @@ class PageStats:
 
     @cached_property
     def _author_groups(self) -> list[list[Element]]:
-        cites = list(self.document.root.iter("cite"))
-        return self._grouped(self.document.merged([self._named(hints.AUTHOR), self.people.elements, cites]))
+        cites = self.document.with_tag("cite")
+        return self._grouped(
+            self.document.merged([self._named(hints.AUTHOR, hints.AUTHOR_PARTS), self.people.elements, cites])
+        )
 
     @cached_property
     def _timed(self) -> set[Element]:
         """Find elements with a time in an attribute, which a script may show."""
-        named = (element for element in self._named(hints.DATE) if not len(element) and not element.text)
+        named = (
+            element
+            for element in self._named(hints.DATE, hints.DATE_PARTS)
+            if not len(element) and not element.text
+        )
         return {
-            *self.document.root.iter("time"),
+            *self.document.with_tag("time"),
             *(element for element in named if read_timestamp(element).when),
         }
 
@@ -183,10 +199,10 @@ class PageStats:
         """Return whether words such as "by" stand with a date."""
         return any(is_attribution((near.text or "").strip()) for near in (date, parent_of(date)))
 
-    def _named(self, pattern: re.Pattern[str]) -> list[Element]:
-        indexes = (self.document.by_class_attribute, self.document.by_id)
-        named = (item for index in indexes for item in index.items())
-        return self.document.merged(elements for name, elements in named if pattern.search(name.lower()))
+    def _named(self, pattern: re.Pattern[str], parts: Iterable[str]) -> list[Element]:
+        document = self.document
+        names = (name for name in document.names_with(parts) if _matches(pattern, name))
+        return document.merged(group for name in names for group in document.named(name))
 
     def _grouped(self, elements: Iterable[Element]) -> list[list[Element]]:
         """Group elements by their kind, and that of their parents up to the first with a name."""
@@ -204,18 +220,35 @@ class PageStats:
     def typed(self) -> set[Element]:
         """Return what is in quotes and code, whose dates, names and comments are not the page's."""
         typed: set[Element] = set()
-        for block in self.document.root.iter("blockquote", "pre", "code"):
+        for block in self.document.with_tag("blockquote", "pre", "code"):
             if block not in typed and (block.tag != "blockquote" or hints.is_quotation(block)):
                 typed.update(block.iter())
         return typed
 
 
+@lru_cache(maxsize=4096)
+def _matches(pattern: re.Pattern[str], name: str) -> bool:
+    return pattern.search(name.lower()) is not None
+
+
+@lru_cache(maxsize=1024)
 def _is_mostly_date(text: str) -> bool:
     text = " ".join(text.split())
     found = find_date(text) if len(text) < 110 else None
     if found is None:
         return len(text) < 25 and has_clock(text)
     return len(text) - (found.end - found.start) < (60 if found.clock else 35)
+
+
+@lru_cache(maxsize=4096)
+def _first_class(names: str) -> str:
+    return hints.stem(next(iter(hints.steady_classes(names)), ""))
+
+
+def _may_be_date(text: str) -> bool:
+    if _DIGIT.search(text):
+        return not text.isdecimal()
+    return len(text) < _LONGEST_AGO and _AGO.search(text) is not None
 
 
 def parent_of(element: Element) -> Element:

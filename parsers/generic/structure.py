@@ -32,7 +32,7 @@ MICRODATA = PostRules(
     text=(Selector("[itemprop=text], [itemprop=commentText]"),),
 )
 # The least probability at which a page is searched, and at which a candidate is read.
-LEAST_TO_SEARCH, LEAST_TO_READ = 0.04, 0.02
+LEAST_TO_SEARCH, LEAST_TO_READ = 0.05, 0.05
 # The least at which posts are believed: on their own, and where a profile or the site's layout found them.
 LEAST_ALONE, LEAST_IF_EXPECTED = 0.45, 0.05
 # How the log-odds from what posts say and from the elements that hold them are pooled.

@@ -33,7 +33,7 @@ def _advertised(stats: PageStats, link: Element) -> str | None:
         # A comment's own link leads to this page, or to one with the comment's number in its address.
         number = None if anchor in stats.document.by_id else _COMMENT_NUMBER.search(anchor)
         return address if number and number[1] not in address else None
-    if address.startswith("javascript:") or hints.PROFILE_LINK.search(address.lower()):
+    if address.startswith("javascript:") or hints.is_profile_link(address.lower()):
         return None
     words = line_of(link)
     if len(words) < _SHORTEST_HEADLINE:

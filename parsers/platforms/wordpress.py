@@ -49,8 +49,9 @@ def find_pages(document: Document, rules: ThreadRules, key: str | None) -> Pagin
     number = int(in_address[2]) if in_address else None
     linked: dict[int, str] = {}
     has_permalinks = False
-    for link in document.root.iter("a"):
-        address = link.get("href", "")
+    for link, address in document.links:
+        if "comment-" not in address and "cpage" not in address:
+            continue
         is_permalink = not (number or has_permalinks) and _is_own_permalink(document, link, address)
         page = _COMMENT_PAGE.search(address) if "page" in address else None
         if is_permalink:
@@ -83,8 +84,8 @@ def _linked_elsewhere(document: Document, extraction: Extraction, regions: Regio
     A sidebar may show other articles' comments in the same markup, but their links lead there.
     """
     articles: dict[str, str] = {}
-    for link in document.root.iter("a"):
-        address, _, comment_id = link.get("href", "").partition("#comment-")
+    for link, written in document.links:
+        address, _, comment_id = written.partition("#comment-")
         index = regions.owner(link) if comment_id and "/" in address and "&" not in address else NO_POST
         if index != NO_POST and extraction.posts[index].post_id == comment_id:
             articles.setdefault(comment_id, address)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import chain, islice, repeat
 
 from replytree.anonymity import named_or_none
 from replytree.parsers.posts import linked_data
@@ -69,7 +69,7 @@ class Article:
         declared = html_to_line(self.document.meta.get("og:title", ""))
         whole = f"{declared} {self.document.title}".lower()
         site_name = self.document.meta.get("og:site_name")
-        headings = [line_of(heading) for heading in islice(self.document.root.iter("h1", "h2"), 12)]
+        headings = [line_of(heading) for heading in islice(self.document.with_tag("h1", "h2"), 12)]
         # The site's name is often a heading too, but the shorter one.
         echoed = [line for line in headings if line and line != site_name and line.lower() in whole]
         fallback = declared or _SITE_NAME.sub("", self.document.title) or next(filter(None, headings), None)
@@ -77,7 +77,7 @@ class Article:
         if 2 * len(best) >= len(fallback or "-"):
             return best
         # Some sites give every page the site's name as its title.
-        mains = [line for heading in islice(self.document.root.iter("h1"), 4) if (line := line_of(heading))]
+        mains = [line for heading in islice(self.document.with_tag("h1"), 4) if (line := line_of(heading))]
         is_unrelated = len(mains) == 1 and set(whole.split()).isdisjoint(mains[0].lower().split())
         return (
             mains[0]
@@ -113,11 +113,11 @@ class Article:
                 return text
         if self.rules.text and self.rules.text_is_optional:
             return ""
-        named = [self._text_of(match.element) for match in islice(self._matches(_TEXTS), 3)]
-        if len(text := max(named, key=len, default="")) > 500:
+        named = {match.element: self._text_of(match.element) for match in islice(self._matches(_TEXTS), 3)}
+        if len(text := max(named.values(), key=len, default="")) > 500:
             return text
         densest = self._densest()
-        found = "" if densest is None else self._text_of(densest)
+        found = "" if densest is None else named.get(densest) or self._text_of(densest)
         description = html_to_line(self.document.meta.get("og:description", ""))
         best = text if 3 * len(text) > len(found) else found
         return best or linked_data.text_of(self.linked) or description
@@ -139,7 +139,7 @@ class Article:
         for selector in field:
             outside = (found for found in selector.find(self.document) if not self._is_in_post(found))
             for element in islice(filter(selector.accepts, outside), _ELEMENTS_TRIED):
-                yield Match(element, selector)
+                yield Match(element, selector, selector.value(element) if selector.reads_value else None)
 
     def _is_in_post(self, element: Element) -> bool:
         return self.posts is not None and self.posts.owner(element) != NO_POST
@@ -157,7 +157,7 @@ class Article:
     def _shown_stamp(self) -> Timestamp:
         """Read the date from an element named for it, or else from the first lines after the heading."""
         named = self._best_stamp(_TIMES)
-        headings = islice(self.document.root.iter("h1", "h2"), 12)
+        headings = islice(self.document.with_tag("h1", "h2"), 12)
         heading = next((found for found in headings if line_of(found) == self.title), None)
         if named.when or heading is None:
             return named
@@ -171,12 +171,18 @@ class Article:
     def _text_of(self, body: Element) -> str:
         document = self.document
         start, end = document.position[body], document.end(body)
+        inside = document.elements[start + 1 : end]
+        named = (
+            element
+            for element, classes, name in zip(
+                inside, *(map(Element.get, inside, repeat(key)) for key in (b"class", b"id")), strict=True
+            )
+            if (classes or name) and _is_boilerplate(classes or name)
+        )
         # Page builders give such names to wrappers of the whole text too.
         boilerplate = {
             element
-            for element in document.elements[start + 1 : end]
-            if element.tag in _BOILERPLATE_TAGS
-            or _is_boilerplate(element.get("class") or element.get("id", ""))
+            for element in chain(named, body.iterdescendants(*_BOILERPLATE_TAGS))
             if 2 * (document.end(element) - document.position[element]) < end - start + 10
         }
         if self.posts:
@@ -189,8 +195,7 @@ class Article:
         """Return the element before the comments with the most prose in it or in its paragraphs."""
         scores: Counter[Element] = Counter()
         limit = self.posts.starts[0] if self.posts else None
-        for element in self.document.elements[:limit]:
-            own, tail = element.text, element.tail
+        for element, own, tail in zip(self.document.elements[:limit], *self.document.texts, strict=False):
             if own and len(own) > _SHORTEST_PARAGRAPH and element.tag not in _NOT_PROSE:
                 _credit(scores, element, own)
             if tail and len(tail) > _SHORTEST_PARAGRAPH and (parent := element.getparent()) is not None:

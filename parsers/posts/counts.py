@@ -38,7 +38,7 @@ def count_in_heading(document: Document, regions: Regions | None) -> int | None:
     if regions is not None:
         lines = [heading_before(regions) or ""]
     else:
-        headings = document.root.iter("h2", "h3", "h4")
+        headings = document.with_tag("h2", "h3", "h4")
         lines = [line_of(heading) for heading in headings if len(heading) < 3 and heading.find("a") is None]
     counts = [found["before"] or found["after"] for line in lines if (found := _HEADING.match(line.lower()))]
     count = count_in(counts[0]) if len(counts) == 1 else None

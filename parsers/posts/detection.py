@@ -87,7 +87,8 @@ def _by_profiles(document: Document, profiles: Iterable[Profile]) -> tuple[Profi
         if extraction.written:
             # A user's own profile is taken at its word.
             is_builtin = profile.name in PLATFORMS and profile is builtin_profile(profile.name)
-            extraction.probability = judge(extraction).probability if is_builtin else 1
+            is_sure = not is_builtin or _fits_wholly(extraction)
+            extraction.probability = 1 if is_sure else judge(extraction).probability
             if extraction.probability >= _least_probability(extraction, profile):
                 return profile, extraction
             if extraction.regions:
@@ -95,6 +96,13 @@ def _by_profiles(document: Document, profiles: Iterable[Profile]) -> tuple[Profi
             extraction = Extraction(comments_expected=extraction.comments_expected)
         first = first or (profile, extraction)
     return first or (Profile(), Extraction())
+
+
+def _fits_wholly(extraction: Extraction) -> bool:
+    """Return whether a profile's own selectors gave most posts an id, an author, a time and a text."""
+    is_whole = (post.text and post.author and post.post_id[0] != "h" for post in extraction.posts)
+    is_learned = any(element is not None for element in extraction.example)
+    return not is_learned and 2 * sum(map(bool, is_whole)) > len(extraction.posts)
 
 
 def _least_probability(extraction: Extraction, profile: Profile) -> float:

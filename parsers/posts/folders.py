@@ -26,7 +26,7 @@ def site_on_page(document: Document, rules: Profile) -> str:
     site = site_of(document.url)
     if platform_facts(rules.name).id_scope != "blog" or not site:
         return site
-    for link in document.root.iter("link"):
+    for link in document.with_tag("link"):
         if route := _BLOG_ROUTE.search(address := link.get("href", "")):
             home = resolve_url(document.base_url, address[: route.start()])
             if home and site_of(home) == site:
@@ -58,8 +58,11 @@ def _linked_folder(document: Document, rules: Profile) -> str:
 
 def _folders(document: Document, route: re.Pattern[str], *tags: str) -> set[str]:
     """Return what stands before the route in each address on the page's own host."""
-    links = {element.get("href") or element.get("action") for element in document.root.iter(*tags)}
-    urls, site = (resolve_url(document.base_url, link) for link in links), site_of(document.url)
+    links = {element.get("href") or element.get("action") for element in document.with_tag(*tags)}
+    # Links that differ only in their query have one path.
+    heads = {link.partition("?")[0] for link in links if link}
+    routed = (head for head in heads if "/" not in head.lstrip("./") or route.search(f"/{head}"))
+    urls, site = (resolve_url(document.base_url, link or "?") for link in routed), site_of(document.url)
     paths = (urlsplit(url).path for url in urls if url and site_of(url) == site)
     return {path[: found.start()] for path in paths if (found := route.search(path))}
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -81,8 +82,8 @@ def _first_page(url: str) -> str:
 def _marked_links(document: Document, own_path: str, key: str | None) -> Iterator[str]:
     """Yield links with a page number that name this thread, or are too short to name another."""
     name = key or own_path.partition("?")[0].rpartition("/")[2]
-    for link in document.root.iter("a", "link"):
-        address = link.get("href", "")
+    in_head = (link.get("href", "") for link in document.with_tag("link"))
+    for address in {*in_head, *map(itemgetter(1), document.links)}:
         is_related = name in address or len(address) < 20
         if is_related and _HAS_MARK.search(address) and _mark(address.partition("#")[0]):
             yield address

@@ -14,15 +14,12 @@ NO_POST = -1
 class Match(NamedTuple):
     element: Element
     selector: Selector
+    # The value, if the selector says exactly what to read.
+    given: str | None
 
     @property
     def value(self) -> str | None:
-        return self.selector.value(self.element)
-
-    @property
-    def given(self) -> str | None:
-        """Return the value, if the selector says exactly what to read."""
-        return self.value if self.selector.reads_value else None
+        return self.given or self.selector.value(self.element)
 
 
 class Regions:
@@ -57,8 +54,8 @@ class Regions:
 
     def first_matches(self, field: Field) -> list[Match | None]:
         """Return, for each post, the first element picked by the first selector that picks one in it."""
-        matches: list[Match | None] = [None] * len(self)
-        missing = len(self)
+        matches: list[Match | None] = [None] * len(self.boxes)
+        missing = len(matches)
         owners, position = self.owners, self.document.position
         for selector in field:
             if not missing:
@@ -66,9 +63,11 @@ class Regions:
             is_plain = not selector.reads_value
             for element in selector.find(self.document) if selector.css else map(head_of, self.boxes):
                 index = owners[position[element]]
-                if index != NO_POST and matches[index] is None and (is_plain or selector.accepts(element)):
-                    matches[index] = Match(element, selector)
-                    missing -= 1
+                if index != NO_POST and matches[index] is None:
+                    given = None if is_plain else selector.value(element)
+                    if is_plain or given is not None:
+                        matches[index] = Match(element, selector, given)
+                        missing -= 1
         return matches
 
     def values(self, field: Field) -> list[str | None]:

@@ -1,14 +1,35 @@
 """Index a page's tree in one pass, so that later questions need no further pass."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import chain, compress, repeat
-from operator import attrgetter, is_not
+from itertools import accumulate, chain, compress, repeat
+from operator import is_not
+
+from lxml import etree
 
 from replytree.parsers.text import UNSEEN_TAGS, line_of
 from replytree.parsers.tree.markup import Element, build_page_tree
 from replytree.parsers.urls import clean_url, resolve_url
+
+_DRAWING_TAGS = ("path", "use", "symbol", "defs", "circle", "rect", "polygon")
+# Nearly every page is asked for these, and one walk finds them all.
+_USUAL_TAGS = (
+    "meta",
+    "link",
+    "script",
+    "title",
+    "base",
+    "h1",
+    "h2",
+    "h3",
+    "h4",
+    "h5",
+    "time",
+    "textarea",
+    "form",
+)
 
 
 class Document:
@@ -21,6 +42,8 @@ class Document:
         self.html = html
         self.given_url = clean_url(url) if url else None
         self.root, self.is_nesting_cut = build_page_tree(html)
+        # The strokes of icons can be a third of a page's elements.
+        etree.strip_elements(self.root, *_DRAWING_TAGS, with_tail=False)
         self.index()
 
     def index(self) -> None:
@@ -38,6 +61,9 @@ class Document:
         for names, elements in self.by_class_attribute.items():
             for name in names.split():
                 self.classes[name].append(elements)
+        self._by_tag: dict[object, list[Element]] = {tag: [] for tag in _USUAL_TAGS}
+        for element in self.root.iter(*_USUAL_TAGS):
+            self._by_tag[element.tag].append(element)
         self._by_attribute: dict[str, list[Element]] = {}
         self._ends: dict[Element, int] = {}
         self._texts: tuple[list[str], list[str]] | None = None
@@ -46,14 +72,18 @@ class Document:
     def texts(self) -> tuple[list[str], list[str]]:
         """Return each element's own text and its tail, stripped, by position. Code counts as no text."""
         if self._texts is None:
-            own, tails = (
-                [text.strip() if text else "" for text in map(attrgetter(part), self.elements)]
-                for part in ("text", "tail")
-            )
+            own = [text.strip() if (text := element.text) else "" for element in self.elements]
+            tails = [text.strip() if (text := element.tail) else "" for element in self.elements]
             for element in self.root.iter(*UNSEEN_TAGS):
                 own[self.position[element]] = ""
             self._texts = own, tails
         return self._texts
+
+    @cached_property
+    def links(self) -> list[tuple[Element, str]]:
+        """Return each `a` with its address as written."""
+        anchors = self.with_tag("a")
+        return list(zip(anchors, map(Element.get, anchors, repeat(b"href"), repeat("")), strict=True))
 
     @cached_property
     def pieces(self) -> list[str]:
@@ -62,12 +92,45 @@ class Document:
 
     @cached_property
     def names(self) -> str:
-        """Return the classes and ids of all elements, in lower case."""
-        repeated = [f"{names} " * len(elements) for names, elements in self.by_class_attribute.items()]
-        return "".join([*repeated, " ".join(self.by_id)]).lower()
+        """Return each class and id once, in lower case and with spaces between."""
+        joined = " ".join(self._names[0])
+        lowered = joined.lower()
+        # A few letters have a longer lower case, which would shift the names after them.
+        return lowered if len(lowered) == len(joined) else joined.replace("İ", "i").lower()
+
+    @cached_property
+    def _names(self) -> tuple[list[str], list[int]]:
+        """Return the names, and where each starts in `names`."""
+        names = list({**self.classes, **self.by_id})
+        return names, [0, *accumulate([len(name) + 1 for name in names])]
 
     def with_class(self, name: str) -> list[Element]:
         return self.merged(self.classes.get(name, ()))
+
+    def with_tag(self, *tags: str) -> list[Element]:
+        for tag in tags:
+            if tag not in self._by_tag:
+                self._by_tag[tag] = list(self.root.iter(tag))
+        return self.merged([self._by_tag[tag] for tag in tags]) if len(tags) > 1 else self._by_tag[tags[0]]
+
+    def names_with(self, words: Iterable[str]) -> list[str]:
+        """Return the classes and ids that hold any of these words, which are in lower case.
+
+        Searching one string for each word is many times faster than a pattern run on each name.
+        """
+        text, found = self.names, {}
+        names, starts = self._names
+        for word in words:
+            place = text.find(word)
+            while place >= 0:
+                index = bisect_right(starts, place)
+                found[names[index - 1]] = None
+                place = text.find(word, starts[index])
+        return list(found)
+
+    def named(self, name: str) -> list[list[Element]]:
+        """Return the elements that have a name as a class or as their id, in groups."""
+        return [*self.classes.get(name, ()), self.by_id.get(name, [])]
 
     def with_attribute(self, name: str) -> list[Element]:
         if name not in self._by_attribute:
@@ -78,12 +141,14 @@ class Document:
     def merged(self, groups: Iterable[list[Element]]) -> list[Element]:
         """Merge lists of elements into one, in page order."""
         filled = [group for group in groups if group]
-        if len(filled) == 1:
-            return filled[0]
-        return sorted({element for group in filled for element in group}, key=self.position.__getitem__)
+        if len(filled) < 2:
+            return filled[0] if filled else []
+        return sorted(set(chain.from_iterable(filled)), key=self.position.__getitem__)
 
     def end(self, element: Element) -> int:
         """Return the position after an element's last descendant."""
+        if (following := element.getnext()) is not None:
+            return self.position[following]
         climbed = []
         current: Element | None = element
         end = len(self.elements)
@@ -104,7 +169,7 @@ class Document:
     def meta(self) -> dict[str, str]:
         """Return the first content of each `meta` name or property, which is given in lower case."""
         found: dict[str, str] = {}
-        for element in self.root.iter("meta"):
+        for element in self.with_tag("meta"):
             name = element.get("property") or element.get("name") or element.get("http-equiv")
             if name and (content := element.get("content")):
                 found.setdefault(name.lower(), content.strip())
@@ -113,7 +178,7 @@ class Document:
     @cached_property
     def head_links(self) -> dict[str, str]:
         """Return the address of a `link` for each `rel`."""
-        return {link.get("rel", "").lower(): link.get("href", "") for link in self.root.iter("link")}
+        return {link.get("rel", "").lower(): link.get("href", "") for link in self.with_tag("link")}
 
     @cached_property
     def canonical_url(self) -> str | None:
@@ -125,12 +190,12 @@ class Document:
 
     @cached_property
     def base_url(self) -> str | None:
-        base = self.root.find("head/base")
+        base = next(iter(self.with_tag("base")), None)
         return (base is not None and resolve_url(self.url, base.get("href"))) or self.url
 
     @cached_property
     def title(self) -> str:
-        title = next(self.root.iter("title"), None)
+        title = next(iter(self.with_tag("title")), None)
         return "" if title is None else line_of(title)
 
     @cached_property

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
+from itertools import compress, islice, repeat
 
 import cssselect
 from cssselect import parser as syntax
@@ -76,7 +76,7 @@ Field = tuple[Selector, ...]
 
 def find_all(document: Document, field: Field) -> list[Element]:
     """Return what any of the selectors picks."""
-    return document.merged(accepted(document, selector) for selector in field)
+    return document.merged([accepted(document, selector) for selector in field]) if field else []
 
 
 def find_first(document: Document, field: Field) -> list[Element]:
@@ -100,7 +100,7 @@ def compile_css(written: str) -> Finder:
     finders = [_compile(selector) for selector in cssselect.parse(written)]
     if len(finders) == 1:
         return finders[0]
-    return lambda document: document.merged(finder(document) for finder in finders)
+    return lambda document: document.merged([finder(document) for finder in finders])
 
 
 class _NotIndexedError(Exception):
@@ -120,7 +120,9 @@ def _compile(selector: syntax.Selector) -> Finder:
 
 def _finder(node: syntax.Tree) -> Finder:
     if isinstance(node, syntax.CombinedSelector):
-        return _combined(_finder(node.selector), node.combinator, _finder(node.subselector))
+        return _from_one_side(node) or _combined(
+            _finder(node.selector), node.combinator, _finder(node.subselector)
+        )
     conditions: list[syntax.Tree] = [node]
     while isinstance(conditions[-1], syntax.Class | syntax.Hash | syntax.Attrib | syntax.Negation):
         conditions.append(conditions[-1].selector)
@@ -130,7 +132,7 @@ def _finder(node: syntax.Tree) -> Finder:
 
     def find(document: Document) -> list[Element]:
         found = source(document)
-        for test in tests:
+        for test in tests if found else ():
             found = list(filter(test, found))
         return found
 
@@ -155,7 +157,7 @@ def _source(condition: syntax.Tree) -> Finder:
     if isinstance(condition, syntax.Class):
         return lambda document: document.with_class(condition.class_name)
     if isinstance(condition, syntax.Element) and (tag := condition.element):
-        return lambda document: list(document.root.iter(tag.lower()))
+        return lambda document: document.with_tag(tag.lower())
     if not isinstance(condition, syntax.Attrib):
         return lambda document: document.elements
     if condition.attrib not in ("id", "class"):
@@ -164,7 +166,7 @@ def _source(condition: syntax.Tree) -> Finder:
 
     def by_value(document: Document) -> list[Element]:
         index = document.by_id if condition.attrib == "id" else document.by_class_attribute
-        return document.merged([elements for value, elements in index.items() if compare(value, wanted)])
+        return document.merged(compress(index.values(), map(compare, index, repeat(wanted))))
 
     return by_value
 
@@ -201,6 +203,32 @@ def _comparison(condition: syntax.Attrib) -> tuple[Callable[[str, str], bool], s
     if not wanted and condition.operator != "exists":
         raise _NotIndexedError
     return _COMPARISONS[condition.operator], wanted
+
+
+def _from_one_side(node: syntax.CombinedSelector) -> Finder | None:
+    """Avoid listing every element with a common tag, as in `td > .name` and `.author a`."""
+    left, right = node.selector, node.subselector
+    if node.combinator == ">" and isinstance(left, syntax.Element) and (outer := left.element):
+        find_right, tag = _finder(right), outer.lower()
+        return lambda document: [
+            found
+            for found in find_right(document)
+            if (parent := found.getparent()) is not None and parent.tag == tag
+        ]
+    if node.combinator != " " or not isinstance(right, syntax.Element) or not right.element:
+        return None
+    find_left, tag = _finder(left), right.element.lower()
+
+    def find(document: Document) -> list[Element]:
+        found: list[Element] = []
+        covered = 0
+        for element in find_left(document):
+            if document.position[element] >= covered:
+                covered = document.end(element)
+                found += element.iterdescendants(tag)
+        return found
+
+    return find
 
 
 def _combined(find_left: Finder, combinator: str, find_right: Finder) -> Finder:

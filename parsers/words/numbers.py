@@ -1,6 +1,7 @@
 """Read counts and scores as pages show them."""
 
 import re
+from collections.abc import Iterable
 
 _NUMBER = r"\d{1,3}(?:[,. \xa0]\d{3}){1,2}(?!\d)|\d{1,7}"
 _COUNT = re.compile(_NUMBER)
@@ -27,3 +28,9 @@ def score_in(line: str | None) -> int | None:
     else:
         size = round(float(short.replace(",", ".")) * (10**6 if unit == "M" else 1000))
     return -size if sign else size
+
+
+def mean(values: Iterable[float]) -> float:
+    """Return the mean of a few numbers. `statistics` is slower, and takes long to import."""
+    numbers = list(values)
+    return sum(numbers) / len(numbers)
