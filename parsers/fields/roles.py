@@ -140,7 +140,8 @@ class _RoleFinder(RoleScorer):
             for role, own in ARTICLE_ROLES.items():
 
                 def fits(field: FieldSample, role: str = role, own: str = own) -> float:
-                    bare = field.score(own) if own in ("title", "url", "text") else 0
+                    is_telling = own in ("title", "url") or (own == "text" and field.length >= 20)
+                    bare = field.score(own) * is_telling
                     score = max(
                         field.score(role), 0.6 * bare * (thread.uniqueness < 1 and not self._has_our_names)
                     )
@@ -249,7 +250,7 @@ def _is_depth(field: FieldSample) -> bool:
 def _holds(role: str, field: FieldSample) -> bool:
     """Say whether a field's values could have this role."""
     if role == "score":
-        return field.share(lambda cell: read_votes(cell) is not None) >= 0.9
+        return field.share(lambda cell: read_votes(cell) is not None) >= 0.8
     if role == "created_at":
         return field.is_date or field.is_epoch
     return field.is_url == (role == "url") and not (field.is_list or field.is_number or field.is_flag)

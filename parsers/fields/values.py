@@ -69,6 +69,10 @@ def rich_text(value: Any) -> str | None:
 
 def read_votes(text: str) -> int | None:
     """Read a count such as `12`, `1,204`, `1.2K` or `3万`. A fraction is no count."""
+    if re.fullmatch(r"-?\d(?:\.\d+)?[eE]\+\d\d?", text):
+        text = f"{float(text):.4f}"
+    if negative := re.fullmatch(r"\((\d+)\)|(\d+)-", text):
+        text = f"-{negative[1] or negative[2]}"
     found = _VOTES.fullmatch(text.strip()) if len(text) < 30 else None
     if not found:
         return None

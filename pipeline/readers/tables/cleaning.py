@@ -35,11 +35,10 @@ from replytree.pipeline.readers.tables.raw_table import (
     is_replytree_table,
     working,
 )
-from replytree.pipeline.readers.tables.roles import HIDDEN, choose_mapping, describe, sample_values
+from replytree.pipeline.readers.tables.roles import HIDDEN, choose_mapping, describe, is_filler, sample_values
 from replytree.pipeline.readers.tables.times import TimeReader, is_blank
 from replytree.schema import INPUT_ROW, POSTS, PREDICTIONS
 
-_TOTALS = ("Total", "TOTAL", "Totals", "Grand Total", "Sum")
 _CLOCK = r"^\s*\d\d?:\d\d"
 _ZONE = r"(?:Z|UTC|GMT|:\d\d(?:\.\d+)? ?[+-]\d\d(?::?\d\d)?)$"
 # The columns of these roles stay beside what is read from them, which may hold less.
@@ -142,13 +141,19 @@ class ChunkNormalizer:
         return values.first_filled([chunk[name] for name in names if name in chunk.column_names], len(chunk))
 
     def _posts_among(self, chunk: pa.Table) -> Mask:
-        ids, texts, authors = (self._column(role, chunk) for role in ("post_id", "text", "author"))
-        has_ids = "post_id" in self.mapping.columns
+        ids, texts = self._column("post_id", chunk), self._column("text", chunk)
+        is_wordless = values.is_empty(texts)
         reasons = {}
-        if (is_bare := values.is_empty(ids)).any():
-            is_signed = ~values.is_empty(authors) & ~is_among(as_text(authors), _TOTALS) & (not has_ids)
-            has_title = ~values.is_empty(self._column("title", chunk))
-            reasons["row with no id and no text"] = is_bare & values.is_empty(texts) & ~is_signed & ~has_title
+        if (is_bare := is_wordless & values.is_empty(ids)).any():
+            # Where no row has an id, one with an author is a post, such as a sticker.
+            others = ("title",) if "post_id" in self.mapping.columns else ("title", "author")
+            has_more = np.any([~values.is_empty(self._column(role, chunk)) for role in others], axis=0)
+            reasons["row with no id and no text"] = is_bare & ~has_more
+        if is_text(texts.type) and self._part.format in ("CSV", "Excel") and not self.is_ours:
+            rows = np.flatnonzero(is_wordless | matches(pc.utf8_slice_codeunits(texts, 0, 3), "^[-=_]+$"))
+            cells = chunk.select([name for name in chunk.column_names if name not in HIDDEN]).take(rows)
+            is_out = [is_filler(row) for row in zip(*cells.to_pydict().values(), strict=True)]
+            reasons["row of totals or dashes"] = np.isin(np.arange(len(chunk)), rows[np.array(is_out, bool)])
         if is_text(texts.type) and self._part.format in ("CSV", "Excel"):
             is_header = as_mask(pc.equal(texts, self.mapping.columns["text"][0]))
             for name in chunk.column_names[:3] if is_header.any() else ():
@@ -159,8 +164,6 @@ class ChunkNormalizer:
                 ):
                     is_header &= is_among(as_text(chunk[name]), [name])
             reasons["repeated header"] = is_header
-        if is_text(ids.type) and (is_total := is_among(ids, _TOTALS)).any():
-            reasons["row of totals"] = is_total & values.is_empty(texts)
         if not self._options.keep_everything:
             reasons |= wordpress.unpublished(chunk) if self.is_wordpress else {}
             for name, unwanted in self.mapping.skip.items():
@@ -251,7 +254,9 @@ class ChunkNormalizer:
     def _filled_ids(self, ours: dict[str, Column], chunk: pa.Table) -> Column:
         ids = ours["post_id"]
         if "post_id" not in self.mapping.columns:
-            return values.digests(ours["author"], ours["created_at"].cast(pa.int64()), ours["text"])
+            return values.digests(
+                ours["author"], ours["created_at"].cast(pa.int64()), values.gist(ours["text"])
+            )
         if ids.null_count and "thread_id" in self.mapping.columns:
             # In a table of articles and comments, an article may have only its thread's id.
             is_article = as_mask(ours.get(IS_ARTICLE, ours["title"].is_valid()))

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -23,10 +24,8 @@ from replytree.schema import INPUT_ROW, POSTS, prediction_columns
 HIDDEN = (ROW, INPUT_ROW, IS_ARTICLE)
 _MAIN_ROLES = ("thread_id", "post_id", "parent_id", "author", "created_at", "score")
 _NAMES_SHOWN = 30
-
-
-class NoTextError(InputError):
-    """A table has no column that could be the posts' text."""
+TOTALS = ("Total", "TOTAL", "Totals", "Grand Total", "Sum")
+_RULE = re.compile(r"[-=_\s]*")
 
 
 def choose_mapping(sample: pa.Table, known: Inference | None, options: ReadOptions, label: str) -> Inference:
@@ -44,7 +43,10 @@ def choose_mapping(sample: pa.Table, known: Inference | None, options: ReadOptio
         **{name: getattr(options.field_mapping, name) for name in facts},
     )
     if "text" not in mapping.columns:
-        raise NoTextError(
+        named = (name for name in names if name_scores(name).get("text", 0) >= 0.9)
+        if empty := next((name for name in named if sample[name].null_count == len(sample)), None):
+            raise InputError(f"{label} holds no posts, as its column {listed([empty])} is empty")
+        raise InputError(
             f"{label} has no column that looks like the text of posts; name it with --column text=NAME "
             f"(its columns are {listed(names) or 'none'})"
         )
@@ -63,11 +65,25 @@ def sample_values(chunk: pa.Table) -> dict[str, list[object]]:
         last = SAMPLE_ROWS // 4
         chunk = chunk.take(np.r_[: SAMPLE_ROWS - last, len(chunk) - last : len(chunk)])
     ignored = (*HIDDEN, *prediction_columns(chunk.column_names))
-    return {
+    columns = {
         name: (as_text(column) if pa.types.is_temporal(column.type) else column).to_pylist()
         for name, column in zip(chunk.column_names, chunk.columns, strict=True)
         if name not in ignored
     }
+    # Empty rows, rules and totals would hide that every post has an id and a thread.
+    is_post = [not is_filler(row) for row in zip(*columns.values(), strict=True)]
+    return {name: list(compress(values, is_post)) for name, values in columns.items()}
+
+
+def is_filler(row: Sequence[object]) -> bool:
+    """Say whether a row is empty, a rule of dashes, or a row of totals."""
+    cells = (
+        cell for cell in row if cell is not None and not (isinstance(cell, str) and _RULE.fullmatch(cell))
+    )
+    first = next(cells, None)
+    return first is None or (
+        first in TOTALS and not any(isinstance(cell, str) and " " in cell for cell in cells)
+    )
 
 
 def describe(inference: Inference, names: Sequence[str], dropped: Iterable[str]) -> Iterator[str]:

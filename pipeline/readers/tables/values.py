@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import get_args
 
 import pyarrow as pa
@@ -97,7 +98,14 @@ def read_ids(column: Column, is_exact: bool) -> Column:
     ids = trimmed(column)
     if not as_mask(pc.match_substring(ids, ".")).any():
         return ids
-    refuse(matches(ids, r"^\d\.\d+[eE]\+\d+$"), problem)
+    if (has_exponent := matches(ids, r"^\d\.\d+[eE]\+\d\d?$")).any():
+        numbers = [Decimal(each) for each in ids.filter(has_exponent).to_pylist()]
+        is_lost = has_exponent.copy()
+        is_lost[has_exponent] = [int(number.as_tuple().exponent) > 0 for number in numbers]
+        refuse(is_lost, problem)
+        ids = pc.replace_with_mask(
+            combined(ids), pa.array(has_exponent), pa.array(f"{each:f}" for each in numbers)
+        )
     return pc.replace_substring_regex(ids, r"^(-?\d+)\.0+$", r"\1")
 
 
@@ -186,6 +194,12 @@ def read_as(column: Column, kind: pa.DataType) -> Column | None:
         return pa.array([json.loads(value) if isinstance(value, str) else value for value in values], kind)
     except (pa.ArrowException, ValueError, TypeError, RecursionError):
         return None
+
+
+def gist(texts: Column) -> Column:
+    """Return the start of each text, without what saving it again may change."""
+    starts = pc.utf8_normalize(pc.utf8_slice_codeunits(texts, 0, 200), "NFKC")
+    return pc.utf8_slice_codeunits(pc.binary_join(pc.utf8_split_whitespace(starts), ""), 0, 80)
 
 
 def digests(*columns: Column) -> Column:
