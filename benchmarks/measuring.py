@@ -28,10 +28,10 @@ class Usage(NamedTuple):
         return f"{self.cpu:.1f} CPU s, {self.wall:.1f} s, {self.megabytes:,.0f} MB"
 
 
-def measure_python(*words):
+def measure_python(*words, python=sys.executable):
     """Run Python with these arguments. A failure ends the benchmark."""
     with tempfile.NamedTemporaryFile("r") as figures:
-        command = [sys.executable, "-IS", "-c", _PARENT, figures.name, sys.executable, *map(str, words)]
+        command = [sys.executable, "-IS", "-c", _PARENT, figures.name, python, *map(str, words)]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode not in (0, _PARTLY_DONE):
             sys.exit(f"{words} failed:\n{done.stderr}")

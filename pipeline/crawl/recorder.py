@@ -105,7 +105,11 @@ class Recorder:
                 self._labeller.restore(thread)
                 self._labeller.apply(thread)
             self._buffer.put_with_columns(threads, source)
-        return self._review.finish(is_accepted=self._accepts_loss)
+        held_back = self._review.finish(is_accepted=self._accepts_loss)
+        if self._report.interrupted:
+            for thread_id in (*self._lossy, *(thread_id for thread_id, _, _ in self._withdrawals.gone)):
+                self._review.hold(thread_id, UNCHECKED)
+        return held_back
 
     def _record_thread(
         self, item: ThreadItem, thread: Thread, row: sqlite3.Row, at_once: bool

@@ -7,13 +7,20 @@ import pyarrow.compute as pc
 from replytree.batch import Batch
 from replytree.pipeline.arrow.columns import Mask, as_mask, find, take_rows
 from replytree.pipeline.store.merge_values import post_keys
+from replytree.pipeline.store.tombstones.text import letters_of
 from replytree.schema import OBSERVATION_COLUMNS, THREADS
 
 
 def is_passed_over(fresh: Batch, merged: Batch) -> Mask:
-    """Mark the fresh posts whose words the merge has not taken."""
-    texts = take_rows(merged.posts["text"], find(post_keys(fresh), post_keys(merged)))
-    return as_mask(pc.not_equal(fresh.posts["text"], "")) & ~as_mask(pc.equal(fresh.posts["text"], texts))
+    """Mark the fresh posts whose words the merge has not taken. Sources differ in their punctuation."""
+    given, kept = (
+        fresh.posts["text"],
+        take_rows(merged.posts["text"], find(post_keys(fresh), post_keys(merged))),
+    )
+    differs = as_mask(pc.not_equal(given, "")) & ~as_mask(pc.equal(given, kept))
+    pairs = zip(*(each.filter(differs).fill_null("").to_pylist() for each in (given, kept)), strict=True)
+    differs[np.flatnonzero(differs)] = [letters_of(one) != letters_of(other) for one, other in pairs]
+    return differs
 
 
 def is_unchanged(merged: Batch, stored: Batch) -> bool:
