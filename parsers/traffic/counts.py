@@ -18,6 +18,7 @@ _REPLY_COUNT = re.compile(rf"^(?:\w+ )?(?:(?:total|num|counts?) )?{_REPLIES}(?: 
 _MORE = re.compile(r"\b(?:more|has next|more available)(?: (?:pages?|comments|replies|children|results))?$")
 _LAST = re.compile(r"\b(?:is )?(?:last|last page|end)$")
 _NEXT = re.compile(r"(?:^|[._])next(?:_?(?:page|cursor|url|link|token|page_?token|offset))?$", re.IGNORECASE)
+_REMAINING = re.compile(rf"\b(?:remaining(?: {_ITEMS}| count)?|hidden replies)$")
 _PAGES = re.compile(r"\b(?:pages|total pages?|page count|last page)$")
 
 
@@ -40,6 +41,7 @@ def list_status(document: Json, page_number: int) -> ListStatus:
         if isinstance(value, bool) and (_MORE.search(name) or _LAST.search(name))
     ]
     flags = flags or [page_number < number for name, number in numbers if _PAGES.search(name)]
+    flags = flags or [number > 0 for name, number in numbers if _REMAINING.search(name)]
     flags = flags or _next_fields(document)
     return ListStatus(totals, any(flags) if flags else None)
 

@@ -1,12 +1,13 @@
 """Write a widget profile from the requests that a browser made for a few articles."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from replytree.parsers.traffic.comments import CommentSet
-from replytree.parsers.traffic.paging import position_values
+from replytree.parsers.traffic.exchanges import Exchange
+from replytree.parsers.traffic.paging import lookup_values, position_values
 from replytree.parsers.traffic.profile import WidgetProfile, address_values, search_page
 
 # An address in parts: its origin under "", each segment of its path by number, and each parameter by name.
@@ -34,42 +35,81 @@ class Observation:
     url: str
     page: str
     comments: CommentSet
+    # The JSON that the page fetched before them.
+    earlier: Sequence[Exchange] = ()
 
 
 def learn_profile(observations: Sequence[Observation], name: str) -> WidgetProfile | None:
     """Return a profile that would repeat these requests, to be tried before it is trusted.
 
     There is none unless each request is a GET without a key, and all that differs from one article to
-    the next is found in its address or its page. One article is enough only if its address explains all.
+    the next is found in its address, its page or the reply to one earlier request.
+    One article is enough only if its address explains all.
     """
     requests = [each.comments.exchanges[0][0] for each in observations]
-    if any(request.method != "GET" for request in requests):
-        return None
-    firsts = [_split(request.url, each.url) for request, each in zip(requests, observations, strict=True)]
-    if any(parts.keys() != firsts[0].keys() for parts in firsts):
-        return None
     page: dict[str, list[str]] = {}
-    first: _Parts = {}
-    for key in firsts[0]:
-        if (template := _explain(key, [parts[key] for parts in firsts], observations, page)) is None:
-            return None
-        first[key] = template
-    if not any("{" in template for template in first.values()):
+    known = [address_values(each.url, each.page) for each in observations]
+    first, lookup = _explain_request(requests, observations, known, page), None
+    for answers in _lookups(observations) if first is None and observations[1:] else ():
+        page = {}
+        looked_up = [
+            values | lookup_values(each.document) for values, each in zip(known, answers, strict=True)
+        ]
+        if (lookup := _explain_request(answers, observations, known, page)) and (
+            first := _explain_request(requests, observations, looked_up, page)
+        ):
+            break
+    if first is None:
         return None
-    profile = WidgetProfile(
-        name=name, page=page, first=_join(first), fields=observations[-1].comments.mapping
-    )
-    return replace(
-        profile,
+    return WidgetProfile(
+        name=name,
+        page=page,
+        lookup=_join(lookup) if lookup else None,
+        first=_join(first),
         next=_learn_later(observations, first, of_replies=False) or _guess_next(first),
         replies=_learn_later(observations, first, of_replies=True),
+        fields=observations[-1].comments.mapping,
     )
+
+
+def _lookups(observations: Sequence[Observation]) -> Iterator[list[Exchange]]:
+    """Yield each kind of request that came before the comments on every article, the latest first."""
+    by_kind = [
+        {each.endpoint: each for each in reversed(observation.earlier)} for observation in observations
+    ]
+    for kind in by_kind[-1]:
+        if all(kind in earlier for earlier in by_kind):
+            yield [earlier[kind] for earlier in by_kind]
+
+
+def _explain_request(
+    requests: Sequence[Exchange],
+    observations: Sequence[Observation],
+    known: list[dict[str, str]],
+    page: dict[str, list[str]],
+) -> _Parts | None:
+    """Return the template that gives each article's request, and add to `page` what it needs from there."""
+    split = [_split(request.url, each.url) for request, each in zip(requests, observations, strict=True)]
+    if any(request.method != "GET" for request in requests) or any(
+        parts.keys() != split[0].keys() for parts in split
+    ):
+        return None
+    templates: _Parts = {}
+    for key in split[0]:
+        if (template := _explain(key, [parts[key] for parts in split], observations, known, page)) is None:
+            return None
+        templates[key] = template
+    return templates if any("{" in template for template in templates.values()) else None
 
 
 def _explain(
-    key: str | int, values: list[str], observations: Sequence[Observation], page: dict[str, list[str]]
+    key: str | int,
+    values: list[str],
+    observations: Sequence[Observation],
+    known: list[dict[str, str]],
+    page: dict[str, list[str]],
 ) -> str | None:
-    """Return the template of one part of the first request, and add to `page` what it needs from there."""
+    """Return the template of one part of a request."""
     name, is_constant = str(key), len(set(values)) == 1
     if _is_credential(key, values[0]):
         return None
@@ -79,7 +119,6 @@ def _explain(
         # A single short value may be the article's number.
         is_doubtful = len(values) == 1 and values[0].isdecimal() and re.search(r"^\d+$|id$", name, re.I)
         return None if is_doubtful else _literal(key, values[0])
-    known = [address_values(each.url, each.page) for each in observations]
     if template := _common_template(key, values, known):
         return template
     if is_constant:

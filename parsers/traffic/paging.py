@@ -8,6 +8,11 @@ from replytree.parsers.traffic.exchanges import leaves
 from replytree.parsers.traffic.profile import WidgetProfile, fill
 
 
+def lookup_values(document: Json) -> dict[str, str]:
+    """Return the values in the reply to a profile's `lookup`."""
+    return {f"lookup.{path}": str(value) for path, value in leaves(document) if not isinstance(value, bool)}
+
+
 def position_values(comments: CommentSet, parent_id: str | None) -> dict[str, str]:
     """Return the values for the next page of the main list, or of one comment's replies."""
     listed = comments.lists.get(parent_id, CommentList())

@@ -20,7 +20,7 @@ LEARN, NONE = "learn", "none"
 ADDRESS_NAMES = ("path", "decoded_path", "url", "canonical", "slug", "bare_path")
 POSITION_NAMES = ("page", "index", "offset", "roots")
 _BUILT_IN = ("isso", "remark42", "ghost")
-_REQUESTS = ("first", "next", "replies")
+_REQUESTS = ("lookup", "first", "next", "replies")
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _CANONICAL = re.compile(r"""<link(?=[^<>]*rel=["']?canonical)[^<>]*href=["']?([^"'\s>]+)""", re.IGNORECASE)
 
@@ -32,6 +32,8 @@ class WidgetProfile:
     name: str
     # Regular expressions for each value in an article's HTML. The first that matches gives its group.
     page: dict[str, list[str]] = field(default_factory=dict)
+    # A request whose reply gives values for the others, such as the widget's own id for the article.
+    lookup: str | None = None
     first: str
     next: str | None = None
     replies: str | None = None
@@ -48,7 +50,7 @@ class WidgetProfile:
                 value := next(filter(None, (search_page(each, page) for each in patterns)), None)
             ) is not None:
                 values[name] = value
-        return values if fill(self.first, values.get, url) else None
+        return values if fill(self.lookup or self.first, values.get, url) else None
 
     def as_toml(self) -> str:
         tables: dict[str, Mapping[str, Any]] = {
@@ -170,8 +172,9 @@ def _check_placeholders(requests: dict[str, str], page: dict[str, list[str]]) ->
     if not requests.get("first"):
         raise ValueError("[requests] must give `first`, the address of an article's comments")
     for kind, template in requests.items():
-        known = [*ADDRESS_NAMES, *page, *(POSITION_NAMES if kind != "first" else ())]
-        sources = {"first": (), "next": ("last.", "reply."), "replies": ("last.", "reply.", "parent.")}[kind]
+        known = [*ADDRESS_NAMES, *page, *(POSITION_NAMES if kind in ("next", "replies") else ())]
+        sources = {"next": ["last.", "reply."], "replies": ["last.", "reply.", "parent."]}.get(kind, [])
+        sources += ["lookup."] if kind != "lookup" and "lookup" in requests else []
         names = [name for found in _PLACEHOLDER.findall(template) for name in found.split("|")]
         for name in names:
             if name not in known and not name.startswith(('"', *sources)):

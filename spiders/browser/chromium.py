@@ -31,7 +31,17 @@ _LOADS_PER_TAB = 25
 _SECONDS_IDLE = 120
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _SECONDS_TO_CLOSE = 15
+# This list replaces Playwright's own. The first few draw a toolbar that nobody sees, at the cost of a page.
+_FEATURES_OFF = (
+    "InitialWebUI,WebUIReloadButton,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,"
+    "SpareRendererForSitePerProcess,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,PaintHolding,Translate,"
+    "MediaRouter,LensOverlay,OptimizationHints,NetworkTimeServiceQuerying,DestroyProfileOnBrowserClose,"
+    "AvoidUnnecessaryBeforeUnloadCheckSync,AvoidCorsURLLoaderRestartOnRedirect,AimEnabled,"
+    "PreconnectToSearch"
+)
 _ARGUMENTS = (
+    f"--disable-features={_FEATURES_OFF}",
+    "--disable-software-rasterizer",
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
     *("--disable-component-update", "--disable-sync", "--blink-settings=imagesEnabled=false"),
     # The browser itself can reach nothing, whatever a page tries.

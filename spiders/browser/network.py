@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from scrapy.http import Response, TextResponse
 
-from replytree.parsers.traffic.exchanges import COMMENT_WORDS, Exchange, documents_in
+from replytree.parsers.traffic.exchanges import Exchange, documents_in
 from replytree.spiders.browser.policy import refusal
 from replytree.spiders.client import SiteClient
 from replytree.spiders.errors import FetchError, StopSite
@@ -64,8 +64,10 @@ class PageNetwork:
         self.page: Page | None = None
         self.exchanges: list[Exchange] = []
         self.failures: list[tuple[Exchange, FetchError]] = []
-        # The head of the response to each address that may have given comments.
+        # The head of each response that may have given comments, and the addresses of those that may
+        # have given them as HTML.
         self.responses: dict[str, Response] = {}
+        self.sources: list[str] = []
         # What ends the whole site's run, which a route's handler cannot raise to anyone.
         self.fatal: Exception | None = None
         self.started = 0
@@ -203,8 +205,12 @@ class PageNetwork:
         text = response.text if isinstance(response, TextResponse) else response.body.decode(errors="replace")
         documents = documents_in(text, is_frame=kind == "document")
         self.exchanges += [replace(asked, document=document) for document in documents]
-        if documents or kind == "document" or (kind != "script" and COMMENT_WORDS.search(asked.text)):
+        may_be_shown = kind == "document" or (
+            kind != "script" and asked.may_ask_for_comments(self._article.url)
+        )
+        if documents or may_be_shown:
             self.responses[asked.url] = Response(response.url, headers=response.headers)
+        self.sources += [asked.url] if may_be_shown else []
         return bool(documents)
 
 

@@ -1,36 +1,44 @@
 """Ask a widget's server for an article's comments, as a profile describes."""
 
+from collections.abc import Callable
 from http import HTTPStatus
 
 from scrapy.http import Response
 
 from replytree.outcomes import Outcome
+from replytree.parsers.api.fragments import Json
 from replytree.parsers.fields import FieldMapping, infer_mapping
 from replytree.parsers.traffic.comments import CommentSet
 from replytree.parsers.traffic.exchanges import Exchange, decode_json
-from replytree.parsers.traffic.paging import later_requests
+from replytree.parsers.traffic.paging import later_requests, lookup_values
 from replytree.parsers.traffic.profile import WidgetProfile, fill
-from replytree.parsers.traffic.selection import is_empty, refined
+from replytree.parsers.traffic.selection import is_empty
 from replytree.spiders.client import SiteClient, read_json
 from replytree.spiders.errors import FetchError
 from replytree.spiders.origins import origin_of
-from replytree.spiders.service import not_gone
 
 MAX_REQUESTS = 5000
+_NOT_UNDERSTOOD = (400, 404, 405, 410, 422)
 
 
 async def fetch_comments(
-    client: SiteClient, profile: WidgetProfile, values: dict[str, str], *, may_refine: bool = False
+    client: SiteClient,
+    profile: WidgetProfile,
+    values: dict[str, str],
+    refine: Callable[[FieldMapping, list[Json]], FieldMapping] | None = None,
 ) -> tuple[CommentSet, Response]:
-    """Return an article's comments, and the first response.
-
-    With `may_refine`, fields that the profile has not met, such as a first reply's parent, are inferred.
-    """
+    """Return an article's comments, and the first response. `refine` may improve the profile's fields."""
     article = values["url"]
-    url = fill(profile.first, values.get, article) or ""
+    if profile.lookup:
+        found = (await _ask(client, fill(profile.lookup, values.get, article) or "", article))[0]
+        values = values | lookup_values(found.document)
+    if (url := fill(profile.first, values.get, article)) is None:
+        raise FetchError(
+            f"the lookup for {article} lacks a value that the profile needs", Outcome.UNKNOWN_MARKUP
+        )
     first, response = await _ask(client, url, article, missing_is_empty=profile.missing_is_empty)
     mapping = profile.fields or infer_mapping([first.document]) or FieldMapping()
-    comments = CommentSet(refined(mapping, [first.document]) if may_refine else mapping)
+    comments = CommentSet(refine(mapping, [first.document]) if refine else mapping)
     if not comments.add(first) and not is_empty(first.document):
         message = f"{url} does not give comments as the widget profile {profile.name!r} describes them"
         raise FetchError(message, Outcome.UNKNOWN_MARKUP)
@@ -40,8 +48,8 @@ async def fetch_comments(
                 f"the comments of {article} take over {MAX_REQUESTS:,} requests", Outcome.INCOMPLETE
             )
         comments.add((await _ask(client, url, article))[0], parent_id)
-    if may_refine and comments.exchanges[1:]:
-        comments = comments.with_mapping(refined(comments.mapping, comments.documents))
+    if refine and comments.exchanges[1:]:
+        comments = comments.with_mapping(refine(comments.mapping, comments.documents))
     return comments, response
 
 
@@ -52,14 +60,19 @@ async def _ask(
         document = decode_json(response.body.decode(errors="replace"))
         if response.status == HTTPStatus.NOT_FOUND:
             if document is None:
-                raise FetchError(f"{url} answered 404")
+                raise FetchError.from_status(response.status, url)
             document = []
         return Exchange(url, document=read_json(response) if document is None else document), response
 
     # A server of comments may tell its sites apart by these, as it does for a browser.
     headers = {"Accept": "application/json", "Referer": article, "Origin": origin_of(article)}
     accept = [HTTPStatus.NOT_FOUND] if missing_is_empty else []
-    with not_gone():
+    try:
         return await client.fetch(
             url, read, headers=headers, accept=accept, meta={"page_url": article}, any_origin=True
         )
+    except FetchError as error:
+        if error.status in _NOT_UNDERSTOOD:
+            # The request is out of date, which does not mean that the article is gone.
+            raise FetchError(str(error), Outcome.UNKNOWN_MARKUP) from None
+        raise

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from replytree.assembly import assemble
 from replytree.outcomes import Outcome
 from replytree.parsers.api.fragments import join
-from replytree.parsers.api.markdown import _renderer, markdown_to_text
+from replytree.parsers.api.markdown import markdown_to_text, render_html
 from replytree.parsers.api.registry import read_reply
 from replytree.parsers.text import html_to_text
 from support import data_path, services
@@ -128,7 +128,7 @@ def test_markdown_loses_its_markup_and_runs_no_html():
 
 @given(st.text("ab 1.\n\t-:é)#>", max_size=30))
 def test_markdown_that_skips_the_renderer_reads_as_if_rendered(source):
-    assert markdown_to_text(source).text == html_to_text(_renderer()(source)).text
+    assert markdown_to_text(source).text == html_to_text(render_html(source)).text
 
 
 @pytest.mark.parametrize("spell", [str, float])

@@ -161,6 +161,22 @@ class KeyedApi(CursorApi):
     key = "&api_key=the-sites-own"
 
 
+class LookedUp(CursorApi):
+    """The same, but the id comes from an earlier request and not from the page."""
+
+    def embed(self, talk):
+        embed = super().embed(talk).replace(f's{7 * talk.id}"', '"')
+        return embed.replace(
+            "load();",
+            "comments.dataset.storyId = (await get(`/v1/find?u=${location.href}`)).story.id; load();",
+        )
+
+    def api(self, call):
+        if call.path == "/v1/find":
+            return {"story": {"id": f"s{7 * self.talk_at(call.query['u'].removeprefix(call.origin)).id}"}}
+        return super().api(call)
+
+
 class Scrolling(NewsSite):
     """JSONP that says nothing of what is left, and loads more when the end of the list comes into sight."""
 
