@@ -58,8 +58,16 @@ class Accounting:
             return True
         if role is Role.TITLE and stats.is_thread:
             return True
-        if role is Role.TITLE or is_bare:
-            self._doubt(lead, [page], is_bare=is_bare, row=row, comments=0, pending=page.parsed.pending)
+        if role is Role.TITLE or is_bare or page.parsed.kind == "article":
+            self._doubt(
+                lead,
+                [page],
+                is_bare=is_bare,
+                is_text=page.parsed.kind == "article",
+                row=row,
+                comments=0,
+                pending=page.parsed.pending,
+            )
         return False
 
     def note_thread(self, lead: Lead, pages: list[FetchedPage], row: RowFacts | None, comments: int) -> None:
@@ -101,6 +109,7 @@ class Accounting:
             (doubt.get("pending") and evidence.settles(tuple(doubt["pending"])))
             or (count is not None and count > doubt["comments"])
             or ((doubt.get("failed") or doubt.get("is_bare")) and stats.hits)
+            or (doubt.get("is_text") and stats.has_threads)
             or ("is_bare" in doubt and stats.is_thread)
         )
 

@@ -28,7 +28,8 @@ _ACTION = re.compile(
     re.IGNORECASE,
 )
 _VIEW = re.compile(
-    r"[?&](?:sort\w*|\w*order\w*|filter\w*|lang|uselang|s|q|feed|format|output|amp|oldid|diff)=|/amp$",
+    r"[?&](?:sort\w*|\w*order\w*|filter\w*|lang|uselang|s|q|feed|format|output|amp|oldid|diff|limit)="
+    r"|/amp$|[?&](?:raw|action=(?:history|info|raw))(?:&|$)|[/=]Special:(?!AllPages)",
     re.IGNORECASE,
 )
 _SESSION = re.compile(r"[?&;]\w*(?:sid|sess\w*|zenid)=[0-9a-z,-]{20,}(?=[&;]|$)", re.IGNORECASE)

@@ -102,7 +102,11 @@ class Discovery:
         """Offer the links on a thread's pages, as posts and menus lead to threads that no index lists."""
         for page in pages if self.folder is not None and not self._has_profile else ():
             for anchor in page.anchors:
-                if anchor.key not in self._seen and anchor.key not in own_keys:
+                if (
+                    anchor.key not in self._seen
+                    and anchor.key not in own_keys
+                    and not isinstance(anchor.turn, int)
+                ):
                     self._offer_stray(anchor, {})
 
     def read_index(self, lead: Lead, page: FetchedPage, *, turns_pages: bool) -> Result:

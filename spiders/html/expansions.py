@@ -91,7 +91,9 @@ class Expansions:
         repeats, shares_ids = len(unseen) < len(posts), any(post.post_id in self._posts for post in posts)
         is_other = page.own_id is not None and page.thread.thread_id != first.thread_id
         if is_other or not ((shares_ids and repeats) or self._links.is_same_thread(page, is_sure=False)):
-            stats.leads_elsewhere = not (repeats or stats.continuations) and page.key == anchor.key
+            stats.leads_elsewhere = (
+                bool(unseen) and not (repeats or stats.continuations) and page.key == anchor.key
+            )
             return []
         # Another view of the same posts has other ids, and its texts may differ a little.
         if (repeats and not shares_ids) or page.thread.platform != first.platform:

@@ -39,6 +39,8 @@ class Result(Enum):
 
     THREAD = auto()
     ARTICLE = auto()
+    # It reads as an article, but may be any page of text.
+    TEXT = auto()
     NEW_THREADS = auto()
     KNOWN_THREADS = auto()
     # It lists pages of patterns that have not yet yielded.
@@ -133,7 +135,7 @@ class LinkQueue:
             for pattern, via_role in lead.notes.get("via", ()) if is_first_find else ():
                 _count_hit(self._patterns.stats(pattern), Role(via_role), Result.NEW_THREADS)
             return
-        is_partial = result in (Result.ARTICLE, Result.KNOWN_THREADS, Result.NEW_LINKS)
+        is_partial = result in (Result.ARTICLE, Result.TEXT, Result.KNOWN_THREADS, Result.NEW_LINKS)
         miss = _PARTIAL_MISS if is_partial or (result is Result.MISSING and stats.hits) else 1.0
         if result is Result.DUPLICATE and not stats.hits:
             miss = 2.0

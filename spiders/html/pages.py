@@ -90,6 +90,12 @@ class FetchedPage:
     def anchors(self) -> list[Anchor]:
         return read_anchors(self.parsed.tree, self.url)
 
+    @property
+    def may_get_comments(self) -> bool:
+        thread = self.thread
+        signs = (thread.root.created_text, thread.comments_expected, self.parsed.offers_replying, self.own_id)
+        return thread.root.created_at is not None or any(sign is not None for sign in signs)
+
     def is_in_post(self, anchor: Anchor) -> bool:
         return not set(self.parsed.post_elements).isdisjoint(anchor.element.iterancestors())
 

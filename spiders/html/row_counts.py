@@ -48,9 +48,12 @@ class RowCounts:
                     best, count = matches, number - (tally[2] > tally[1])
         return count
 
+    def has_count(self, row: RowFacts) -> bool:
+        return row["named_count"] is not None or self.count_in(row) is not None
+
     def shows_changes(self, row: RowFacts) -> bool:
         """Tell whether a new comment would change the row."""
-        return row["shows_last_post"] or row["named_count"] is not None or self.count_in(row) is not None
+        return row["shows_last_post"] or self.has_count(row)
 
     def has_changed(self, before: RowFacts, now: RowFacts) -> bool:
         """Compare counts where they are known, so that views and "3 days ago" do not pass for news."""

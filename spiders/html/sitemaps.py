@@ -7,7 +7,7 @@ from replytree.ledger import Lead, Priority
 from replytree.parsers.dates import machine_time, to_utc
 from replytree.parsers.urls import resolve_url
 from replytree.spiders.base import SiteSpider
-from replytree.spiders.html.addresses import is_action, is_file, is_under, lead_to, page_key
+from replytree.spiders.html.addresses import is_action, is_file, is_under, is_view, lead_to, page_key
 from replytree.spiders.html.discovery import Discovery
 from replytree.spiders.html.feeds import Entry, Feed, FeedFetcher
 from replytree.spiders.html.link_queue import Role
@@ -80,7 +80,7 @@ class Sitemaps:
     def _note_entry(self, entry: Entry, role: Role, stamp: str | None, listing: str, *, is_new: bool) -> None:
         lead = lead_to(entry.url)
         # A blog may well have a post called "search" or "report".
-        if is_file(lead.key) or (not self._is_blog and is_action(lead.key)):
+        if is_file(lead.key) or (not self._is_blog and (is_action(lead.key) or is_view(lead.key))):
             return
         lead.stamp, lead.started_at = stamp, entry.published
         priority = Priority.NEW if is_new else Priority.BACKFILL

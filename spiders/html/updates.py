@@ -26,7 +26,7 @@ class Updates:
     def watch_threads(self) -> None:
         """Queue the latest threads whose new comments no index row would show."""
         leads = (lead for lead in self._frontier.stored() if "signature" in lead.notes)
-        hidden = [lead for lead in leads if not any(map(self._counts.shows_changes, _rows(lead)))]
+        hidden = [lead for lead in leads if not any(map(self._counts.has_count, _rows(lead)))]
         for lead in sorted(hidden, key=lambda lead: not lead.comments)[:MOST_THREADS_WATCHED]:
             self._frontier.want(lead, Priority.REVISIT)
 

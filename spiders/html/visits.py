@@ -126,9 +126,8 @@ class PageVisitor:
             raise FetchError(
                 f"{page.url} is listed as a thread or an index, but reads as none", Outcome.UNKNOWN_MARKUP
             )
-        return ThreadItem(
-            lead
-        ), Result.ARTICLE if page.parsed.kind == "article" and result is Result.NOTHING else result
+        is_text = page.parsed.kind == "article" and result is Result.NOTHING
+        return ThreadItem(lead), Result.TEXT if is_text else result
 
     async def _download(self, lead: Lead) -> Response:
         stats = self._discovery.stats_of(lead)
@@ -166,9 +165,10 @@ class PageVisitor:
             and page.posts_are_rows(self._discovery.is_listed)
         ):
             return False
-        # An article that no list names is as likely a page of help or terms.
-        is_blank = not page.has_posts and page.thread.outcome is Outcome.NO_COMMENTS
-        return not is_blank or role.is_listed or stats.has_threads
+        if page.has_posts or page.thread.outcome is not Outcome.NO_COMMENTS or stats.has_threads:
+            return True
+        # An article that no list names, or with no date or place for comments, is as likely a page of help.
+        return role.is_listed and page.may_get_comments
 
     async def _read_thread(
         self, lead: Lead, page: FetchedPage, row: RowFacts | None
