@@ -8,10 +8,16 @@ A quarter of the posts quote another; --unquoted takes the marks out, to show wh
 
 import argparse
 import tempfile
+import time
 from pathlib import Path
 
 from measuring import measure_command, measure_python
 from samples import real_posts
+
+from replytree.pipeline.readers import ImportReport, ReadOptions
+from replytree.pipeline.readers.inputs import Input
+from replytree.pipeline.readers.tables import certain_format, read_content, text_format
+from replytree.pipeline.readers.tables.roles import choose_mapping
 
 PANDAS_READERS = {
     "csv": "pd.read_csv(sys.argv[1], dtype={'thread_id': str, 'post_id': str, 'parent_id': str})",
@@ -30,7 +36,18 @@ def compare(table, name, folder):
     theirs = measure_python("-c", script, path, folder / "pandas.parquet")
     ours = measure_command("import", path, "-o", folder / "dataset")
     print(f"{name}, {path.stat().st_size / 1e6:.0f} MB\n  pandas: {theirs}\n  replytree: {ours}")
-    print(f"  ratio: {ours.wall / theirs.wall:.2f} in time, {ours.cpu / theirs.cpu:.2f} in CPU", flush=True)
+    print(f"  ratio: {ours.wall / theirs.wall:.2f} in time, {ours.cpu / theirs.cpu:.2f} in CPU")
+    inference = inference_seconds(path)
+    print(f"  inferring roles: {inference:.2f} CPU s, {inference / ours.cpu:.1%} of the import", flush=True)
+
+
+def inference_seconds(path):
+    """Time finding a table's header and roles, which includes reading its first chunk."""
+    started = time.process_time()
+    file, options = Input(path), ReadOptions()
+    content = read_content(file, certain_format(file) or text_format(file, options), options, ImportReport())
+    choose_mapping(next(content.chunks), content.inference, options, path.name)
+    return time.process_time() - started
 
 
 def main():

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -44,7 +44,10 @@ class Node:
 
     def first(self, names: Iterable[str]) -> Any:
         """Return the first value that one of these fields has."""
-        return next((value for name in names if (value := self.fields.get(name)) not in (None, "")), None)
+        for name in names:
+            if (value := self.fields.get(name)) is not None and value != "":
+                return value
+        return None
 
     def ancestors(self) -> Iterator["Node"]:
         node = self.holder
@@ -53,8 +56,8 @@ class Node:
             node = node.holder
 
 
-def walk(documents: Iterable[Json]) -> Iterator[Node]:
-    """Yield every node, each before those inside it."""
+def walk(documents: Iterable[Json], posts: Collection[str] = ()) -> Iterator[Node]:
+    """Yield every node, each before those inside it. Inside the kinds of `posts`, only those kinds count."""
     for number, document in enumerate(documents):
         waiting: list[tuple[str, Json, Node | None]] = [(TOP, document, None)]
         while waiting:
@@ -65,7 +68,10 @@ def walk(documents: Iterable[Json]) -> Iterator[Node]:
                 node = Node(kind, {}, holder, number)
                 inner = _open(value, node.fields)
                 yield node
-                waiting += [(path, items, node) for path, items in reversed(inner)]
+                is_open = kind == TOP or kind not in posts
+                for path, items in reversed(inner):
+                    if (is_open or path in posts) and _may_hold_records(items):
+                        waiting.append((path, items, node))
             elif isinstance(value, str) and (kind == TOP or names_posts(kind)):
                 yield Node(kind, {"text": value}, holder, number)
 
@@ -85,7 +91,7 @@ def _open(record: Record, fields: Record) -> list[tuple[str, Json]]:
     inner: list[tuple[str, Json]] = []
     waiting = [("", record)]
     for prefix, values in waiting:
-        if _is_map(values):
+        if isinstance(next(iter(values.values()), None), (dict, list)) and _is_map(values):
             listed = [
                 value | {KEY: key} if isinstance(value, dict) else {KEY: key, "items": value}
                 for key, value in values.items()
@@ -97,7 +103,7 @@ def _open(record: Record, fields: Record) -> list[tuple[str, Json]]:
                 waiting.append((f"{prefix}{key}.", value))
                 continue
             fields[prefix + key] = value
-            if value and isinstance(value, list) and _may_hold_records(value):
+            if value and isinstance(value, list):
                 inner.append((prefix + key, value))
     return inner
 
@@ -112,7 +118,7 @@ def _may_hold_records(values: list[Json]) -> bool:
 
 def _is_map(values: Record) -> bool:
     """Say whether an object's keys are data, such as ids or addresses, and not the names of fields."""
-    if not values or not all(isinstance(value, dict | list) for value in values.values()):
+    if not all(isinstance(value, dict | list) for value in values.values()):
         return False
     data_keys = sum(bool(_ID_LIKE.search(key)) and (len(key) > 12 or not key.isalpha()) for key in values)
     if 2 * data_keys > len(values):

@@ -150,7 +150,7 @@ class ChunkNormalizer:
             has_more = np.any([~values.is_empty(self._column(role, chunk)) for role in others], axis=0)
             reasons["row with no id and no text"] = is_bare & ~has_more
         if is_text(texts.type) and self._part.format in ("CSV", "Excel") and not self.is_ours:
-            rows = np.flatnonzero(is_wordless | matches(pc.utf8_slice_codeunits(texts, 0, 3), "^[-=_]+$"))
+            rows = np.flatnonzero(is_wordless | as_mask(pc.starts_with(texts, "--")))
             cells = chunk.select([name for name in chunk.column_names if name not in HIDDEN]).take(rows)
             is_out = [is_filler(row) for row in zip(*cells.to_pydict().values(), strict=True)]
             reasons["row of totals or dashes"] = np.isin(np.arange(len(chunk)), rows[np.array(is_out, bool)])

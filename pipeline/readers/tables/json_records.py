@@ -36,7 +36,7 @@ from replytree.pipeline.readers.tables.raw_table import (
 from replytree.pipeline.readers.tables.roles import listed
 
 _RECORDS_AT_ONCE = 5000
-_NODES_SAMPLED = 50_000
+_NODES_SAMPLED = 30_000
 
 
 def read_json(file: Input, options: ReadOptions, report: ImportReport, least_evidence: int = 1) -> Content:
@@ -126,7 +126,7 @@ def _chunks(
         if isinstance(block, pa.Table):
             yield block
             continue
-        nodes = walk(block.values)
+        nodes = walk(block.values, mapping.records if mapping else ())
         if mapping is None:
             rows: Iterator[tuple[Node, Record]] = (
                 (node, node.fields) for node in nodes if node.holder is None

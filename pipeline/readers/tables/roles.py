@@ -25,7 +25,7 @@ HIDDEN = (ROW, INPUT_ROW, IS_ARTICLE)
 _MAIN_ROLES = ("thread_id", "post_id", "parent_id", "author", "created_at", "score")
 _NAMES_SHOWN = 30
 TOTALS = ("Total", "TOTAL", "Totals", "Grand Total", "Sum")
-_RULE = re.compile(r"[-=_\s]*")
+_RULE = re.compile(r"[-\s]*")
 
 
 def choose_mapping(sample: pa.Table, known: Inference | None, options: ReadOptions, label: str) -> Inference:

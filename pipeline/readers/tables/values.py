@@ -82,7 +82,14 @@ def empty_as_null(column: Column) -> Column:
 
 def tidied(column: Column) -> Column:
     """Trim names and normalise their accents, so that names that look alike are equal."""
-    return pc.utf8_normalize(trimmed(column), "NFC")
+    return _normalized(trimmed(column), "NFC")
+
+
+def _normalized(texts: Column, form: str) -> Column:
+    # Normalising is slow, and changes nothing in ASCII.
+    texts = combined(texts)
+    may_change = pc.invert(pc.string_is_ascii(texts)).fill_null(False)
+    return pc.replace_with_mask(texts, may_change, pc.utf8_normalize(texts.filter(may_change), form))
 
 
 def read_ids(column: Column, is_exact: bool) -> Column:
@@ -198,8 +205,8 @@ def read_as(column: Column, kind: pa.DataType) -> Column | None:
 
 def gist(texts: Column) -> Column:
     """Return the start of each text, without what saving it again may change."""
-    starts = pc.utf8_normalize(pc.utf8_slice_codeunits(texts, 0, 200), "NFKC")
-    return pc.utf8_slice_codeunits(pc.binary_join(pc.utf8_split_whitespace(starts), ""), 0, 80)
+    starts = _normalized(pc.utf8_slice_codeunits(texts, 0, 120), "NFKC")
+    return pc.utf8_slice_codeunits(pc.binary_join(pc.utf8_split_whitespace(starts), ""), 0, 60)
 
 
 def digests(*columns: Column) -> Column:
