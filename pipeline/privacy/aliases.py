@@ -11,7 +11,7 @@ from replytree.pipeline.arrow.columns import matches, with_columns
 
 _PSEUDONYM = "u[0-9a-f]{10}"
 # A name in a script without spaces stands right against the next word.
-_PSEUDONYM_IN_TEXT = re.compile(f"(?<![0-9a-z]){_PSEUDONYM}(?![0-9a-z])")
+_PSEUDONYM_IN_TEXT = re.compile(f"{_PSEUDONYM}(?<![0-9a-z].{{11}})(?![0-9a-z])")
 # Changing these lists changes everybody's alias.
 _GIVEN_NAMES = """
     Ada Adrian Aiko Alba Alex Amara Amir Anika Anton Arden Ari Asha Avery Bela Blair Bruno Cal Cam Carmen

@@ -12,7 +12,6 @@ import pandas as pd
 from replytree.errors import DatasetError, UsageError
 from replytree.files import is_vacant
 from replytree.keys import KEY_FILE, KEY_VARIABLE, Key
-from replytree.messages import pluralize
 from replytree.pipeline.privacy import mask_contacts, pseudonymise, rekey_posts
 from replytree.pipeline.privacy.known_names import KnownNames
 from replytree.pipeline.publish.dialogues import DIALOGUE_NEEDS, Limits
@@ -193,8 +192,12 @@ def _report_gaps(release: Release) -> None:
     for name in release.options.dialogues:
         if not any(table == name for table, _ in release.rows):
             logger.warning("there are no %s, as the dataset has no %s", name, _missing(name))
-    if release.key_fingerprint and (count := release.statistics.authorless_threads):
-        logger.warning("names may remain in the text of %s with no authors", pluralize(count, "thread"))
+    for site, count in release.statistics.authorless_threads.items() if release.key_fingerprint else ():
+        if 2 * count > release.statistics.sites[site].threads:
+            advice = "if its table has them, import it again with --column author=NAME"
+            logger.warning(
+                "no authors are known for %s, so names may remain in its text; %s", one_line(site), advice
+            )
     if release.split_by != release.usual_split_by:
         logger.warning(
             "do not mix this release with the others, which are split by %s", release.usual_split_by

@@ -40,7 +40,8 @@ class Statistics:
     links: Counter[str | None] = field(default_factory=Counter)
     predicted: int = 0
     placeholders: int = 0
-    authorless_threads: int = 0
+    # By site, the threads in which no comment has an author.
+    authorless_threads: Counter[str] = field(default_factory=Counter)
     largest_thread: int = 0
     deepest_reply: int = 0
     _authors: list[pa.Array] = field(default_factory=list)
@@ -64,7 +65,7 @@ class Statistics:
         self._authors.append(
             pc.unique(joined(posts["site"], pc.coalesce(posts["author_id"], posts["author"])))
         )
-        self.authorless_threads += int(lacks_authors(batch).sum())
+        self.authorless_threads.update(batch.threads["site"].filter(lacks_authors(batch)).to_pylist())
         self._add_trees(batch)
 
     def _add_trees(self, batch: Batch) -> None:

@@ -1,7 +1,7 @@
 """Detect the language of each thread from its text, with py3langid."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -18,12 +18,14 @@ Guesses = list[tuple[str, float]]
 _POSTS_READ = 6
 _CHARACTERS_READ = 480
 _GUESSES_KEPT = 4
-# Each language counts as having this many more threads on each site.
+# Each language counts as having this many more threads on each site. Counts are raised to this power.
 _PRIOR_THREADS = 0.1
+_PRIOR_WEIGHT = 0.6
 _NOT_PROSE = re.compile(r"^>.*|\S*[/@_=<{]\S*|\[(?:deleted|removed)\]|\d+", re.MULTILINE)
 _LETTER = re.compile(r"[^\W\d_]")
 
 
+@cache
 def known_languages() -> list[str]:
     return list(_identifier().labels)
 
@@ -40,14 +42,22 @@ def guess_languages(batch: Batch, texts: Column) -> list[Guesses]:
 
 def choose_languages(guesses: Sequence[Guesses], sites: Sequence[str]) -> list[str | None]:
     """Weigh each thread's guesses by the languages of its site, which settles threads of a few words."""
-    priors: dict[str, dict[str, float]] = defaultdict(Counter[str])  # type: ignore[arg-type]
+    priors: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for site, guess in zip(sites, guesses, strict=True):
         for language, probability in guess[:1]:
             priors[site][language] += probability
-    return [
-        max(guess, key=lambda each: each[1] * (priors[site][each[0]] + _PRIOR_THREADS))[0] if guess else None
-        for site, guess in zip(sites, guesses, strict=True)
-    ]
+    usual = {site: max(prior, key=prior.__getitem__) for site, prior in priors.items()}
+
+    def choose(site: str, guess: Guesses) -> str:
+        # The languages that were not kept share what probability is left.
+        rest = max(1 - sum(probability for _, probability in guess), 0) / len(known_languages())
+        weighed = {
+            language: probability * (priors[site][language] + _PRIOR_THREADS) ** _PRIOR_WEIGHT
+            for language, probability in [(usual[site], rest), *guess]
+        }
+        return max(weighed, key=weighed.__getitem__)
+
+    return [choose(site, guess) if guess else None for site, guess in zip(sites, guesses, strict=True)]
 
 
 def _guess(texts: list[str]) -> Guesses:

@@ -32,6 +32,8 @@ _ADVERT = (
     r"|(?:visit|check out) my (?:web ?)?(?:site|page|homepage|profile)|essay writing|seo services|backlinks"
     r"|replica (?:watch|bag)|казино|заработ(?:ок|ай)|купить .{0,30}(?:недорого|дешево)|代开|发票|博彩"
 )
+_TRADE_NAME = r"(?i)\b(?:buy|cheap|loans?|casino|seo|kaufen|kopen|comprare?|acheter)\b|купить"
+_STUFFED_LINKS = 12
 _CONFESSION = (
     r"(?i)\bI(?:['’]| ?a)m (?:just )?an? (?:\w+ )?(?:ro)?bot\b|beep.{0,6}boop|performed automatically"
 )
@@ -69,6 +71,8 @@ def describe_comments(batch: Batch, texts: Column) -> Comments:
     grandparents = np.where(parents >= 0, parents[parents], -1)
     has_link = matches(texts, _LINK)
     ends = pc.utf8_slice_codeunits(texts, 0, _END), pc.utf8_slice_codeunits(texts, -2 * _END)
+    advertises = _matches_among(texts, f"{_ADVERT}|{_LINK_MARKUP}", has_link)
+    advertises[has_link] |= pc.count_substring(texts.filter(has_link), "://").to_numpy() >= _STUFFED_LINKS
     return Comments(
         signatures=signatures,
         ends=np.hstack([minhash.signatures(end, 1, digits=False)[0] for end in ends]),
@@ -81,7 +85,7 @@ def describe_comments(batch: Batch, texts: Column) -> Comments:
         confesses=_matches_among(texts, _CONFESSION, is_named_bot),
         has_link=has_link,
         has_prose=matches(texts, _PROSE),
-        advertises=_matches_among(texts, f"{_ADVERT}|{_LINK_MARKUP}", has_link),
+        advertises=advertises | (has_link & matches(posts["author"], _TRADE_NAME)),
     )
 
 
