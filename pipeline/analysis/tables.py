@@ -16,6 +16,7 @@ from replytree.model.threads import Rows
 _OF_THE_WHOLE_TREE = [
     *("top_level", "depth", "width", "controversy", "discussions", "conversations", "hub", "hub_replies")
 ]
+_LEAST_SHARE_KNOWN = 0.95
 _FROM_DRAWN_TREES = {"reply_delays", "depth_by_hour", "comment_depths"}
 
 
@@ -97,7 +98,11 @@ class Analysis:
         """Return a row for each site, with the mean of its threads' expected depth and width."""
         means = self._expected.threads[["expected_depth", "expected_width"]].add_prefix("mean_")
         sites = self.posts.loc[self.posts["position"] == 0, "site"].to_numpy()
-        return corpus_statistics.site_statistics(self.posts).join(means.groupby(sites).mean(), "site")
+        # The threads whose links are all known are the smaller ones, and cannot stand for many others.
+        sizes = pd.Series(np.diff(self.parents.starts))
+        known = (sizes * self.parents.is_complete).groupby(sites).sum() / sizes.groupby(sites).sum()
+        means = means.groupby(sites).mean().where(known >= _LEAST_SHARE_KNOWN, axis=0)
+        return corpus_statistics.site_statistics(self.posts).join(means, "site")
 
     @cached_property
     def drawn_posts(self) -> pd.DataFrame:

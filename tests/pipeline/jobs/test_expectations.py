@@ -48,6 +48,11 @@ def test_true_links_have_intervals_of_no_width_and_unknown_links_have_none():
     assert threads.filter(like="expected_").iloc[1].isna().all()
 
 
+def test_a_sites_mean_does_not_rest_on_its_few_wholly_labelled_threads():
+    posts = pd.concat([thread_frame([0]), thread_frame([0, None, 2, 3], thread_id="u")])
+    assert replytree.analyze(posts).sites["mean_expected_depth"].isna().all()
+
+
 def test_a_rule_without_confidence_claims_no_interval(caplog):
     assert expected(replytree.analyze(replytree.reconstruct(FLAT, method="last"))).isna().all().all()
     assert "without a confidence" in caplog.text
