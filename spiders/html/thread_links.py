@@ -48,7 +48,7 @@ class ThreadLinks:
 
     def link(self, url: str, turn: Turn | None, *, is_sure: bool) -> PagerLink:
         key = page_key(url)
-        return PagerLink(max(added_numbers(key, self.first.key), default=0), url, key, turn, is_sure)
+        return PagerLink((0, *added_numbers(key, self.first.key))[-1], url, key, turn, is_sure)
 
     def pager(self, page: FetchedPage) -> list[PagerLink]:
         """Return the links that a label or the parser marks as other pages, the numbered ones first."""
@@ -59,7 +59,7 @@ class ThreadLinks:
         labelled = {link.key for link in links}
         for url in page.parsed.other_pages:
             if (key := page_key(url)) not in labelled and not is_action(key):
-                added = added_numbers(key, self.first.key)
+                added = added_numbers(key, self.first.key) and added_numbers(key, page.key)
                 is_first = not added or (added == (1,) and page.parsed.page_number == 1)
                 links.append(self.link(url, 1 if is_first else None, is_sure=not self.is_listed(key)))
         self.own_keys.update(link.key for link in links if link.is_sure)
@@ -69,8 +69,11 @@ class ThreadLinks:
         first = self.first
         if page.thread.outcome is Outcome.BLOCKED:
             return False
-        if page.thread.thread_id == first.thread.thread_id or (page.own_id and first.own_id):
-            return page.thread.thread_id == first.thread.thread_id
+        if page.thread.thread_id == first.thread.thread_id:
+            return True
+        if page.own_id and first.own_id:
+            # In a copy of a site, ids in addresses may be garbled, but no other thread begins at page 2.
+            return page.thread.title == first.thread.title and page.parsed.page_number != 1
         own, other = (set(_WORD.findall((each.thread.title or "").lower())) for each in (first, page))
         # A later page's title may add "Re" or "page".
         has_same_title = bool(own) and own <= other and len(other - own) <= 2
@@ -84,11 +87,15 @@ class ThreadLinks:
         if isinstance(turn, int):
             is_page, is_sure = fits_label(turn, added) or (turn == 1 and is_named), is_named
         else:
-            # "Next" may lead to the next thread, but then it adds no number to this one's address.
-            has_turned = is_named and self.stats(key).continuations > 0
+            # "Next" may lead to the next thread, whose address adds no number to this one's, or looks like it.
+            has_turned = self.stats(key).continuations > 0
             is_named = is_named and (has_turned or (self.name.slug or "") in key)
-            is_page = is_named and (bool(added) or len(key) <= len(page.key))
-            is_sure = has_turned or anchor.element.get("rel") == "next"
+            if is_named:
+                is_page = bool(added) or len(key) <= len(page.key)
+            else:
+                is_like = self.patterns.pattern_of(key) == self.patterns.pattern_of(self.first.key)
+                is_page = bool(added) and not is_like and not self.stats(key).threads
+            is_sure = is_named and (has_turned or anchor.element.get("rel") == "next")
         if not is_page or (self.is_listed(key) and not (is_sure and isinstance(turn, int) and added)):
             return None
         if not is_named and (self.stats(key).indexes or page.is_in_post(anchor)):

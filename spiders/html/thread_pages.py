@@ -26,6 +26,7 @@ _WHOLE_AGAIN_AFTER = 7 * 86400
 # Only so many parsed pages of a thread are held, for their links.
 _MOST_PAGES_KEPT = 30
 _LAST = 10**18
+_OPPOSITE: dict[object, str] = {"next": "previous", "previous": "next"}
 # A page without posts may have this much more text than the first has around its posts, and still be empty.
 _LONGEST_NOTICE = 100
 
@@ -114,7 +115,9 @@ class ThreadReader:
             if page and _ids(page.thread.comments) - self._post_ids:
                 stats.continuations += 1
                 self._add(page, link.rank or len(self._parts), page.thread)
-                self._queue(links.pager(page), lowest)
+                way_back = _OPPOSITE.get(link.turn, "none")
+                self._queue([each for each in links.pager(page) if each.turn != way_back], lowest)
+                links.own_keys.update(each.key for each in page.anchors if each.turn == way_back)
                 continue
             stats.continuation_misses += not self._problem
             # A gap leads on only to pages within the thread's known length, as some pagers never end.
@@ -128,7 +131,10 @@ class ThreadReader:
         """Queue each page once, however its links are spelled."""
         for link in pager:
             added = added_numbers(link.key, self._links.first.key)
-            is_back = added in ((), (1,)) and (link.turn in (1, "previous") or (added and not from_first))
+            is_back = added in ((), (1,)) and (
+                link.turn == "previous" or (added and not from_first and not link.turn)
+            )
+            is_back = is_back or link.turn == 1
             names: set[object] = {link.key}
             if added:
                 names.add((added, self._links.patterns.pattern_of(link.key)))
