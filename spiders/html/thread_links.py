@@ -87,7 +87,7 @@ class ThreadLinks:
         if isinstance(turn, int):
             is_page, is_sure = fits_label(turn, added) or (turn == 1 and is_named), is_named
         else:
-            # "Next" may lead to the next thread, whose address adds no number to this one's, or looks like it.
+            # "Next" may lead to the next thread, whose address adds no number or has the same pattern.
             has_turned = self.stats(key).continuations > 0
             is_named = is_named and (has_turned or (self.name.slug or "") in key)
             if is_named:
