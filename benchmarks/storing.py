@@ -2,9 +2,10 @@
 
 Usage: python benchmarks/storing.py DATA [OTHER_PYTHON]
 
-It needs what tests/servers/wordpress_site.py needs. Each figure is the least of three runs.
+It needs what tests/servers/wordpress_site.py needs. Each figure is the least of three runs, or of $RUNS.
 """
 
+import os
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import pandas as pd
 from measuring import measure_python
 
 SERVER = Path(__file__).parents[1] / "tests" / "servers" / "wordpress_site.py"
-RUNS = 3
+RUNS = int(os.environ.get("RUNS", 3))
 
 
 def compare(steps, pythons, folder):
@@ -42,7 +43,7 @@ def main(data, *others):
         edited.to_parquet(folder / "edited.parquet")
         imports = {"import": source, "import again": source, "import with edits": folder / "edited.parquet"}
         compare({name: ["import", path, "--site", "blog"] for name, path in imports.items()}, pythons, folder)
-        serve = [sys.executable, SERVER, corpora / "lemire.parquet", "0"]
+        serve = [sys.executable, SERVER, corpora / "lemire.parquet", "0", "--threads", "200"]
         with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
             try:
                 crawl = ["crawl", server.stdout.readline().split()[1], "--delay", 0]

@@ -20,6 +20,7 @@ LOSS, REUSED_IDS, MISSING, DRIFT, UNCHECKED = "loss", "reused_ids", "missing", "
 # A site may lose this many posts in one run whatever its size, unless they are most of it.
 ORDINARY_LOSS = 10
 _MOST_ACCOUNTS_CLOSED = 2
+_SHORTEST_HALF = 20
 _WORD = re.compile(r"\w+")
 # A post's date moves by up to a day with the time zone, and by another where it is shown as "yesterday".
 _REDATED = 2 * 86400e6
@@ -71,9 +72,17 @@ def is_rewritten(batch: Batch, texts: Column) -> Mask:
     """Mark the rows of which these other texts keep under a third of the words."""
     is_changed = as_mask(pc.not_equal(batch.posts["text"], texts))
     pairs = zip(*(each.filter(is_changed).to_pylist() for each in (batch.posts["text"], texts)), strict=True)
-    words = ((set(_WORD.findall(old.lower())), _WORD.findall(new.lower())) for old, new in pairs)
-    is_changed[np.flatnonzero(is_changed)] = [3 * len(old.intersection(new)) < len(old) for old, new in words]
+    is_changed[np.flatnonzero(is_changed)] = [_has_few_words_of(old, new) for old, new in pairs]
     return is_changed
+
+
+def _has_few_words_of(old: str, new: str) -> bool:
+    half = len(old) // 2
+    # Most edits leave one half alone, which is quicker to see.
+    if half > _SHORTEST_HALF and (old[:half] in new or old[half:] in new):
+        return False
+    words = set(_WORD.findall(old.lower()))
+    return 3 * len(words.intersection(_WORD.findall(new.lower()))) < len(words)
 
 
 def _has_lost_names(stored: Batch, after: pa.Table) -> Mask:

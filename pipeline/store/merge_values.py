@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from replytree.batch import Batch
 from replytree.pipeline.arrow.columns import Column, Mask, Rows, as_mask, find, joined, null_where, take_rows
 from replytree.pipeline.store.observation import as_times, as_timestamps
+from replytree.quotes import QUOTE_BLOCK
 from replytree.schema import POSTS, THREADS
 
 # From the weakest evidence of a link to the strongest.
@@ -127,7 +128,8 @@ class CopyPair:
         chosen = {
             "position": np.zeros(len(old), bool),
             "text": is_edited,
-            "quotes": is_edited | (is_final & as_mask(copies["quotes"].is_valid())),
+            "quotes": _has_other_quotes(old, copies, is_edited)
+            | (is_final & as_mask(copies["quotes"].is_valid())),
             **dict.fromkeys(("parent_id", "parent_source"), self._takes_link),
             "created_at": is_retimed & as_mask(copies["created_at"].is_valid()),
         }
@@ -180,6 +182,17 @@ class CopyPair:
         old, new = (as_mask(batch.threads["display_ordered"]) for batch in (self._older, self._newer))
         has_times = self._older.any_by_thread(as_mask(self._older.posts["created_at"].is_valid()))
         return new & ~old & has_times & ~self._has_more
+
+
+def _has_other_quotes(old: pa.Table, new: pa.Table, is_edited: Mask) -> Mask:
+    """Mark the edited rows, less a table's rows that quote as before, since linking quotes is slow."""
+    may_keep = is_edited & as_mask(new["quotes"].is_null())
+    pairs = zip(
+        *(each["text"].filter(may_keep).fill_null("").to_pylist() for each in (old, new)), strict=True
+    )
+    has_other = is_edited.copy()
+    has_other[may_keep] = [QUOTE_BLOCK.findall(one) != QUOTE_BLOCK.findall(other) for one, other in pairs]
+    return has_other
 
 
 def _link_strength(posts: pa.Table) -> Rows:
