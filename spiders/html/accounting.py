@@ -37,10 +37,10 @@ class Accounting:
     def is_loss(self, lead: Lead, error: FetchError) -> bool:
         """Tell whether a failed page is known to matter. If not, it is retried should that become known."""
         role, stats = role_of(lead), self._discovery.stats_of(lead)
-        is_expected = stats.hits > 0 if role.is_listed else stats.stray_hits > 0
+        is_expected = role.is_listed and stats.hits > 0
         if lead.thread_id or "role" not in lead.notes or lead.notes.get("is_sure") or "lists" in lead.notes:
             return True
-        if is_expected or (error.is_outage and (role is not Role.OTHER or stats.hits)):
+        if is_expected or (error.is_outage and (role is not Role.OTHER or stats.hits or stats.stray_hits)):
             return True
         self.first_failure = self.first_failure or error
         if role.is_listed:

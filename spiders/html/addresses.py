@@ -23,7 +23,7 @@ _ACTIONS = (
 _PEOPLE = r"(?:view)?profile|users?|u|members?|memberlist|account"
 _ACTION = re.compile(
     rf"[/:](?:{_ACTIONS})(?:\.\w+)*(?:[/?&]|$)|[?&](?:action|do|mode|view|op|act)=(?:{_ACTIONS}|{_PEOPLE})(?:&|$)"
-    rf"|/(?:{_PEOPLE})(?:\.php(?:\?|$)|(?:/[^/]*)?$)"
+    rf"|/(?:{_PEOPLE})(?:(?:\.php)?(?:\?|$)|/[^/]*$)"
     r"|[?&](?:share|print\w*|\w*reply_?to\w*|like\w*|mark\w*|watch|\w*(?:token|nonce|_key)|redirect\w*|return\w*)=",
     re.IGNORECASE,
 )
@@ -101,6 +101,9 @@ def numbers_in(key: str) -> list[int]:
 
 def added_numbers(key: str, first: str) -> tuple[int, ...]:
     """Return the numbers, other than 0, that an address has beyond those of a first page."""
+    if _NUMBER.search(key.partition("?")[2]) and _NUMBER.search(first.partition("?")[2]):
+        # A copy of a site may give each page's script another name.
+        key, first = key.partition("?")[2], first.partition("?")[2]
     named, before = _NAMED_NUMBER.findall(key), _NAMED_NUMBER.findall(first)
     for pair in list(named):
         if pair in before:

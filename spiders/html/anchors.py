@@ -15,7 +15,8 @@ Turn = int | Literal["next", "previous"]
 
 _PAGE_NUMBER = re.compile(r"[\s\[(.…]*(?:(?:page|seite|página|pagina|第)\s*)?(\d{1,5})\s*页?[\s\]),]*", re.I)
 _NEXT = re.compile(
-    r"[\s>›»→▶❯⟩]+$|\W*(?:(?:go to |load |show |see )?(?:next|older|more)\b|last(?: page)?\W*$|weiter\b"
+    r"[\s>›»→▶❯⟩]+$|\W*(?:(?:go to |load |show |see )?(?:next|older)\b|last(?: page)?\W*$|weiter\b"
+    r"|(?:load |show |see )?more(?: (?:posts|topics|threads|discussions|articles|stories|comments))?\W*$"
     r"|nächste|ältere|letzte|(?:page )?suivant|(?:página )?siguiente|próxim|seguinte|successiv|avanti"
     r"|volgende|nästa|neste|næste|seuraava|następn|dalej|další|következő|sonraki|след|далее|дальше"
     r"|впер[её]д|наступн|επόμεν|הבא|التالي|بعدی|下一?[页頁]|次|다음)",
@@ -128,6 +129,6 @@ def fits_label(number: int, added: tuple[int, ...]) -> bool:
     if number == 1:
         return added in ((), (1,))
     steps = number - 1
-    return len(added) <= 3 and any(
-        value == number or (value % steps in (0, 1) and value >= steps) for value in added
-    )
+    # A copy of a site may put a hash in the file's name, before the query.
+    values = added if len(added) <= 3 else added[-1:]
+    return any(value == number or (value % steps in (0, 1) and value >= steps) for value in values)

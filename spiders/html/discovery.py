@@ -243,7 +243,7 @@ class Discovery:
             else:
                 continue
             found.new_strays += is_new
-            if is_new and has_threads and row is None:
+            if is_new and has_threads:
                 stats = self.patterns.stats(pattern)
                 found.new_threads += bool(stats.stray_hits or not stats.stray_misses)
 

@@ -36,34 +36,52 @@ class Duplicates:
 
     def __init__(self, frontier: Frontier) -> None:
         self._frontier = frontier
-        self._thread_ids: set[str] = set()
+        # The title of each thread that this run has read, by id.
+        self._titles: dict[str, int] = {}
         self._signatures: set[int | None] = set()
         self._fingerprints: set[int | None] = set()
 
     def add(self, lead: Lead, thread: Thread, parsed_id: str) -> None:
-        self._thread_ids.update((thread.thread_id, parsed_id))
+        self._titles[thread.thread_id] = hash(thread.title)
+        self._titles.setdefault(parsed_id, hash(thread.title))
         lead.notes["signature"] = signature = _signature(thread)
         self._signatures.add(signature)
         self._fingerprints.update(map(fingerprint, thread.posts))
 
     def has_thread(self, thread: Thread, *, has_own_id: bool) -> bool:
         """Tell whether this run has read the thread. Threads to which the site gives two ids are two."""
-        if thread.thread_id in self._thread_ids:
-            return True
-        return (
-            not has_own_id and (signature := _signature(thread)) is not None and signature in self._signatures
-        )
+        if (title := self._titles.get(thread.thread_id)) is not None:
+            if title == hash(thread.title) and (has_own_id or _signature(thread) is None):
+                return True
+            return self.has_most_of(thread.posts) or (_signature(thread) or -1) in self._signatures
+        signature = None if has_own_id else _signature(thread)
+        return signature is not None and signature in self._signatures
 
     def has_most_of(self, posts: Iterable[Post]) -> bool:
         """Tell whether most of the posts were read in this run, as those on a page of recent posts were."""
         known = [mark in self._fingerprints for mark in map(fingerprint, posts) if mark is not None]
-        return bool(known) and 2 * sum(known) >= len(known)
+        return 2 * sum(known) > len(known)
 
-    def stored_id(self, thread: Thread) -> str | None:
-        """Return the id under which an earlier run stored the same thread."""
-        return self._stored.get(_signature(thread) or -1)
+    def id_for(self, lead: Lead, thread: Thread, *, has_own_id: bool) -> str:
+        """Return the id that a thread was stored under, or else one that no other thread has."""
+        by_address = f"{thread.site}/{lead.key.lstrip('/')}"
+        if lead.thread_id and (not has_own_id or lead.thread_id == by_address):
+            return lead.thread_id
+        if not has_own_id and (stored := self._stored.get(_signature(thread))):
+            return stored
+        # What looks like a page's number in an address may be the thread's.
+        title = self._titles.get(thread.thread_id)
+        if has_own_id or lead.notes.get("is_reread"):
+            is_taken = title not in (None, hash(thread.title))
+        else:
+            is_taken = title is not None or thread.thread_id in self._stored_ids
+        return by_address if is_taken and not lead.thread_id else thread.thread_id
 
     @cached_property
-    def _stored(self) -> dict[int, str | None]:
+    def _stored(self) -> dict[int | None, str | None]:
         leads = self._frontier.stored()
         return {lead.notes["signature"]: lead.thread_id for lead in leads if lead.notes.get("signature")}
+
+    @cached_property
+    def _stored_ids(self) -> set[str | None]:
+        return set(self._stored.values())

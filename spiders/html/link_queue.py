@@ -93,7 +93,9 @@ class LinkQueue:
             leads = self._groups[group]
             # Samples come from both ends, since a list's newest entries are the likeliest to be known.
             stats = self._patterns.stats(pattern)
-            from_end = stats.duplicates % 2 or (role > Role.PAGER and round(stats.stray_misses * 3) % 2)
+            from_end = stats.duplicates % 2 or (
+                role is not Role.PAGER and round((stats.stray_misses + stats.misses) * 3) % 2
+            )
             first = leads[next(reversed(leads) if from_end else iter(leads))]
             if self._is_moot(first):
                 self.discard(first.key)
@@ -140,6 +142,9 @@ class LinkQueue:
         if result is Result.DUPLICATE and not stats.hits:
             miss = 2.0
             stats.duplicates += 1
+        elif result is not Result.DUPLICATE and role.is_listed and stats.hits:
+            # Many sections of a forum may be empty or closed.
+            miss = 0.0
         if role.is_listed:
             stats.misses += miss
         else:
@@ -151,7 +156,7 @@ class LinkQueue:
             return self._patterns.stats(pattern).threads > 0
         if pattern := lead.notes.get("lists_pattern"):
             stats = self._patterns.stats(pattern)
-            return not stats.hits and stats.misses >= _TRIES_OF_TITLES
+            return not stats.hits and stats.duplicates >= _MOST_DUPLICATES
         return False
 
     def _hold(self, lead: Lead, pattern: str) -> None:
@@ -160,6 +165,7 @@ class LinkQueue:
 
     def _best_group(self) -> tuple[Role, str] | None:
         best, best_rank = None, None
+        is_urgent = not self._patterns.any_threads()
         for group, leads in list(self._groups.items()):
             if not leads:
                 del self._groups[group]
@@ -172,12 +178,16 @@ class LinkQueue:
             )
             if best_rank is not None and rank >= best_rank:
                 continue
-            if _has_tries_left(stats, group[0], first, len(leads)):
+            if _has_tries_left(stats, group[0], first, len(leads), is_urgent=is_urgent):
                 best, best_rank = group, rank
         return best
 
 
-def _has_tries_left(stats: PatternStats, role: Role, lead: Lead, waiting: int) -> bool:
+def _has_tries_left(
+    stats: PatternStats, role: Role, lead: Lead, waiting: int, *, is_urgent: bool = False
+) -> bool:
+    """Tell whether a group gets another try. While no thread has been found at all, it gets many more."""
+    factor = 10 if is_urgent else 1
     if stats.duplicates >= _MOST_DUPLICATES and not (stats.hits or stats.stray_hits):
         return False
     if role.is_listed:
@@ -185,15 +195,14 @@ def _has_tries_left(stats: PatternStats, role: Role, lead: Lead, waiting: int) -
         tries = (
             _TRIES_OF_TITLES + waiting / 10 if is_near else 2 + math.sqrt(waiting) / 2
         ) + _TRIES_PER_HIT * stats.hits
-        return stats.misses < tries
+        return stats.misses < factor * tries
     tries = _MOST_MENU_TRIES if role is Role.MENU else 1 + math.sqrt(waiting) / 4
     if stats.hits:
         tries += 3
     elif stats.continuations:
         return False
-    return (
-        stats.stray_misses + (0 if stats.hits else stats.misses) < tries + _TRIES_PER_HIT * stats.stray_hits
-    )
+    misses = stats.stray_misses + (0 if stats.hits else stats.misses)
+    return misses < factor * tries + _TRIES_PER_HIT * stats.stray_hits
 
 
 def _count_hit(stats: PatternStats, role: Role, result: Result) -> None:

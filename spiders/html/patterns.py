@@ -67,6 +67,7 @@ class AddressPatterns:
         self._places: dict[str, list[Any]] = saved.setdefault("places", {})
         self._saved_stats: dict[str, dict[str, Any]] = saved.setdefault("stats", {})
         self._stats: dict[str, PatternStats] = {}
+        self._any_threads = False
 
     def stats(self, pattern: str) -> PatternStats:
         if (stats := self._stats.get(pattern)) is None:
@@ -78,7 +79,8 @@ class AddressPatterns:
         return pattern in self._saved_stats and self.stats(pattern).has_threads
 
     def any_threads(self) -> bool:
-        return any(map(self.has_threads, self._saved_stats))
+        self._any_threads = self._any_threads or any(map(self.has_threads, self._saved_stats))
+        return self._any_threads
 
     def pattern_of(self, key: str, *, is_new: bool = False) -> str:
         """Return the pattern of a page key. Say `is_new` once for each address, to learn from it."""

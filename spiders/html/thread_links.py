@@ -86,6 +86,8 @@ class ThreadLinks:
         is_named, added = self.name.is_in(key), added_numbers(key, self.first.key)
         if isinstance(turn, int):
             is_page, is_sure = fits_label(turn, added) or (turn == 1 and is_named), is_named
+            # Years in a sidebar are numbered links too.
+            is_page &= is_named or turn <= 3 or self.stats(key).continuations > 0
         else:
             # "Next" may lead to the next thread, whose address adds no number or has the same pattern.
             has_turned = self.stats(key).continuations > 0
@@ -98,6 +100,10 @@ class ThreadLinks:
             is_sure = is_named and (has_turned or anchor.element.get("rel") == "next")
         if not is_page or (self.is_listed(key) and not (is_sure and isinstance(turn, int) and added)):
             return None
-        if not is_named and (self.stats(key).indexes or page.is_in_post(anchor)):
+        if not is_named and (self._has_other_slug(key) or self.stats(key).indexes or page.is_in_post(anchor)):
             return None
         return self.link(anchor.url, turn, is_sure=is_sure)
+
+    def _has_other_slug(self, key: str) -> bool:
+        slug = PageName.of(key).slug or ""
+        return "-" in slug and slug != self.name.slug and not self.stats(key).continuations

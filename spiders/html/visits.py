@@ -3,7 +3,7 @@
 import re
 from http import HTTPStatus
 
-from scrapy.http import Response
+from scrapy.http import Response, TextResponse
 
 from replytree.ledger import Lead
 from replytree.outcomes import Outcome
@@ -26,6 +26,8 @@ from replytree.spiders.widgets import WidgetReader
 from replytree.spiders.wordpress_page import WordPressPage, is_blog_post, is_wordpress
 
 _PASSWORD_FORM = re.compile(rb"<form[^<>]+action=postpass")
+# A page that is a thread with this probability stays one, whatever its address is like.
+_SURE = 0.8
 _VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 
 
@@ -93,6 +95,8 @@ class PageVisitor:
             # Some sites answer a missing page with their front page.
             is_front_page = key in ("/", self._start.key)
             return ThreadItem(lead, is_unchanged=bool(lead.thread_id) and not is_front_page), Result.DUPLICATE
+        if not isinstance(response, TextResponse) and not lead.thread_id:
+            return ThreadItem(lead), Result.NOTHING
         page = self._parse(response)
         self._responses[key] = response
         discovery.mark_read(lead.key)
@@ -157,7 +161,8 @@ class PageVisitor:
         if not page.parsed.is_thread or (page.own_id and page.has_posts):
             return page.parsed.is_thread
         role, stats = role_of(lead), self._discovery.stats_of(lead)
-        if stats.is_index or (role is Role.PAGER and not stats.has_threads):
+        is_doubtful = not page.has_posts or page.parsed.kind_scores["thread"] < _SURE
+        if is_doubtful and (stats.is_index or (role is Role.PAGER and not stats.has_threads)):
             return False
         if (
             page.has_posts
@@ -165,10 +170,10 @@ class PageVisitor:
             and page.posts_are_rows(self._discovery.is_listed)
         ):
             return False
-        if page.has_posts or page.thread.outcome is not Outcome.NO_COMMENTS or stats.has_threads:
+        if page.has_posts or page.thread.outcome is not Outcome.NO_COMMENTS:
             return True
         # An article that no list names, or with no date or place for comments, is as likely a page of help.
-        return role.is_listed and page.may_get_comments
+        return role.is_listed + page.may_get_comments + stats.has_threads >= 2
 
     async def _read_thread(
         self, lead: Lead, page: FetchedPage, row: RowFacts | None
@@ -187,8 +192,7 @@ class PageVisitor:
         item = await reader.read(count, whole=self._spider.options.refresh)
         assert item.thread
         thread = self._named(item.thread, page)
-        if not page.own_id:
-            thread.thread_id = lead.thread_id or duplicates.stored_id(thread) or thread.thread_id
+        thread.thread_id = duplicates.id_for(lead, thread, has_own_id=page.own_id is not None)
         if (
             row
             and row["named_count"]
@@ -234,8 +238,7 @@ class PageVisitor:
         # A print view, or a page of someone's posts, has an address of another pattern than the threads'.
         stats = self._discovery.stats_of(lead)
         is_trusted = (page.own_id and page.thread.platform != "generic") or stats.threads >= 3
-        posts = page.thread.comments if page.has_posts and page.thread.comments else page.thread.posts
-        return not is_trusted and self._duplicates.has_most_of(posts)
+        return not is_trusted and self._duplicates.has_most_of(page.thread.posts)
 
     async def _fetch(self, url: str, is_later: bool) -> FetchedPage:
         key = page_key(url)
