@@ -1,5 +1,6 @@
 """Run Scrapy in this process. As a program, it takes a job from `crawl_sites` and answers in JSON lines."""
 
+import gc
 import json
 import logging
 import os
@@ -44,6 +45,8 @@ def run_here(sites: Sequence[SiteOptions], output: Path, on_thread: Callable[[],
     for site in sites:
         spiders_for(site)
     sys.meta_path.insert(0, _NoPandas())
+    # A page makes thousands of objects, and nearly all of them go without the collector's help.
+    gc.set_threshold(20_000)
     settings = Settings({"LOG_INSTALL_ROOT_HANDLER": False, "LOG_VERSIONS": []})
     settings.setmodule("replytree.spiders.settings")
     process = AsyncCrawlerProcess(settings)

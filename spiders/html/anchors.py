@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from lxml.etree import _Element as Element
 
 from replytree.parsers.urls import resolve_url
-from replytree.spiders.html.addresses import is_file, page_key, without_session
+from replytree.spiders.html.addresses import is_action, is_file, page_key, without_session
 from replytree.spiders.origins import on_origin_of
 
 # A page's number, or the direction of a step.
@@ -40,6 +40,7 @@ class Anchor(NamedTuple):
     url: str
     key: str
     fragment: str
+    is_action: bool
 
     @property
     def text(self) -> str:
@@ -83,7 +84,7 @@ def read_anchors(tree: Element, url: str) -> list[Anchor]:
         # The less of the base a link needs, the more pages share the answer.
         start = origin if link.startswith(("/", "http")) else base if link[0] == "?" else folder
         if address := _resolve(origin, start, link):
-            anchors.append(Anchor(element, address[0], address[1], fragment))
+            anchors.append(Anchor(element, address[0], address[1], fragment, address[2]))
     return anchors
 
 
@@ -98,7 +99,7 @@ def _other_link(element: Element) -> str | None:
 
 
 @lru_cache(8192)
-def _resolve(origin: str, base: str, link: str) -> tuple[str, str] | None:
+def _resolve(origin: str, base: str, link: str) -> tuple[str, str, bool] | None:
     url: str | None = origin + link if link[0] == "/" and link[1:2] != "/" else link
     if not (url and url.startswith(f"{origin}/") and "/." not in url and url.isprintable()):
         url = resolve_url(base, link)
@@ -108,7 +109,7 @@ def _resolve(origin: str, base: str, link: str) -> tuple[str, str] | None:
         return None
     url = without_session(url) if "?" in url or ";" in url else url.rstrip()
     key = page_key(url)
-    return None if is_file(key) else (url, key)
+    return None if is_file(key) else (url, key, is_action(key))
 
 
 @lru_cache(4096)

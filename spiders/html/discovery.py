@@ -6,7 +6,7 @@ from typing import Any
 
 from replytree.ledger import Lead, Priority
 from replytree.spiders.base import SiteSpider
-from replytree.spiders.html.addresses import PageName, is_action, is_under, is_view, page_key
+from replytree.spiders.html.addresses import PageName, is_under, is_view, page_key
 from replytree.spiders.html.anchors import Anchor
 from replytree.spiders.html.index_pagers import IndexPage, other_pages
 from replytree.spiders.html.indexes import IndexLayout, Row, digest, is_heading, named_count
@@ -101,7 +101,7 @@ class Discovery:
     def read_thread_links(self, pages: list[FetchedPage], own_keys: set[str]) -> None:
         """Offer the links on a thread's pages, as posts and menus lead to threads that no index lists."""
         for page in pages if self.folder is not None and not self._has_profile else ():
-            for anchor in page.anchors:
+            for anchor in page.onward_anchors:
                 if (
                     anchor.key not in self._seen
                     and anchor.key not in own_keys
@@ -208,7 +208,7 @@ class Discovery:
         turning = {pager.anchor.key for pager in pagers}
         # A stray link to a page that lists nothing leads on only to patterns that have yielded.
         is_remote = bool(notes) and role_of(lead) is Role.OTHER and self.patterns.any_threads()
-        for anchor in page.anchors:
+        for anchor in page.onward_anchors:
             if anchor.key in self._seen or anchor.key in turning:
                 continue
             row, pattern = row_of.get(anchor.element), self.patterns.pattern_of(anchor.key)
@@ -251,7 +251,7 @@ class Discovery:
         self, anchor: Anchor, notes: dict[str, Any], *, is_menu: bool = False, anywhere: bool = False
     ) -> bool:
         key = anchor.key
-        if is_action(key) or is_view(key) or not (anywhere or is_under(key, self.folder)):
+        if is_view(key) or not (anywhere or is_under(key, self.folder)):
             return False
         role = Role.MENU if is_menu or _DISCUSSION_WORDS.fullmatch(anchor.text) else Role.OTHER
         return self.offer(Lead(key, anchor.url, notes=dict(notes)), role)

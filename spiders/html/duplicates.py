@@ -9,16 +9,18 @@ from replytree.ledger import Frontier, Lead
 from replytree.records import Post, Thread
 
 _QUOTED_LINE = re.compile(r"^>.*", re.MULTILINE)
-_NOT_LETTERS = re.compile(r"[\W_]+")
+_CHARACTERS_READ = 80
 _LETTERS_COMPARED = 48
 # Shorter texts, such as "Thanks!", are written many times.
-_FEWEST_LETTERS = 16
+_FEWEST_LETTERS = 18
 
 
 def fingerprint(post: Post) -> int | None:
     """Return a hash of a post's first own letters, which another view or an excerpt of it shares."""
-    text = _QUOTED_LINE.sub("", post.text) if ">" in post.text else post.text
-    letters = _NOT_LETTERS.sub("", text.lstrip()[: 2 * _LETTERS_COMPARED])[:_LETTERS_COMPARED]
+    text = post.text
+    if ">" in text[:_CHARACTERS_READ]:
+        text = _QUOTED_LINE.sub("", text).lstrip()
+    letters = "".join(text[:_CHARACTERS_READ].split())[:_LETTERS_COMPARED]
     return hash(letters) if len(letters) >= _FEWEST_LETTERS else None
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from replytree.records import Post, Thread
 from replytree.spiders.errors import FetchError
-from replytree.spiders.html.addresses import is_action, is_view
+from replytree.spiders.html.addresses import is_view
 from replytree.spiders.html.anchors import Anchor
 from replytree.spiders.html.duplicates import fingerprint
 from replytree.spiders.html.pages import FetchedPage
@@ -43,7 +43,7 @@ class Expansions:
         names_post = links.names_post(f"{key} {anchor.fragment}")
         if not (names_post or links.name.is_in(key)):
             return None
-        if is_action(key) or is_view(key):
+        if is_view(key):
             links.own_keys.add(key)
             return None
         pattern = links.patterns.pattern_of(key, is_new=True)

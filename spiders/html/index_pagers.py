@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from replytree.spiders.html.addresses import added_numbers, is_action, numbers_in
+from replytree.spiders.html.addresses import added_numbers, numbers_in
 from replytree.spiders.html.anchors import Anchor, fits_label
 from replytree.spiders.html.indexes import Row
 
@@ -35,7 +35,7 @@ def other_pages(anchors: list[Anchor], rows: list[Row], own_key: str, first_key:
             is_page = not is_back and (
                 bool(added) or len(numbers_in(anchor.key)) <= len(numbers_in(first_key))
             )
-        if is_page and not is_action(anchor.key):
+        if is_page and not anchor.is_action:
             number = turn if isinstance(turn, int) else None
             if number or (added or anchor.key) not in pages:
                 pages[added or anchor.key] = IndexPage(anchor, number, added)

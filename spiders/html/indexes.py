@@ -11,7 +11,7 @@ from itertools import islice
 
 from lxml.etree import _Element as Element
 
-from replytree.spiders.html.addresses import is_action, is_view
+from replytree.spiders.html.addresses import is_view
 from replytree.spiders.html.anchors import Anchor
 
 _FURNITURE_TAGS = frozenset({"nav", "aside", "footer"})
@@ -71,7 +71,7 @@ class Row:
         links = [
             anchor
             for anchor in self.others
-            if not is_action(anchor.key) and (anchor.fragment or not anchor.key.startswith(kind))
+            if not anchor.is_action and (anchor.fragment or not anchor.key.startswith(kind))
         ]
         has_time = _CLOCK.search(text) or next(self.element.iter("time"), None) is not None
         return any(
@@ -106,7 +106,7 @@ class IndexLayout:
         above_rows: set[Element] = set()
         for members in sorted((list(each.values()) for each in lists.values()), key=_weight, reverse=True):
             free = [each for each in members if rows.keys().isdisjoint(each.element.iterancestors())]
-            if not free or 2 * sum(is_action(each.key) for each in free) > len(free):
+            if not free or 2 * sum(each.is_action for each in free) > len(free):
                 continue
             owners = Counter(above for each in members for above in each.element.iterancestors())
             found = [Row(each, _row_of(each, owners, above_rows, len(members) == 1)) for each in free]
@@ -114,7 +114,7 @@ class IndexLayout:
             for row in found:
                 # A thread's address may look like an action or a view, but not in a list so short.
                 is_title = len(free) >= 4 and len(row.title.text.split()) >= 2
-                is_title |= not (is_action(row.title.key) or is_view(row.title.key))
+                is_title |= not (row.title.is_action or is_view(row.title.key))
                 if is_title and (row.element is not row.title.element or is_wordy):
                     rows[row.element] = row
                     above_rows.update(row.element.iterancestors())

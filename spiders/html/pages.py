@@ -15,8 +15,8 @@ from replytree.records import Thread
 from replytree.spiders.base import SiteSpider
 from replytree.spiders.client import TransientError
 from replytree.spiders.errors import FetchError
-from replytree.spiders.html.addresses import is_action, page_key, without_session
-from replytree.spiders.html.anchors import Anchor, read_anchors
+from replytree.spiders.html.addresses import page_key, without_session
+from replytree.spiders.html.anchors import Anchor, Turn, read_anchors
 from replytree.spiders.truncation import is_closed, is_unclosed_html
 
 
@@ -90,6 +90,16 @@ class FetchedPage:
     def anchors(self) -> list[Anchor]:
         return read_anchors(self.parsed.tree, self.url)
 
+    @cached_property
+    def onward_anchors(self) -> list[Anchor]:
+        """Return the links to other pages, without those for actions."""
+        return [anchor for anchor in self.anchors if not anchor.is_action and anchor.key != self.key]
+
+    @cached_property
+    def turns(self) -> list[tuple[Anchor, Turn]]:
+        """Return the links whose labels offer to turn the page."""
+        return [(anchor, turn) for anchor in self.onward_anchors if (turn := anchor.turn)]
+
     @property
     def may_get_comments(self) -> bool:
         thread = self.thread
@@ -103,8 +113,8 @@ class FetchedPage:
         """Tell whether most posts link to a page by a title of their own, as the rows of an index do."""
         posts, authors = set(self.parsed.post_elements), {post.author for post in self.thread.posts}
         titles: dict[object, str] = {}
-        for anchor in self.anchors:
-            text = "" if anchor.fragment or anchor.key == self.key or is_action(anchor.key) else anchor.text
+        for anchor in self.onward_anchors:
+            text = "" if anchor.fragment else anchor.text
             is_title = text.count(" ") >= 2 and sum(map(str.isdigit, text)) < 3 and "://" not in text
             if text and text not in authors and (is_title or is_listed(anchor.key)):
                 post = next((above for above in anchor.element.iterancestors() if above in posts), None)

@@ -52,10 +52,7 @@ class ThreadLinks:
 
     def pager(self, page: FetchedPage) -> list[PagerLink]:
         """Return the links that a label or the parser marks as other pages, the numbered ones first."""
-        links = []
-        for anchor in page.anchors:
-            if anchor.key != page.key and (turn := anchor.turn) and (link := self._judge(anchor, turn, page)):
-                links.append(link)
+        links = [link for anchor, turn in page.turns if (link := self._judge(anchor, turn, page))]
         labelled = {link.key for link in links}
         for url in page.parsed.other_pages:
             if (key := page_key(url)) not in labelled and not is_action(key):
@@ -81,7 +78,7 @@ class ThreadLinks:
 
     def _judge(self, anchor: Anchor, turn: Turn, page: FetchedPage) -> PagerLink | None:
         key = anchor.key
-        if is_action(key) or self.names_post(anchor.fragment):
+        if anchor.fragment and self.names_post(anchor.fragment):
             return None
         is_named, added = self.name.is_in(key), added_numbers(key, self.first.key)
         if isinstance(turn, int):

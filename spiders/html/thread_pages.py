@@ -117,7 +117,7 @@ class ThreadReader:
                 self._add(page, link.rank or len(self._parts), page.thread)
                 way_back = _OPPOSITE.get(link.turn, "none")
                 self._queue([each for each in links.pager(page) if each.turn != way_back], lowest)
-                links.own_keys.update(each.key for each in page.anchors if each.turn == way_back)
+                links.own_keys.update(each.key for each, turn in page.turns if turn == way_back)
                 continue
             stats.continuation_misses += not self._problem
             # A gap leads on only to pages within the thread's known length, as some pagers never end.
@@ -177,7 +177,7 @@ class ThreadReader:
         # Pages that are added on the way have such links too.
         pages = list(self.pages)
         while pages and len(self._parts) < MOST_PAGES:
-            for anchor in pages.pop(0).anchors:
+            for anchor in pages.pop(0).onward_anchors:
                 stats = None if anchor.key in self._queued else expansions.stats_to_try(anchor)
                 if stats and (found := await expansions.follow(anchor, stats)):
                     self._add(found[0], _LAST, found[1])
