@@ -50,6 +50,4 @@ if __name__ == "__main__":
     for crawl in (replytree, forumscraper)[: len(sys.argv) - 1]:
         cpu, count, start_cpu, start_count = measure(crawl, archive, requests)
         each = (cpu - start_cpu) / (count - start_count)
-        print(
-            f"{crawl.__name__}: {count} requests, {cpu:.2f} CPU s; beyond start-up {each * 1000:.1f} ms a page"
-        )
+        print(f"{crawl.__name__}: {count} requests, {cpu:.2f} CPU s; {each * 1000:.1f} ms a further page")
