@@ -14,7 +14,7 @@ from replytree.parsers.fields.links import (
 )
 from replytree.parsers.fields.mapping import Columns, FieldMapping
 from replytree.parsers.fields.names import ARTICLE_ROLES, simplified
-from replytree.parsers.fields.scoring import RoleScorer
+from replytree.parsers.fields.scoring import PARENT_CONCEPTS, RoleScorer
 from replytree.parsers.fields.values import KINDS, TOP_MARKS, FieldSample, read_votes
 
 SAMPLE_ROWS = 2000
@@ -26,7 +26,6 @@ _TRUSTED = ("thread_id", "position", "parent_id", "author", "author_id", "create
 _SHARED = ("text", "post_id", "author", "author_id", "created_at", "score", "url")
 
 _HAS_PATH = re.compile(r"(?:^|[^/:])/[^/]")
-_PARENT_CONCEPTS = {"id", "thread", "top", "comment", "reply", "url", "name"}
 _CLOSE = 0.1
 
 
@@ -104,7 +103,7 @@ class _RoleFinder(RoleScorer):
                 field: find_links(field, ids, thread.cells if thread else None)
                 for field in candidates
                 if field.score("parent_id")
-                or field.concepts <= _PARENT_CONCEPTS
+                or field.concepts <= PARENT_CONCEPTS
                 or ({"parent", "id"} <= field.concepts and not ids.is_number)
                 if not field.is_list and (field.is_token or field.score("parent_id") >= 0.8)
             }

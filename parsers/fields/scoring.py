@@ -13,6 +13,8 @@ from replytree.parsers.fields.mapping import Columns
 from replytree.parsers.fields.names import simplified
 from replytree.parsers.fields.values import TOP_MARKS, FieldSample
 
+# A field with only these concepts in its name may hold parents, if its values say so.
+PARENT_CONCEPTS = {"id", "thread", "top", "comment", "reply", "url", "name"}
 _ROW_NUMBER = re.compile(r"unnamed\d*|index|idx|x|row|序号|")
 
 
@@ -102,7 +104,9 @@ class RoleScorer:
         is_referred_to = any(
             is_convincing(find_links(other, field), other, field)
             for other in self._fields.values()
-            if other is not field and (other.score("parent_id") or not other.concepts) and other.is_token
+            if other is not field
+            and (other.score("parent_id") or other.concepts <= PARENT_CONCEPTS)
+            and other.is_token
         )
         if named:
             return named + is_referred_to + 0.3 * field.fill + 0.5 * uniqueness
@@ -131,27 +135,45 @@ class RoleScorer:
             return 0.01
         if not field.present or field.is_list or field.is_flag or field.is_date or field.length > 80:
             return 0
-        if named:
-            if "user" not in field.concepts and (field.share(re.compile(r"t[13]_").match) or named < 0.5):
+        if named >= 0.5 or (named and "user" in field.concepts):
+            is_code = field.is_url or field.is_number or field.share(re.compile(r"t[13]_").match) > 0
+            if is_code and "user" not in field.concepts:
                 return 0
-            is_code = field.is_url or field.is_number
             return named + 0.3 * field.fill - 0.5 * is_code - 0.5 * self._is_article_field(field)
-        if field.concepts or field.is_number or field.is_url or field.is_serialised or field.length > 30:
-            return 0
-        text = self._field("text")
-        mentioned = set(re.findall(r"@(\w+)", " ".join(text.present))) if text else set()
-        is_mentioned = any(name.lstrip("@").split(" ")[0] in mentioned for name in field.distinct)
-        # A column of labels or places has few values, and one of cleaned text has no repeats.
-        is_varied = len(field.distinct) >= min(0.3 * len(field.present), 50) and len(field.distinct) > 1
+        return self._unnamed_author_score(field) if field.concepts <= {"name"} else 0
+
+    def _unnamed_author_score(self, field: FieldSample) -> float:
+        """Score short values that are mentioned in the text, or too varied to be labels."""
         is_short = field.share(lambda cell: cell.count(" ") <= 2 and not re.match(r"\d+\W", cell)) > 0.8
-        if is_short and (is_mentioned or (is_varied and not self._is_header_known)):
-            return (
-                0.2
-                + 0.3 * is_mentioned
-                + 0.2 * field.fill * min(2 * field.uniqueness, 1)
-                - 0.15 * field.is_opaque
-            )
-        return 0
+        text = self._field("text")
+        if (
+            not (text and is_short)
+            or field.is_number
+            or field.is_url
+            or field.is_serialised
+            or field.length > 30
+        ):
+            return 0
+        mentioned = set(re.findall(r"@(\w+)", " ".join(text.present)))
+        is_mentioned = any(name.lstrip("@").split(" ")[0] in mentioned for name in field.distinct)
+        # Beside names that we know, an unknown one is more likely something else, and needs more evidence.
+        fewest = 8 if self._is_header_known else 2
+        is_varied = len(field.distinct) >= max(fewest, min(0.3 * len(field.present), 50))
+        is_derived = sum(
+            bool(name and words and name.lower() in words.lower())
+            for name, words in zip(field.cells, text.cells, strict=True)
+        )
+        is_unlikely = self._is_header_known and (
+            field.is_opaque or field.fill < 0.9 or "author_id" in self._columns
+        )
+        if not is_mentioned and (not is_varied or is_unlikely or 2 * is_derived > len(field.present)):
+            return 0
+        return (
+            0.2
+            + 0.3 * is_mentioned
+            + 0.2 * field.fill * min(2 * field.uniqueness, 1)
+            - 0.15 * field.is_opaque
+        )
 
     def _author_id_score(self, field: FieldSample) -> float:
         if field.is_rounded or (field.is_url and "author" in self._columns):

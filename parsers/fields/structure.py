@@ -186,10 +186,11 @@ def _is_post_around(outer: _Candidate, inner: _Candidate) -> bool:
         or "comment" in parse_name(outer.nodes[0].kind).concepts
     ):
         return True
-    return "comment" in parse_name(outer.columns["text"][0]).concepts or (
-        _is_alike(outer, inner)
-        and (inner.nodes[0].kind in inner.names or "comment" not in inner.nodes[0].kind.lower())
-    )
+    # An article and its comments may share a few fields, but not nearly all of many.
+    is_same = len(outer.names & inner.names) >= max(6, 0.85 * len(outer.names | inner.names))
+    has_room = inner.nodes[0].kind in inner.names or "comment" not in inner.nodes[0].kind.lower()
+    is_comment = "comment" in parse_name(outer.columns["text"][0]).concepts
+    return is_comment or is_same or (has_room and _is_alike(outer, inner))
 
 
 def _with_article(

@@ -79,6 +79,10 @@ def read_batches(
             yield with_quotes(batch) if options.find_quotes else batch
     if is_empty and detector.report.unreadable:
         raise InputError(detector.report.unreadable[0])
+    has_files = detector.exports or any(part.path for part in detector.parts)
+    if is_empty and options.keep_everything and has_files:
+        left_out = "".join(f" {line}" for _, line in detector.report.lines() if line.startswith("Left out"))
+        raise InputError(f"the input holds no posts.{left_out}".rstrip("."))
     if report is None:
         for level, line in detector.report.lines():
             logger.log(level, "%s", line)

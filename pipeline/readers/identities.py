@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import shlex
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
@@ -37,7 +38,8 @@ def choose_site(
         if output and is_dataset(output):
             site = _known_sites(output).get(key) or _free_site(name, sample, Dataset(output), report)
         if site != name:
-            note = f"stored as the site {site}, as {name} came from another file; to join them, pass --site"
+            option = f"--site {shlex.quote(name)}"
+            note = f"stored as the site {site}, as {name} came from another file; {option} joins them"
             report.add_note(logging.INFO, str(path), note)
         report.file_sites[key] = site
     return report.file_sites[key]

@@ -97,6 +97,8 @@ def find_article_tables(
 class _Sample(NamedTuple):
     cells: pa.Table
     columns: Columns
+    # It has titles or is named for articles, unlike a table of comments whose replies are in another.
+    may_be_articles: bool
 
 
 def _sample_of(part: RawTable) -> _Sample | None:
@@ -105,7 +107,12 @@ def _sample_of(part: RawTable) -> _Sample | None:
         cells = flat_chunk(next(content.chunks))
         if is_replytree_table(cells.column_names):
             return None
-        return _Sample(cells, (content.inference or infer_roles(sample_values(cells))).mapping.columns)
+        sample = sample_values(cells)
+        columns = (content.inference or infer_roles(sample)).mapping.columns
+        is_named = not parse_name(part.site).concepts.isdisjoint({"post", "thread", "item"})
+        own = [name for role in ("post_id", "text") for name in columns.get(role, ())]
+        is_comments = "parent_id" in columns or any("comment" in parse_name(name).concepts for name in own)
+        return _Sample(cells, columns, not is_comments and (is_named or "title" in article_columns(sample)))
     except InputError:
         # The error is raised again when the table is read.
         return None
@@ -113,30 +120,16 @@ def _sample_of(part: RawTable) -> _Sample | None:
 
 def _are_articles_of(articles: _Sample, comments: _Sample) -> bool:
     """Say whether one table has a row for each thread that the other's rows name."""
-    if (
-        "parent_id" in articles.columns
-        or "text" not in comments.columns
-        or set(articles.cells.column_names) == set(comments.cells.column_names)
-    ):
-        return False
-    texts = [name for name in articles.columns.get("text", ()) if "comment" not in parse_name(name).concepts]
-    is_commented = any("comment" in parse_name(name).concepts for name in comments.columns["text"])
-    if "title" not in article_columns(sample_values(articles.cells)) and not (
-        texts and (is_commented or "post_id" in articles.columns)
-    ):
+    if not articles.may_be_articles or set(articles.cells.column_names) == set(comments.cells.column_names):
         return False
     role = "thread_id" if "thread_id" in comments.columns else "parent_id"
     names = [name for name in comments.columns.get(role, ()) if name in comments.cells.column_names]
-    wanted = pc.unique(bare_ids(values.trimmed(comments.cells[names[0]]))).drop_null() if names else []
+    if not names or "text" not in comments.columns:
+        return False
+    wanted = pc.unique(bare_ids(values.trimmed(comments.cells[names[0]]))).drop_null()
     # Most parents are comments, and not articles.
     least = max(1, len(wanted) // 2) if role == "thread_id" else 1
-    keys = [
-        key
-        for name, key in unique_keys(articles.cells).items()
-        if name not in articles.columns.get("thread_id", ())
-        or "comment" not in "".join(articles.columns.get("post_id", ())).lower()
-    ]
-    return len(wanted) > 0 and any((find(wanted, key) >= 0).sum() >= least for key in keys)
+    return any((find(wanted, key) >= 0).sum() >= least for key in unique_keys(articles.cells).values())
 
 
 def unique_keys(cells: pa.Table) -> dict[str, Column]:

@@ -141,8 +141,8 @@ def _parse_whole_rows(block: bytes, header: Header, is_last: bool) -> tuple[pa.T
 
 def _lines(block: bytes, content: IO[bytes]) -> Iterator[str]:
     content.seek(-len(block), io.SEEK_CUR)
-    text = io.TextIOWrapper(content, "utf-8", newline="")
-    return iter(lambda: text.readline(LONGEST_ROW_BYTES + 1), "")
+    with io.TextIOWrapper(content, "utf-8", newline="") as text:
+        yield from iter(lambda: text.readline(LONGEST_ROW_BYTES + 1), "")
 
 
 class LenientCsvReader:

@@ -82,6 +82,11 @@ def read_documents(
         found = infer_structure(sample, options.given_columns, least_evidence=least_evidence)
     if found is None and least_evidence > 1:
         return Content(iter([pa.table({ROW: pa.nulls(0, pa.int64())})]))
+    if found is None and any(node.holder for node in sample):
+        # The error about the missing text then lists the fields from which one can be chosen.
+        (kind, _), *_ = Counter(node.kind for node in sample).most_common(1)
+        nodes = [node for node in sample if node.kind == kind]
+        return Content(iter([_table([node.fields for node in nodes], [1] * len(nodes), None)]))
     if found is None or (
         found.mapping.records == (TOP,)
         and not (found.mapping.name or found.mapping.article or found.mapping.is_nested)

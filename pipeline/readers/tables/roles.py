@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from replytree.errors import InputError
-from replytree.parsers.fields.mapping import Columns, FieldMapping
+from replytree.parsers.fields.mapping import ROLES, Columns, FieldMapping
 from replytree.parsers.fields.names import name_scores, simplified
 from replytree.parsers.fields.nesting import IS_ARTICLE, NESTED_IN, TOP, Node
 from replytree.parsers.fields.roles import SAMPLE_ROWS, Inference, infer_roles
@@ -24,6 +24,7 @@ from replytree.schema import INPUT_ROW, POSTS, prediction_columns
 HIDDEN = (ROW, INPUT_ROW, IS_ARTICLE)
 _MAIN_ROLES = ("thread_id", "post_id", "parent_id", "author", "created_at", "score")
 _NAMES_SHOWN = 30
+_ROWS_FOR_MARKUP = 100
 TOTALS = ("Total", "TOTAL", "Totals", "Grand Total", "Sum")
 _RULE = re.compile(r"[-\s]*")
 
@@ -33,6 +34,10 @@ def choose_mapping(sample: pa.Table, known: Inference | None, options: ReadOptio
     names = [name for name in sample.column_names if name not in HIDDEN]
     given = {role: _resolved(wanted, names, label) for role, wanted in options.given_columns.items()}
     if known is None:
+        # Where every column has our name for it, values only show the text's markup.
+        sample = (
+            sample[:_ROWS_FOR_MARKUP] if {"thread_id", "parent_id"} <= set(names) <= set(ROLES) else sample
+        )
         known = _whole_mapping(names, given, options) or infer_roles(sample_values(sample), given)
     taken = {name for wanted in given.values() for name in wanted}
     columns = {role: found for role, found in known.mapping.columns.items() if taken.isdisjoint(found)}

@@ -8,7 +8,7 @@ import shlex
 import pandas as pd
 import pytest
 
-from replytree import import_files, load, parse
+from replytree import import_files, load, parse, reconstruct
 from replytree.errors import InputError
 from support.exports import saved
 from support.tables import column, read, save
@@ -318,3 +318,21 @@ def test_a_reddit_comment_whose_parent_is_missing_is_not_at_top_level():
         id=list("abcd"), link_id=["t3_x"] * 2 + ["t3_y"] * 2, parent_id=["t3_x", "t1_a", "t1_q", "t1_c"]
     )
     assert column(table, "post_id") == ["t3_x", "a", "b", "root", "t1_q", "c", "d"]
+
+
+def test_comments_are_not_the_articles_of_a_file_of_replies(tmp_path):
+    save(tmp_path, "id,text\nk81fa,Milk goes in first.\nk27bc,I take mine black.\n", "comments.csv")
+    save(tmp_path, "id,parent_id,text\nk93de,k81fa,It scalds that way.\n", "replies.csv")
+    assert "as their articles" not in summary(tmp_path)
+
+
+def test_json_without_a_text_lists_fields_that_can_be_named(tmp_path):
+    path = saved(tmp_path / "a.json", {"log": [{"n": 1, "said": "Yes"}, {"n": 2, "said": "No"}]})
+    with pytest.raises(InputError, match="its columns are n, said"):
+        read(path)
+    assert column(path, "text", columns={"text": "said"})[1:] == ["Yes", "No"]
+
+
+def test_reconstructing_a_file_without_posts_is_an_error(tmp_path):
+    with pytest.raises(InputError, match="holds no posts"):
+        reconstruct(save(tmp_path, "id,text\n"), method="last")
