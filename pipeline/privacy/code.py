@@ -6,7 +6,7 @@ from functools import lru_cache
 
 # Posts are plain text, so code is known by Markdown's and BBCode's marks or by the look of a line.
 _MARKED = re.compile(
-    r"```[\s\S]*?```|~~~\w*\n[\s\S]*?\n~~~|`[^`\n]{1,300}`|\[(?i:code[\]=][\s\S]{0,9999}?\[/code\])"
+    r"```[\s\S]*?```|~~~\w*\n[\s\S]*?\n~~~|`[^`\n]{1,300}`|\[(?i:code[\]=](?:(?!\[code)[\s\S]){0,9999}?\[/code\])"
 )
 # Decorators count if code follows them.
 _CODE_LINE = re.compile(

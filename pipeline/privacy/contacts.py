@@ -15,17 +15,18 @@ class Edit(NamedTuple):
     replacement: str
 
 
-_AT_WORD = "at|ät|arroba|chiocciola|собака|艾特"
-_DOT_WORD = "d[o0]t|punto|ponto|punkt|точка|点"
+_AT_WORD = "at-sign|at|ät|arroba|chiocciola|собака|艾特"
+_DOT_WORD = "d[o0]t|period|punto|ponto|punkt|точка|点"
 # A sign, or its name in brackets, between dashes or in capitals.
-_OPEN, _CLOSE = r"\ ?[\[({<*]\ ?", r"\ ?[\])}>*]\ ?"
-_AT = rf"""(?:@|＠|%40|{_OPEN}(?:{_AT_WORD}|@|a|\#){_CLOSE}
+_OPEN, _CLOSE = r"\ ?[\[({<*'\"]\ ?", r"\ ?[\])}>*'\"]\ ?"
+_AT = rf"""(?:@|＠|%40|{_OPEN}(?:{_AT_WORD}|@|\#){_CLOSE}
     |\ ?[_-]at[_-]\ ?(?=\w+\ ?[_-]dot)|(?-i:AT(?=[a-z]+DOT)))"""
-_SPOKEN_AT = rf"\ (?:{_AT_WORD}|@)\ "
-_DOT = rf"(?:{_OPEN}(?:{_DOT_WORD}|\.){_CLOSE}|\ (?:{_DOT_WORD})\ |\ ?[_-]dot[_-]\ ?|(?-i:DOT)|点)"
+_SPOKEN_AT = rf"(?:\ {{1,3}}(?:{_AT_WORD}|@)\ {{1,3}}|\ ?\(a\)\ ?)"
+_DOT = rf"""(?:{_OPEN}(?:{_DOT_WORD}|\.){_CLOSE}|\ {{1,3}}(?:{_DOT_WORD})\ {{1,3}}
+    |\ ?[_-]dot[_-]\ ?|(?-i:DOT)|点|。(?=com|cn|net))"""
 _ENDING = r"(?:c[o0]m|[o0]rg|n[e3]t|edu|g[o0]v|inf[o0]|[a-z]{2}|ру|ком)(?![a-z])"
 # Hosts that serve mail alone, and those that serve much else.
-_PROVIDER = r"(?:g-?mail|googlemail|hotmail|protonmail|fastmail|foxmail|gmx)"
+_PROVIDER = r"(?:g[ -]?mail|googlemail|hotmail|protonmail|fastmail|foxmail|gmx)"
 _PORTAL = r"(?:yahoo|outlook|icloud|aol|yandex|mail|qq|163|126|sina)"
 _EMAIL = re.compile(
     rf"""(?:mailto:|(?<!\w)@)?(?<![\w.+%-])(?P<mailbox>[\w.+%'-]{{1,64}})(?:{_DOT}[\w-]{{1,30}}){{0,2}}(?:
@@ -33,7 +34,8 @@ _EMAIL = re.compile(
       | {_SPOKEN_AT}(?!(?:the|a)\ )(?:[\w-]{{1,63}}\.)?(?:[\w-]{{1,63}}{_DOT}){{1,3}}{_ENDING}
       | \ ?@\ ?(?:[\w-]{{1,63}}\ ?\.\ ?){{1,3}}(?:com|org|net|edu|gov)\b
       | (?:{_AT}|\ @\ ){_PROVIDER}\b(?:[.,\ ]c[o0]m)?
-      | (?:{_SPOKEN_AT}{_PROVIDER}|\#(?:{_PROVIDER}|{_PORTAL}))\ ?[.,\ ]\ ?(?:c[o0]m|net|de|ru|cn)\b
+      | (?:{_SPOKEN_AT}(?:{_PROVIDER}|outlook|icloud)|\#(?:{_PROVIDER}|{_PORTAL}))
+        (?:{_DOT}|\ ?[.,\ ]\ ?)(?:c[o0]m|net|de|ru|cn)\b
       | {_SPOKEN_AT}(?P<loose>{_PROVIDER}\b|(?:[\w-]{{1,63}}\.){{1,3}}{_ENDING}(?!/))
     )""",
     re.IGNORECASE | re.VERBOSE,
@@ -68,11 +70,11 @@ _ANNOUNCED_PHONE = re.compile(
 _MESSENGERS = "skype|telegram|discord|wechat|weixin|snapchat|kik|微信|скайп|телеграм"
 _MESSENGER_ID = re.compile(
     rf"""(?:(?<![a-z])(?:qq|icq)(?![a-z])|扣扣|[Qq]群|加Q|企鹅|微信|аська)
-        [^\d\n.,;，。]{{0,8}}? (?<![a-z])(\d{{5,12}})(?!\d|\.\d)
+        (?:[^a-z\d\n.,;=，。]|number|group|no\.|id|is|me|at){{0,10}}?(\d{{5,12}})(?!\d|\.\d)
       | (?:(?<![a-z])my\ (?:{_MESSENGERS})(?:\ (?:id|name|handle|username))?\ is\ (?=\S*[\d_])
          | 微信\ ?(?=[a-z]+[\d_])
          | (?<![a-z])(?:{_MESSENGERS})(?:\ ?(?:id|name|handle|username|号)(?:\ is\ |是|\ ?[:：]\ ?)
-                                     |\ ?[:：]\ ?(?=[a-z.-]*[\d_\#]|[a-z]+\.[a-z]|[a-z]+\ *$))
+                                     |\ ?[:：]\ ?(?=[a-z.-]*[\d_\#]|[a-z]+\.[a-z]|[a-z]{{6,}}\ *$))
         ) ((?:live:)?[a-z][a-z0-9_.-]{{2,40}}[a-z0-9](?:\#\d{{4}})?)(?![\w/:@])
       | <@!?(\d{{15,20}})>""",
     re.IGNORECASE | re.VERBOSE | re.MULTILINE,
@@ -87,14 +89,16 @@ _LOCAL_NETWORKS = [ipaddress.ip_network(each) for each in ("10.0.0.0/8", "172.16
 
 # Arrow tries these on a whole column at once, which spares most texts the patterns above.
 MAY_HOLD_EMAIL = (
-    rf"[a-z]DOT|(?i)[@＠]|%40|[\[({{<*] ?(?:{_AT_WORD}|a|#) ?[\])}}>*]"
+    rf"[a-z]DOT|(?i)[@＠]|%40|[\[({{<*'\"] ?(?:{_AT_WORD}|a|#) ?[\])}}>*'\"]"
     rf"|[ \[({{<*_-](?:{_DOT_WORD})[ \])}}>*_-]"
-    rf"| (?:{_AT_WORD}) (?:{_PROVIDER}|[\w-]+[.点]\w)|#(?:{_PROVIDER}|{_PORTAL})"
+    rf"| (?:{_AT_WORD}) +(?:{_PROVIDER}|[\w-]+[.点]\w)|#(?:{_PROVIDER}|{_PORTAL})"
 )
 MAY_HOLD_NUMBER = r"\p{Nd}(?:[ ()./-]{0,2}\p{Nd}){6}|\d\.\d+\.\d+\.\d|[0-9a-fA-F]{4}:[0-9a-fA-F]*:"
 MAY_HOLD_ID = rf"(?i)qq|icq|扣扣|q群|加q|企鹅|аська|<@|{_MESSENGERS}"
 # Within a text, only what lies near one of these is searched.
-_EMAIL_CUE = re.compile(rf"[@＠]|%40|\#\w|[\[({{<* _-](?i:{_AT_WORD})\b|[\[({{<*][a\#][\])}}>*]|_at_|AT[a-z]")
+_EMAIL_CUE = re.compile(
+    rf"[@＠]|%40|\#\w|[\[({{<*'\" _-](?i:{_AT_WORD})\b|[\[({{<*][a\#][\])}}>*]|_at_|AT[a-z]"
+)
 _NUMBER_CUE = re.compile(r"[\d:](?:(?:[ ()./-]{0,2}\d){6}|\.\d+\.\d+\.\d|[0-9a-fA-F]*:)")
 _NEAR = 100
 
@@ -118,7 +122,8 @@ def matches_near(cue: re.Pattern[str], text: str, *patterns: re.Pattern[str]) ->
 
 def emails(text: str) -> Iterator[Edit]:
     for match in matches_near(_EMAIL_CUE, text, _EMAIL):
-        if not match["loose"] or _reads_as_address(match):
+        # A repository's address names nobody.
+        if not match[0].startswith("git@") and (not match["loose"] or _reads_as_address(match)):
             yield Edit(*match.span(), "[email]")
 
 
@@ -149,7 +154,9 @@ def _reads_as_address(match: re.Match[str]) -> bool:
     if is_everyday(mailbox.lower()):
         return False
     is_handle = re.search(r"[a-z][._]?\d+$|[a-z]{2}[._][a-z]{2}", mailbox)
-    return bool(is_handle or _ANNOUNCES_EMAIL.search(before) or "." not in match["loose"])
+    return bool(
+        is_handle or _ANNOUNCES_EMAIL.search(before) or "." not in match["loose"] or "(a)" in match[0]
+    )
 
 
 def _locates_somebody(text: str, is_in_code: bool) -> bool:

@@ -18,21 +18,21 @@ _PARTS = re.compile(r"(?:\w+://)?([^/?#]*)(.*)", re.DOTALL)
 # On these, every page is somebody's profile or post.
 _SOCIAL_HOSTS = """
     twitter.com x.com facebook.com fb.com fb.me instagram.com linkedin.com threads.net bsky.app tiktok.com
-    vk.com vk.ru vkontakte.ru ok.ru weibo.com weibo.cn qzone.qq.com space.bilibili.com renren.com myspace.com
+    vk.com vk.ru vkontakte.ru ok.ru weibo.com weibo.cn qzone.qq.com space.bilibili.com my.mail.ru myspace.com
     plus.google.com pinterest.com snapchat.com t.me telegram.me wa.me m.me signal.me line.me join.skype.com
     gravatar.com disq.us keybase.io about.me linktr.ee orcid.org paypal.me venmo.com cash.app ko-fi.com
 """
 # On these, a path of one part is a profile.
 _ACCOUNT_HOSTS = """
     github.com gitlab.com codeberg.org bitbucket.org twitch.tv soundcloud.com patreon.com dev.to behance.net
-    dribbble.com deviantart.com letterboxd.com kaggle.com huggingface.co
+    dribbble.com deviantart.com letterboxd.com kaggle.com huggingface.co blog.csdn.net
 """
 # The paths of profiles and comments that only their host tells from other pages.
 _HOST_PATHS = (
     dict.fromkeys(_SOCIAL_HOSTS.split(), r"/\w|/#")
     | dict.fromkeys(_ACCOUNT_HOSTS.split(), r"/[\w.-]+/?(?:[?#]|$)")
     | {
-        "youtube.com": r"/(?:c|channel)/|.*[?&]lc=|/(?!watch|playlist|results|feed|embed)\w+/?$",
+        "youtube.com": r"/(?:c|channel)/|.*[?&]lc=|/(?!watch|playlist|results|feed|embed|shorts)\w+/?$",
         "disqus.com": r"/by/",
         "lobste.rs": r"/c/",
         "steamcommunity.com": r"/id/",
@@ -52,10 +52,10 @@ _PROFILE = r"""
 _COMMENT = r"""
     \#(?:[a-z]+[-_])?(?:comment|post|msg|message|entry|cmt|reply|pid|[cpt])[-_]{0,2}\d | \#c_\w
   | [?&;](?:replytocom|showComment|(?:comment|post|reply|message)_?id|comment|thread|msg)=\w
-  | item\?id= | showpost\.php | (?:viewtopic|showthread)\.php\?(?:[^#]*&(?:amp;)?)?p=\d | \.msg\d
-  | comments\.pl\?.*cid=\d | ^/post/\d | [=/](?:findpost|findComment|goto/(?:post|comment))
+  | item\?id= | showpost\.php | (?:viewtopic|showthread)\.php\?(?:[^#]*&(?:amp;)?)?p(?:id)?=\d | \.msg\d
+  | comments\.pl\?.*cid=\d | ^/(?:post|p)/\d+(?:[/?#]|$) | [=/](?:findpost|findComment|goto/(?:post|comment))
   | /(?:comments?|posts|comment-permalink|repl(?:y|ies))/\d+/?(?:[?#]|$) | /comment/\w+/?(?:[?#]|$)
-  | /post-\d | /(?:t/[^/]+/\d+|topic/\d+/[^/]+|d/\d+[^/]*)/\d | /comments/\w+/[^/]*/\w
+  | /post-\d+/?(?:[?#]|$) | /(?:t/[^/]+/\d+|topic/\d+/[^/]+|d/\d+[^/]*)/\d | /comments/\w+/[^/]*/\w
 """
 _PERSONAL_PATH = re.compile(f"{_PROFILE}|{_COMMENT}", re.IGNORECASE | re.VERBOSE)
 
@@ -67,6 +67,8 @@ def find_links(text: str) -> Iterator[re.Match[str]]:
 def is_personal(link: str) -> bool:
     """Return whether a link leads to a profile or to one comment, or holds contact details."""
     host, path = _PARTS.findall(unquote(link))[0]
+    # XenForo puts its paths here unless it is set up to hide the script.
+    path = re.sub(r"index\.php\?(?=[a-z-]+/)", "", path)
     labels = host.lower().partition(":")[0].split(".")
     host_paths = (_HOST_PATHS.get(".".join(labels[-count:])) for count in (2, 3))
     return bool(

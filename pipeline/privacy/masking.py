@@ -31,7 +31,7 @@ _NOT_HANDLES = re.compile(
     r"|(?:sub)?package|author|version|copyright|license|var|see|since|link|todo|deprecated|type|include|mixin"
     r"|font-face|keyframes|charset|interface|implementation|end|echo|latest|types"
 )
-_CODE_FOLLOWS = re.compile(r"[(=\\]|/\w")
+_CODE_FOLLOWS = re.compile(r"[(=\\]|/\w| :?= ")
 
 _GREETING = re.compile(
     r"(?:[@＠] ?|\bu/|\b(?:hi|hello|hey|dear|thanks|thank you|thx|cheers|regards|sorry),? )$", re.IGNORECASE

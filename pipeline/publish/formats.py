@@ -27,8 +27,8 @@ _POST_FORMATS = {
     "benchmark": "parquet",
 }
 FORMATS = (*_POST_FORMATS, *DIALOGUE_NEEDS)
-# A file is written when this much waits for it, measured in memory.
-_FILE_BYTES = 32 * 2**20
+# When this much waits in memory, the largest part of it is written as a file.
+_BUFFER_BYTES = 64 * 2**20
 
 
 def parse_formats(given: str | Collection[str]) -> list[str]:
@@ -64,6 +64,7 @@ class DataWriter:
         self.rows: Counter[tuple[str, str]] = Counter()
         self._schemas: dict[str, pa.Schema] = {}
         self._buffers: dict[tuple[str, str], list[pa.Table]] = defaultdict(list)
+        self._bytes: Counter[tuple[str, str]] = Counter()
         self._files: Counter[tuple[str, str]] = Counter()
 
     @property
@@ -109,10 +110,12 @@ class DataWriter:
             self._schemas[table] = rows.schema
             self.rows[table, split] += len(rows)
             self._buffers[table, split].append(rows)
-            if sum(part.nbytes for part in self._buffers[table, split]) >= _FILE_BYTES:
-                self._write(table, split)
+            self._bytes[table, split] += rows.nbytes
+            if self._bytes.total() >= _BUFFER_BYTES:
+                self._write(*self._bytes.most_common(1)[0][0])
 
     def _write(self, table: str, split: str) -> None:
         path = self.folder / self.pattern(table, split).replace("*", f"{self._files[table, split]:05}")
         write_table(pa.concat_tables(self._buffers.pop((table, split))), path)
         self._files[table, split] += 1
+        del self._bytes[table, split]

@@ -1,6 +1,7 @@
 """Store a dataset's release history: its key's fingerprint, its versions and each thread's splits."""
 
 import json
+import logging
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,6 +18,8 @@ from replytree.pipeline.selection import View, copies
 HISTORY = "releases.arrow"
 # `content` is a digest of the thread as it was in the latest version, or 0 if it was not in that.
 _NEW_THREAD = {"content": 0, "first_version": 0} | {f"by_{name}": UNASSIGNED for name in SPLIT_RULES}
+
+logger = logging.getLogger("replytree")
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,8 @@ class History:
             {name: self._threads[name].reindex(keys, fill_value=new) for name, new in _NEW_THREAD.items()}
         )
         column = table[f"by_{split_by}"].to_numpy().copy()
+        if self.split_by not in (None, split_by) and (column == UNASSIGNED).all():
+            logger.warning("do not mix this release with those that are split by %s", self.split_by)
         chosen = np.flatnonzero(view.is_kept)
         column[chosen] = assign_splits(threads, view.is_kept, groups, column, split_by)
         table[f"by_{split_by}"] = column

@@ -198,10 +198,6 @@ def _report_gaps(release: Release) -> None:
             logger.warning(
                 "no authors are known for %s, so names may remain in its text; %s", one_line(site), advice
             )
-    if release.split_by != release.usual_split_by:
-        logger.warning(
-            "do not mix this release with the others, which are split by %s", release.usual_split_by
-        )
     if empty := [split for split in SPLITS if split not in release.statistics.splits]:
         logger.warning("the %s split is empty: too few threads, sites or days differ", " or ".join(empty))
     if release.options.license is None:

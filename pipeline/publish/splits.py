@@ -33,7 +33,8 @@ def assign_splits(threads: pd.DataFrame, is_kept: Mask, groups: Rows, earlier: R
     # A site that mostly copies another, as it does after a move, counts as that one.
     homes = _most_common(threads["site"].to_numpy(), merged["site"].loc[threads["group"]].to_numpy())
     merged["site"] = homes.loc[merged["site"]].to_numpy()
-    merged = merged[merged["is_kept"]]
+    # Released threads that are not selected now still fix the dates and the sites of the splits.
+    merged = merged[merged["is_kept"] | merged.index.isin(so_far.index)]
     before = so_far.reindex(merged.index, fill_value=UNASSIGNED).to_numpy()
     splits = np.where(before == UNASSIGNED, SPLIT_RULES[split_by](merged, before), before)
     return np.array(splits[merged.index.get_indexer(pd.Index(threads["group"][is_kept]))], np.int64)

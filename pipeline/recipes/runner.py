@@ -16,6 +16,7 @@ from replytree.pipeline.recipes.recipe import error_context, load_recipe
 from replytree.pipeline.recipes.records import LastRun, RunRecord, StageRecord, State, unused_path
 from replytree.pipeline.recipes.stage import Decision, Stage
 from replytree.pipeline.recipes.workspace import Workspace
+from replytree.pipeline.selection.language import check_languages
 from replytree.pipeline.store import Dataset
 
 STAGES: dict[str, type[Stage[Any]]] = {
@@ -70,6 +71,9 @@ class _Run:
             if last is None or last.inputs.get("settings") != stage.settings_fingerprint():
                 with error_context(f"{self._path}: [{name}]"):
                     stage.check()
+                if stage.selects:
+                    with error_context(f"{self._path}: [select]"):
+                        check_languages(self._workspace.recipe.selection.language)
 
     def decide(self, name: str, inputs: dict[str, str]) -> Decision:
         if name in self._forced:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from replytree.batch import Batch, spans
+from replytree.errors import UsageError
 from replytree.pipeline.arrow.columns import Column
 
 # The likeliest languages of a thread, with their probabilities. Empty if it has no words.
@@ -25,9 +26,10 @@ _NOT_PROSE = re.compile(r"^>.*|\S*[/@_=<{]\S*|\[(?:deleted|removed)\]|\d+", re.M
 _LETTER = re.compile(r"[^\W\d_]")
 
 
-@cache
-def known_languages() -> list[str]:
-    return list(_identifier().labels)
+def check_languages(codes: Sequence[str]) -> None:
+    for code in codes:
+        if code not in _known_languages():
+            raise UsageError(f"{code!r} is not the code of a known language; give one such as en or de")
 
 
 def guess_languages(batch: Batch, texts: Column) -> list[Guesses]:
@@ -50,7 +52,7 @@ def choose_languages(guesses: Sequence[Guesses], sites: Sequence[str]) -> list[s
 
     def choose(site: str, guess: Guesses) -> str:
         # The languages that were not kept share what probability is left.
-        rest = max(1 - sum(probability for _, probability in guess), 0) / len(known_languages())
+        rest = max(1 - sum(probability for _, probability in guess), 0) / len(_known_languages())
         weighed = {
             language: probability * (priors[site][language] + _PRIOR_THREADS) ** _PRIOR_WEIGHT
             for language, probability in [(usual[site], rest), *guess]
@@ -67,6 +69,11 @@ def _guess(texts: list[str]) -> Guesses:
         return []
     # `zxx` is the code for text in no language.
     return [guess for guess in _identifier().rank(sample)[:_GUESSES_KEPT] if guess[0] != "zxx"]
+
+
+@cache
+def _known_languages() -> frozenset[str]:
+    return frozenset(_identifier().labels)
 
 
 @cache

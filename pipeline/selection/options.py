@@ -83,12 +83,10 @@ def _strings(name: str, value: object) -> list[str]:
 
 
 def _language(code: str) -> str:
-    from replytree.pipeline.selection.language import known_languages
-
     short = re.split("[-_]", code.lower())[0]
-    if (short := {"nb": "no"}.get(short, short)) not in known_languages():
-        raise UsageError(f"{code!r} is not the code of a known language; give one such as en or de")
-    return short
+    if not re.fullmatch("[a-z]{2,3}", short):
+        raise UsageError(f"{code!r} is not a language's code; give one such as en or de")
+    return {"nb": "no"}.get(short, short)
 
 
 def _drops(words: list[str]) -> tuple[str, ...]:

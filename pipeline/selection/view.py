@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +15,14 @@ from replytree.errors import InputError, UsageError
 from replytree.messages import pluralize
 from replytree.pipeline.arrow.columns import Column, Mask, Rows, as_mask, find, joined, with_columns
 from replytree.pipeline.arrow.spool import open_spool
-from replytree.pipeline.selection import copies, unwanted
-from replytree.pipeline.selection.language import Guesses, choose_languages, guess_languages
+from replytree.pipeline.selection import copies
+from replytree.pipeline.selection.language import Guesses, check_languages, choose_languages, guess_languages
 from replytree.pipeline.selection.minhash import signatures
 from replytree.pipeline.selection.options import Selection
 from replytree.pipeline.selection.pruning import drop_comments
+
+if TYPE_CHECKING:
+    from replytree.pipeline.selection.unwanted import Comments
 
 _NAMES_SHOWN = 8
 
@@ -59,12 +62,13 @@ class View:
     """
 
     def __init__(self, selection: Selection, *, is_thorough: bool = False) -> None:
+        check_languages(selection.language)
         self._selection = selection
         self._detects, self._hashes_posts = is_thorough or selection.language, is_thorough or selection.drop
         self._facts: list[pa.Table] = []
         self._guesses: list[Guesses] = []
         self._hashes: list[copies.ThreadHashes] = []
-        self._comments: list[unwanted.Comments] = []
+        self._comments: list[Comments] = []
         self._count = 0
         self.removals: list[Removal] = []
 
@@ -91,7 +95,10 @@ class View:
                 copies.thread_hashes(hashes, lengths, batch.thread_of_row + self._count, roots)
             )
             if self._selection.drop:
-                self._comments.append(unwanted.describe_comments(batch, texts))
+                # Imported here, as it loads pandas, which a recipe with nothing to do does not need.
+                from replytree.pipeline.selection.unwanted import describe_comments
+
+                self._comments.append(describe_comments(batch, texts))
         self._count += len(batch)
         return batch
 
@@ -147,6 +154,8 @@ class View:
     def _drop(self) -> None:
         if not (drop := self._selection.drop):
             return
+        from replytree.pipeline.selection import unwanted
+
         comments = unwanted.Comments(*map(np.concatenate, zip(*self._comments, strict=True)))
         self._comments = []
         threads = np.repeat(np.arange(self._count), np.diff(self._starts))

@@ -58,6 +58,15 @@ def test_a_site_stored_under_two_names_is_one_site(tmp_path):
     assert len({splits[each.thread_id] for each in old + new}) == 1
 
 
+@pytest.mark.parametrize("split_by", ["time", "site"])
+def test_a_release_of_new_threads_alone_keeps_the_dates_and_sites_of_the_splits(tmp_path, split_by):
+    dataset = store(tmp_path / "dataset", *(discussion(n, site=f"s{n % 4}") for n in range(20)))
+    first = splits_of(publish(dataset, tmp_path / "1", split_by=split_by))
+    store(dataset, *(discussion(n, 20 + n % 4, site=f"s{n % 4}") for n in range(40, 48)))
+    later = splits_of(publish(dataset, tmp_path / "2", since="2020-02-01"))
+    assert later == {f"t{n}": "test" if split_by == "time" else first[f"t{n % 4}"] for n in range(40, 48)}
+
+
 def test_a_selection_is_a_view_that_the_card_accounts_for(tmp_path):
     notice = ("Helper", "This topic will close in thirty days. Please read the rules before you reply.")
     german = thread(

@@ -61,6 +61,7 @@ def test_threads_are_selected(options, expected):
     ("options", "cause"),
     [
         ({"language": "German"}, "such as en or de"),
+        ({"language": "ger"}, "known language"),
         ({"drop": "bots,trolls"}, "cannot drop 'trolls'"),
         ({"since": "01/02/2020"}, "a date such as"),
         ({"since": "2021-01-01", "until": "2020-01-01"}, "since is past until"),
