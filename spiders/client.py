@@ -226,3 +226,11 @@ def read_json(response: Response) -> Any:
         if response.body.lstrip()[:1] in (b"", b"[", b"{"):
             raise TransientError(f"{address} sent JSON that is cut short") from None
         raise FetchError(f"{address} sent something other than JSON", Outcome.UNKNOWN_MARKUP) from None
+
+
+def read_json_object(response: Response) -> Any:
+    """Decode a reply that must be an object, so that any other is the site's fault and not ours."""
+    if isinstance(reply := read_json(response), dict):
+        return reply
+    address = response.url.partition("?")[0]
+    raise FetchError(f"{address} sent JSON of another shape than expected", Outcome.UNKNOWN_MARKUP)

@@ -16,7 +16,7 @@ from replytree.parsers.dates import parse_time
 from replytree.parsers.urls import site_of
 from replytree.records import Thread
 from replytree.spiders.base import Listing
-from replytree.spiders.client import read_json
+from replytree.spiders.client import read_json_object
 from replytree.spiders.errors import FetchError, Gone, NotServed, StopSite
 from replytree.spiders.service import ServiceSpider, not_gone
 
@@ -131,7 +131,9 @@ class DisqusSpider(ServiceSpider):
 
     async def _get(self, resource: str, **params: object) -> Json:
         url = f"{self.api_url}/{resource}.json"
-        reply = await self.client.fetch(url, read_json, params=params, secret=_keys(), accept=[400, 401, 403])
+        reply = await self.client.fetch(
+            url, read_json_object, params=params, secret=_keys(), accept=[400, 401, 403]
+        )
         if reply["code"] == 0:
             return reply
         message = f"Disqus answered {self.client.redact(repr(reply.get('response')))[:200]}"

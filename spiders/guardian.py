@@ -14,7 +14,7 @@ from replytree.parsers.page import read_page
 from replytree.parsers.urls import resolve_url, site_of
 from replytree.records import Thread
 from replytree.spiders.base import Listing
-from replytree.spiders.client import read_json
+from replytree.spiders.client import read_json_object
 from replytree.spiders.errors import FetchError, Gone
 from replytree.spiders.origins import on_origin_of
 from replytree.spiders.service import ServiceSpider, not_gone
@@ -91,7 +91,7 @@ class GuardianSpider(ServiceSpider):
         return [fragment for reply in (first, *rest) for fragment in guardian.read(reply)]
 
     async def _get(self, url: str, params: Json) -> Json:
-        reply = await self.client.fetch(url, read_json, params=params, accept=[400])
+        reply = await self.client.fetch(url, read_json_object, params=params, accept=[400])
         if reply.get("status") == "error" and reply.get("errorCode") != _ONLY_LINEAR:
             raise FetchError(f"{url} answered {reply.get('errorCode')!r:.80}")
         return reply

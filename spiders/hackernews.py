@@ -11,6 +11,7 @@ from replytree.parsers.dates import parse_time
 from replytree.parsers.urls import site_of
 from replytree.records import Thread
 from replytree.spiders.base import Listing
+from replytree.spiders.client import read_json
 from replytree.spiders.errors import Gone, NotServed, StopSite
 from replytree.spiders.service import ServiceSpider
 
@@ -63,7 +64,7 @@ class HackerNewsSpider(ServiceSpider):
         return await self._search(token, 0)
 
     async def read(self, lead: Lead) -> Thread:
-        item = await self.fetch_json(f"{self.api_url}/items/{lead.key}")
+        item = await self.client.fetch(f"{self.api_url}/items/{lead.key}", read_json)
         if item is None:
             raise Gone
         return join(hackernews.read(item))

@@ -13,7 +13,7 @@ from replytree.parsers.api.fragments import Json, ThreadFragment, join
 from replytree.parsers.dates import parse_time
 from replytree.records import Thread
 from replytree.spiders.base import Listing
-from replytree.spiders.client import TransientError, read_json, with_query
+from replytree.spiders.client import TransientError, read_json_object, with_query
 from replytree.spiders.errors import FetchError, Gone, NotServed
 from replytree.spiders.service import ServiceSpider, not_gone, or_not_served
 
@@ -131,7 +131,7 @@ def _last_active(view: Json) -> Json:
 
 def _read_reply(response: Response) -> Json:
     """Lemmy answers 400 to nearly everything that goes wrong."""
-    reply = read_json(response)
+    reply = read_json_object(response)
     if response.status != 400:
         return reply
     error = str(reply.get("error"))

@@ -2,11 +2,13 @@
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from replytree.ledger import Lead
 from replytree.outcomes import Outcome
 from replytree.parsers.dates import parse_time
 from replytree.spiders.base import SiteSpider
+from replytree.spiders.client import read_json_object
 from replytree.spiders.errors import FetchError, Gone, NotServed
 
 
@@ -26,6 +28,10 @@ class ServiceSpider(SiteSpider):
     async def changed(self) -> list[Lead]:
         """Return the threads with new comments that the top of the listing would not show."""
         return []
+
+    async def fetch_json(self, url: str, **details: Any) -> Any:
+        details.setdefault("headers", {"Accept": "application/json"})
+        return await self.client.fetch(url, read_json_object, **details)
 
     def is_too_old(self, written: str | float | None) -> bool:
         """Return whether a listing has reached back past `since`."""

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from urllib.parse import urlsplit
 
 from replytree.parsers.api.fragments import Json
 from replytree.parsers.fields import FieldMapping, infer_mapping, read_comments
@@ -16,7 +17,13 @@ from replytree.parsers.traffic.exchanges import COMMENT_WORDS, Exchange, leaves,
 _SITE_WIDE = frozenset(
     {"recent", "latest", "last", "newest", "popular", "trending", "hot", "most", "related"}
 )
-_ORDERING = re.compile(r"\b\S*(?:sort|order|tab|filter)\S*=\S*|\b\S+=", re.IGNORECASE)
+_KIND_OF_LIST = re.compile(
+    r"type|kind|mode|list|view|event|action|method|op|operationName|query", re.IGNORECASE
+)
+_ARTICLE_FIELD = re.compile(
+    r"(?:article|story|asset|page|locator) (?:url|uri|key|title|slug|path)|(?:article|story|asset) id"
+    r"|post title"
+)
 # A shorter value in a request may equal one in an earlier reply by chance.
 _SHORTEST_CURSOR = 6
 
@@ -49,7 +56,7 @@ def shows_no_comments(exchanges: Sequence[Exchange], article_url: str) -> bool:
     for exchange in exchanges:
         asked = exchange.without(article_url)
         if is_empty(exchange.document) and (exchange.mentions(article_url) or not _is_site_wide(exchange)):
-            keys = " ".join(exchange.document) if isinstance(exchange.document, dict) else ""
+            keys = " ".join(_lists_in(exchange.document))
             if COMMENT_WORDS.search(f"{asked} {keys}"):
                 return True
     return False
@@ -58,7 +65,7 @@ def shows_no_comments(exchanges: Sequence[Exchange], article_url: str) -> bool:
 def is_empty(document: Json) -> bool:
     """Return whether a reply has a list or a total, and neither tells of any comment."""
     totals, has_more = list_status(document, 1)
-    lists = [value for value in _values_outside_lists(document) if isinstance(value, list)]
+    lists = _lists_in(document).values()
     has_records = any(isinstance(item, dict) for items in lists for item in items[:1])
     return bool(lists or totals) and not (has_records or has_more or any(totals))
 
@@ -103,7 +110,9 @@ def _read_group(group: list[Exchange], article_url: str, known: FieldMapping | N
             found.add(exchange)
     words = " ".join([group[0].without(article_url), *mapping.records])
     has_replies = any(post.parent_id in found.posts for post in found.posts.values())
-    return found if found.posts and (has_replies or COMMENT_WORDS.search(words)) else None
+    if not found.posts or not (has_replies or COMMENT_WORDS.search(words)):
+        return None
+    return found if group[0].mentions(article_url) or not _spans_articles(found) else None
 
 
 def _rank(found: CommentSet, article_url: str) -> tuple[bool, bool, int]:
@@ -160,13 +169,30 @@ def _is_for_another(exchange: Exchange, first: Exchange) -> bool:
 
 
 def _is_site_wide(exchange: Exchange) -> bool:
-    address, _, parameters = exchange.text.partition(" ")
-    values = (word for word in _ORDERING.sub("", parameters).split() if "/" not in word)
-    return not _SITE_WIDE.isdisjoint(words_in(" ".join([*address.split("/")[3:], *list(values)[:20]])))
+    """Return whether a request that does not name the article asks for the same on every page."""
+    path = urlsplit(exchange.url).path
+    if not exchange.parameters and not re.search(r"\d|[\w-]{12}", re.sub(r"/v\d+/", "/", path)):
+        return True
+    kinds = (
+        re.split("[({]", value)[0] for name, value in exchange.parameters if _KIND_OF_LIST.fullmatch(name)
+    )
+    return not _SITE_WIDE.isdisjoint(words_in(" ".join([path, *kinds])))
 
 
-def _values_outside_lists(document: Json) -> list[Json]:
-    values = [document]
-    for value in values:
-        values += value.values() if isinstance(value, dict) else ()
-    return values
+def _spans_articles(found: CommentSet) -> bool:
+    """Return whether the comments say that they are from more than one article."""
+    names = {name for record in list(found.records.values())[:20] for name in record}
+    for name in filter(lambda name: _ARTICLE_FIELD.fullmatch(" ".join(words_in(name))), names):
+        values = (str(record[name]) for record in found.records.values() if record.get(name))
+        # A comment's own address is its article's, with a query or a fragment.
+        if len({re.split("[?#]", value)[0].rstrip("/") for value in values}) > 1:
+            return True
+    return False
+
+
+def _lists_in(document: Json) -> dict[str, list[Json]]:
+    """Return the lists that lie in no other list, by their paths."""
+    values = [("", document)]
+    for path, value in values:
+        values += [(f"{path}.{key}", each) for key, each in value.items()] if isinstance(value, dict) else ()
+    return {path: value for path, value in values if isinstance(value, list)}

@@ -162,7 +162,9 @@ class PageNetwork:
     async def _fetch(self, asked: Exchange, request: "Request", is_asset: bool) -> Response | None:
         client, origin = self._client, origin_of(asked.url)
         headers = {
-            name: value for name, value in request.headers.items() if not name.startswith(_OWN_HEADERS)
+            name: value
+            for name, value in (await request.all_headers()).items()
+            if not name.startswith(_OWN_HEADERS)
         }
         is_own, not_before = is_within(asked.url, client.origins), client.not_before
         try:

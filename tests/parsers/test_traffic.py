@@ -187,6 +187,11 @@ def test_other_articles_and_their_comments_are_not_this_ones():
     noise = [
         Exchange("https://news.example/api/stories", document=teasers),
         Exchange("https://talk.example/api/comments?type=recent", document=others),
+        Exchange("https://news.example/api/v2/sidebar", document=others),
+        Exchange(
+            "https://talk.example/api/comments?site=7",
+            document=[each | {"story": {"title": each["id"]}} for each in others["comments"]],
+        ),
         Exchange("https://talk.example/", "POST", '{"event": "GET_RECENT_COMMENTS"}', others),
     ]
     assert thread_of(*noise) is None
@@ -207,6 +212,8 @@ def test_a_deleted_comment_keeps_only_its_place():
     ("url", "document", "shows"),
     [
         (API, {"data": [], "count": 0}, True),
+        ("https://talk.example/graphql?id=7", {"data": {"story": {"comments": {"edges": []}}}}, True),
+        ("https://talk.example/config?id=7", {"comments_enabled": True, "plugins": []}, False),
         (API, {"error": "try later"}, False),
         (API, {"data": [], "count": 4}, False),
         ("https://news.example/api/alerts", [], False),
@@ -308,7 +315,7 @@ def test_an_id_in_the_page_takes_two_articles_to_learn(markup):
 
 
 @pytest.mark.parametrize(
-    "request_url", [f"{API}&api_key=abc", f"{API}&access_token=abc", "https://talk.example/comments"]
+    "request_url", [f"{API}&api_key=abc", f"{API}&access_token=abc", "https://talk.example/comments?site=7"]
 )
 def test_a_request_with_a_key_or_the_same_for_every_article_is_not_learnt(request_url):
     assert learn_profile([observe(ARTICLE, "", request_url)] * 2, "widget") is None

@@ -19,6 +19,7 @@ from support.widgets import (
     KeyedApi,
     LookedUp,
     Scrolling,
+    Session,
     ShadowHtml,
     as_json,
     conversation,
@@ -70,6 +71,7 @@ def crawled(tmp_path_factory):
         "cursor": CursorApi(talks(3, 4, 17, 12, 0, 23, 5)),
         "keyed": KeyedApi(talks(7, 2), extra=DISTRACTIONS, answers=noise),
         "looked up": LookedUp(talks(6, 2, 11, 3)),
+        "session": Session(talks(2, 6, 1)),
         "scrolling": Scrolling(talks(13)),
         "shadow": ShadowHtml(talks(18)),
         "forbidden": CursorApi(talks(3), robots="User-agent: *\nDisallow: /v1"),
@@ -115,7 +117,9 @@ def links_of(posts, site):
     return {row.text: texts.get((row.thread_id, row.parent_id)) for row in comments.itertuples()}
 
 
-@pytest.mark.parametrize("name", ["graphql", "cursor", "looked up", "keyed", "scrolling", "shadow"])
+@pytest.mark.parametrize(
+    "name", ["graphql", "cursor", "looked up", "keyed", "session", "scrolling", "shadow"]
+)
 def test_every_comment_is_read_with_its_parent(crawled, name):
     report = crawled.reports[name]
     assert links_of(crawled.posts, report.site) == crawled.expected[name]
@@ -129,8 +133,8 @@ def test_a_plain_request_is_learnt_and_serves_later_runs_without_the_browser(cra
     assert links_of(replytree.load(crawled.folder), crawled.again.site) == links_in(crawled.sites["cursor"])
 
 
-def test_a_sites_key_is_never_borrowed(crawled):
-    assert crawled.reports["keyed"].pages_rendered == 2
+def test_a_sites_key_or_session_is_never_borrowed(crawled):
+    assert [crawled.reports[name].pages_rendered for name in ("keyed", "session")] == [2, 3]
     assert not any("the-sites-own" in path.read_text() for path in crawled.folder.glob("widgets/*"))
 
 

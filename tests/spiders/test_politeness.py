@@ -6,16 +6,19 @@ import subprocess
 import time
 from email.utils import formatdate
 from itertools import pairwise
+from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pytest
 from scrapy import Request
 from scrapy.http import HtmlResponse, Response
 
 import replytree
-from replytree.spiders.ai_optout import page_refuses_training, robots_refuse_training
+from replytree.spiders.ai_optout import page_refuses_training, robots_refuse_training, site_refuses_training
 from replytree.spiders.client import SiteClient
 from replytree.spiders.errors import FetchError
 from replytree.spiders.middleware.offsite import OffsiteMiddleware
+from replytree.spiders.middleware.robots import RobotsMiddleware
 from replytree.spiders.middleware.throttle import retry_after
 from replytree.spiders.options import SiteOptions
 from replytree.spiders.origins import is_local, is_within, provider_of
@@ -87,6 +90,35 @@ def test_each_refusal_has_its_name_and_stops_no_other_site(tmp_path):
             assert "64 MB" in sites[11].message
             (again,) = crawl([servers[7]], tmp_path)
     assert (again.outcome, servers[7].calls, elsewhere.calls) == ("blocked", [], [])
+
+
+def test_a_signal_that_cannot_be_read_is_unknown_and_not_absent():
+    tdm, maintenance = "/.well-known/tdmrep.json", "<html><body>Back soon</body></html>"
+
+    async def refuses(answers, path="/"):
+        class Engine:
+            async def download_async(self, request):
+                await robots.process_request(request)
+                reply = answers.get(urlsplit(request.url).path, Reply("", 404))
+                reply = reply if isinstance(reply, Reply) else Reply(reply)
+                return Response(request.url, reply.status, body=reply.body.encode())
+
+        robots, url = RobotsMiddleware(), f"http://127.0.0.1{path}"
+        client = SiteClient(SimpleNamespace(engine=Engine()), SiteOptions.checked({"url": url, "delay": 0}))
+        return await site_refuses_training(client, await client.fetch(url, lambda page: page, accept=[404]))
+
+    reserved = '[{"location": "/open/*", "tdm-reservation": 0}, {"location": "/", "tdm-reservation": 1}]'
+    cases = [
+        ({}, "/", False),
+        ({"/robots.txt": "User-agent: *\nDisallow: /private"}, "/", False),
+        ({tdm: reserved}, "/", True),
+        ({tdm: reserved}, "/open/a", False),
+        ({"/robots.txt": maintenance}, "/", None),
+        ({"/robots.txt": Reply("", 403)}, "/", None),
+        ({tdm: maintenance}, "/", None),
+        ({tdm: Reply("", 503)}, "/", None),
+    ]
+    assert [asyncio.run(refuses(answers, path)) for answers, path, _ in cases] == [case[2] for case in cases]
 
 
 def test_robots_txt_is_followed_to_another_host_and_obeyed(tmp_path):

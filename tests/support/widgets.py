@@ -161,6 +161,17 @@ class KeyedApi(CursorApi):
     key = "&api_key=the-sites-own"
 
 
+class Session(CursorApi):
+    """The same, but only for a reader who has the cookie that the article sets."""
+
+    def article(self, talk):
+        return Reply(super().article(talk), headers={"Set-Cookie": "visit=1; Path=/"})
+
+    def api(self, call):
+        reply = super().api(call)
+        return Reply({}, 401) if reply and call.headers.get("Cookie") != "visit=1" else reply
+
+
 class LookedUp(CursorApi):
     """The same, but the id comes from an earlier request and not from the page."""
 
