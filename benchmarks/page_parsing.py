@@ -3,16 +3,14 @@
 python benchmarks/page_parsing.py DATA
 """
 
-import hashlib
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
 
-import replytree
+from page_classifier.examples import scrambled
 
-_NAMES = re.compile(r"""(\s(?:class|id|itemprop|itemtype)=)("[^"]*"|'[^']*')""")
+import replytree
 
 
 def generic_alone(html, url):
@@ -20,11 +18,7 @@ def generic_alone(html, url):
 
 
 def structure_alone(html, url):
-    def scrambled(word):
-        return "".join("jkqvwxz"[byte % 7] for byte in hashlib.sha256(word[0].encode()).digest()[:5])
-
-    html = _NAMES.sub(lambda names: names[1] + re.sub("[A-Za-z]+", scrambled, names[2]), html)
-    return generic_alone(html.replace("ld+json", "unread"), url)
+    return generic_alone(scrambled(html), url)
 
 
 def score(data, parser):

@@ -237,7 +237,13 @@ def _possible_kinds(
         return ("index",)
     if rules.kind == "forum":
         return ("index", "other")
-    return ("article",) if key else KINDS_WITHOUT_POSTS
+    if key:
+        return ("article",)
+    # Themes put such marks on their indexes too, but not on a login form or a member's page.
+    is_dated = thread.root.text and thread.root.title and thread.root.created_at
+    return (
+        ("index", "article") if is_dated or document.meta.get("og:type") == "article" else KINDS_WITHOUT_POSTS
+    )
 
 
 def _expected(extraction: Extraction, rules: Profile, article: Article, found: int) -> int | None:

@@ -7,7 +7,7 @@ import re
 import sys
 import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
@@ -50,6 +50,7 @@ class LabelledPage:
     has_widget: bool | None = None
     weight: float = 1
     is_altered: bool = False
+    is_invented: bool = False
 
 
 def letters(text):
@@ -67,7 +68,7 @@ def all_pages(data, left_out=()):
     for path in sorted((data / "sites").glob("*.tar.xz")):
         if (name := path.name.partition(".")[0]) not in left_out:
             yield from pages_of_site(name, Archive(path))
-    yield from invented_pages()
+    yield from (replace(page, is_invented=True) for page in invented_pages())
 
 
 def pages_by_post(folder):
@@ -174,5 +175,7 @@ def invented_pages():
             yield LabelledPage(
                 name, f"{name} {size}", page.html, page.url, posts, weight=weight / (1 if size == 7 else 2)
             )
+    for name, (kind, source) in invented.pages_of_each_kind().items():
+        yield LabelledPage(name, name, source, kind=kind, has_widget=False)
     for name, source in invented.pages_without_posts().items():
         yield LabelledPage(name, name, source)

@@ -21,6 +21,7 @@ _CLOCK = re.compile(
     rf"(?<![\d:+])(?P<hour>[012]?\d)(?:{_HOUR_MARK}{_MINUTES}|(?= ?[ap]\.?m\b))"
     rf" ?(?:(?P<am>{words.MORNING})|(?P<pm>{words.AFTERNOON})|uhr)?(?:{_ZONE_NAME})?(?:{_OFFSET})?"
 )
+_ZONE_AFTER_DATE = re.compile(rf"(?= ?\(){_ZONE_NAME}")
 _NOON = re.compile(r"\b(?:(noon)|midnight)\b")
 _HALF_BEFORE_CLOCK = re.compile(rf"(?:(?P<am>{words.MORNING})|{words.AFTERNOON}) ?$")
 # 2021-03-14, 14.3.21 or 2021年3月14日.
@@ -196,8 +197,9 @@ def _add_clock(found: WrittenDate, clock: re.Match[str], line: str) -> None:
     if clock["sign"]:
         offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
         zone = timezone(-offset if clock["sign"] == "-" else offset)
-    elif clock["zone"]:
-        zone = timezone(timedelta(hours=words.ZONE_HOURS[clock["zone"]]))
+    elif named := (clock if clock["zone"] else _ZONE_AFTER_DATE.match(line, max(found.end, clock.end()))):
+        zone = timezone(timedelta(hours=words.ZONE_HOURS[named["zone"]]))
+        found.end = max(found.end, named.end())
     if hour < 24:
         found.clock = time(hour, int(clock["minute"] or 0), int(clock["second"] or 0), tzinfo=zone)
         found.start, found.end = min(found.start, clock.start()), max(found.end, clock.end())

@@ -1,5 +1,6 @@
 """Read a page that no profile describes: by its schema.org markup, or by what repeats on it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -95,44 +96,50 @@ def _search(
 ) -> Guess:
     marked = _by_rules(document, MICRODATA, kind) if "schema.org/" in document.html else Guess()
     best = marked if marked.probability >= LEAST_ALONE else Guess()
-    by_layout = Guess()
-    if layout and (by_layout := _by_layout(document, layout, kind)).extraction.posts:
+    if layout:
+        by_layout = _by_layout(document, layout, kind, site)
+        if (regions := by_layout.extraction.regions) is None:
+            layout, heads = None, []
         # A few posts show too little of their own template.
-        if len(heads) < _MOST_GUESSES and layout.text and layout.pages > 1:
+        elif len(heads) < _MOST_GUESSES and layout.text and layout.pages > 1:
             return by_layout
-        if by_layout.extraction.regions:
-            release(by_layout.extraction.regions)
-    else:
-        heads = []
-    # On a site whose layout is well known, posts in another are likelier a member's or a search's.
-    is_known = bool(site.layouts) and site.layouts[0].pages >= _PAGES_OF_KNOWN_LAYOUT
-    least, doubt = LEAST_IF_EXPECTED if heads else _LEAST_TO_LEARN if is_known else LEAST_ALONE, 0.0
+        else:
+            release(regions)
+    # Where a site's layout is known, posts in another are likelier a sidebar's, a member's or a search's.
+    pages = site.layouts[0].pages if site.layouts else 0
+    is_known = pages >= _PAGES_OF_KNOWN_LAYOUT
+    least_of_others = (
+        math.inf if heads and is_known else _LEAST_TO_LEARN if heads or is_known else LEAST_ALONE
+    )
+    doubt = 0.0
     for found, odds in _ranked(document, heads):
+        is_expected = _covers(found, heads)
+        least = LEAST_IF_EXPECTED if is_expected else least_of_others
         regions = regions_of(found)
-        if len(regions) > len(best.extraction.posts):
+        if len(regions) > len(best.extraction.posts) and least < 1:
             is_forum = kind == "forum" or (kind == "auto" and not found.are_comments)
             guess = judge(read_posts(regions, PostRules(), is_forum=is_forum), odds)
             if guess.probability < least:
                 doubt = max(doubt, guess.probability)
             elif not _is_boilerplate(guess, document, site):
-                return replace(guess, layout=layout if heads else None)
+                return replace(guess, layout=layout if is_expected else None)
         release(regions)
-    if layout and heads and len(heads) > len(best.extraction.posts):
-        return _by_layout(document, layout, kind)
+    if layout and len(heads) > len(best.extraction.posts):
+        return _by_layout(document, layout, kind, site)
     return best if best.extraction.posts else Guess(probability=doubt)
 
 
 def _ranked(document: Document, heads: list[Element]) -> Iterator[tuple[Candidate, float]]:
-    """Yield the few best candidates with their log-odds. They must include what the site's layout shows."""
+    """Yield the few best candidates with their log-odds."""
     models = fitted_models()
     ranked = sorted(find_candidates(document), key=lambda pair: -models["ranker"].log_odds(pair[1]))
     scored = ((found, models["candidate"].log_odds(row)) for found, row in ranked)
-    if heads:
-        return islice((pair for pair in scored if _covers(pair[0], heads)), _MOST_GUESSES)
-    return islice((pair for pair in scored if logistic(pair[1]) >= LEAST_TO_READ), _MOST_GUESSES)
+    likely = (pair for pair in scored if logistic(pair[1]) >= LEAST_TO_READ or _covers(pair[0], heads))
+    return islice(likely, _MOST_GUESSES)
 
 
 def _covers(found: Candidate, heads: list[Element]) -> bool:
+    """Return whether a candidate has the posts that the site's layout shows."""
     return len(found.boxes) >= len(heads) and 2 * len(set(heads).intersection(found.boxes)) > len(heads)
 
 
@@ -141,7 +148,7 @@ def _by_rules(document: Document, rules: PostRules, kind: str) -> Guess:
     return judge(read_posts(regions, rules, is_forum=kind == "forum")) if regions else Guess()
 
 
-def _by_layout(document: Document, layout: SiteLayout, kind: str) -> Guess:
+def _by_layout(document: Document, layout: SiteLayout, kind: str, site: SiteEvidence) -> Guess:
     """Read the posts where the site's other pages had them. Rows of an index lack the same fields."""
     rules = rules_of(layout)
     if (regions := find_regions(document, rules)) is None:
@@ -150,7 +157,10 @@ def _by_layout(document: Document, layout: SiteLayout, kind: str) -> Guess:
     if known and all(any(matches) for matches in known[:1]) and sum(map(any, known)) >= len(known) - 1:
         guess = judge(read_posts(regions, rules, is_forum=kind == "forum" or layout.opening_odds > 0))
         if guess.probability >= LEAST_IF_EXPECTED:
-            return replace(guess, layout=layout)
+            if not _is_boilerplate(guess, document, site):
+                return replace(guess, layout=layout)
+            if layout.pages < _PAGES_OF_KNOWN_LAYOUT and layout in site.layouts:
+                site.layouts.remove(layout)
     release(regions)
     return Guess()
 

@@ -120,7 +120,13 @@ class Article:
         found = "" if densest is None else named.get(densest) or self._text_of(densest)
         description = html_to_line(self.document.meta.get("og:description", ""))
         best = text if 3 * len(text) > len(found) else found
-        return best or linked_data.text_of(self.linked) or description
+        return best or linked_data.text_of(self.linked) or description or self._short_text()
+
+    def _short_text(self) -> str:
+        """Return the paragraphs of the page's one `article`, which are too short to stand out as prose."""
+        articles = [found for found in self.document.with_tag("article") if not self._is_in_post(found)]
+        lines = articles[0].findall("p") if len(articles) == 1 else []
+        return "\n\n".join(filter(None, (line_of(line) for line in lines if line.find("time") is None)))
 
     @property
     def score(self) -> int | None:

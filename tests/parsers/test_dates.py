@@ -40,6 +40,7 @@ def utc(text):
         "March 5th, 2021 at 2:30 p.m.",
         "Posted by user42 on Mar. 5, 2021 9:30 AM EST",
         "5. März 2021 um 14.30 Uhr",
+        "15:30, 5 March 2021 (CET)",
         "05.03.21, 14:30",
         "vendredi 5 mars 2021 à 14h30",
         "5 de marzo de 2021, 14:30",
@@ -149,3 +150,14 @@ def test_written_times_read_back(day, day_format, clock, clock_format):
 def test_any_text_gives_a_utc_time_or_none(text):
     (time,) = read_dates([text], now=NOW, zone=ZoneInfo("Asia/Tehran")).times
     assert time is None or time.tzinfo is UTC
+
+
+@pytest.mark.parametrize(
+    ("clock", "hour"), [("3 p.m.", 15), ("12 a.m.", 0), ("3 PM", 15), ("noon", 12), ("midnight", 0)]
+)
+def test_a_whole_hour_is_part_of_the_date(clock, hour):
+    line = f"March 5, 2021, {clock} - Ada"
+    assert (parse_time(line), line[find_date(line).end :].strip(" -")) == (
+        utc(f"2021-03-05 {hour:02}:00"),
+        "Ada",
+    )

@@ -164,3 +164,21 @@ def pages_without_posts():
     return {
         name: article.replace("</article>", f"</article><div>{items}</div>") for name, items in lists.items()
     }
+
+
+def pages_of_each_kind():
+    """Return, by name, the kind and the HTML of small pages that have no comments."""
+    byline = '<p>By <span class="author">Ines</span>, <time datetime="2021-03-14">14 March 2021</time></p>'
+    rows = "".join(_NOT_POSTS["topics"].format(number=number) for number in range(1, 13))
+    links = "".join(f"<li>{_HEADLINE.format(number=number)}</li>" for number in range(1, 16))
+    bodies = {
+        "note": ("article", f"<article><h1>Tides</h1>{byline}<p>High at noon.</p></article>"),
+        "essay": ("article", f"<h1>{TITLE}</h1>{byline}<p>{'</p><p>'.join(ARTICLE)}</p>"),
+        "board": ("index", f"<h1>Boats</h1>{rows}"),
+        "headlines": ("index", f"<h1>Bay Notes</h1><ul>{links}</ul>"),
+        "search": ("other", '<h1>Search</h1><form><input name="q"><button>Go</button></form>'),
+        "join": ("other", '<h1>Join us</h1><form><input name="name"><input type="password"></form>'),
+        "member": ("other", "<h1>Pell</h1><dl><dt>Posts</dt><dd>12</dd><dt>From</dt><dd>The bay</dd></dl>"),
+    }
+    menu = '<nav><a href="/">Bay Notes</a> <a href="/about">About</a></nav>'
+    return {name: (kind, f"<title>Bay Notes</title>{menu}{body}") for name, (kind, body) in bodies.items()}

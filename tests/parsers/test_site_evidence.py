@@ -1,0 +1,138 @@
+"""What one page of a site tells about another, and what kind of page each is."""
+
+import json
+import re
+
+import pytest
+
+from replytree import Outcome, parse
+from replytree.parsers.joining import join_pages
+from replytree.parsers.page import read_page
+from replytree.parsers.site_evidence import SiteEvidence
+from support.pages import ARTICLE, conversation, pages_of_each_kind, render
+
+WRITERS = ["Mirabel", "pell_9", "Oona", "kestrel"]
+REMARKS = [
+    "Can I take my bike on the boat?",
+    "I did last week, thanks!",
+    "Me too. Is it free?",
+    "Not for me.",
+]
+
+
+def topic(numbers, date="May {}, 2021 10:15", title="Bikes on the ferry", above=""):
+    posts = "".join(
+        f'<section class="bubble" id="m10{number}"><header><a class="who" href="/member/{number}">'
+        f"{WRITERS[number % 4]}</a> <small>{date.format(number)}</small></header>"
+        f'<div class="said">{REMARKS[number % 4]} ({title}, {number})</div></section>'
+        for number in numbers
+    )
+    return f'<html lang="en"><title>{title}</title><h1>{title}</h1>{above}<main>{posts}</main>'
+
+
+def saved_and_loaded(site):
+    return SiteEvidence.from_json(json.loads(json.dumps(site.to_json())))
+
+
+def test_a_last_page_with_one_post_is_read_by_the_layout_of_the_first():
+    site = SiteEvidence()
+    early = read_page(topic([5]), "https://example.org/topic/7?page=2", site=site, is_continuation=True)
+    assert (early.thread.comments, early.pending, site.settles(early.pending)) == ([], ("layout",), False)
+
+    first = read_page(topic([1, 2, 3, 4]), "https://example.org/topic/7", site=site)
+    site = saved_and_loaded(site)
+    assert site.settles(early.pending)
+    last = read_page(topic([5]), "https://example.org/topic/7?page=2", site=site, is_continuation=True)
+    thread = join_pages([first.thread, last.thread])
+    assert [(post.post_id, post.author) for post in thread.posts] == [
+        (f"10{number}", WRITERS[number % 4]) for number in range(1, 6)
+    ]
+
+
+def test_a_topic_with_no_reply_has_its_opening_post_as_root():
+    site = SiteEvidence()
+    read_page(topic([1, 2, 3, 4]), "https://example.org/topic/7", site=site)
+    page = read_page(topic([8], title="Dogs"), "https://example.org/topic/8", site=site)
+    assert (page.kind, [post.post_id for post in page.thread.posts]) == ("thread", ["108"])
+
+
+def test_the_evidence_holds_none_of_the_sites_words():
+    site = SiteEvidence()
+    for title in ("Bikes", "Dogs"):
+        read_page(topic([1, 2, 3, 4]).replace("<title>", f"<title>{title}"), site=site)
+    assert site.to_json()["blocks"]
+    assert not re.search("|".join([*WRITERS, "Bikes", "boat"]), json.dumps(site.to_json()))
+
+
+def test_another_page_settles_day_and_month():
+    site, ambiguous = SiteEvidence(), topic([1, 2, 3], date="03/04/2021 10:1{}")
+    page = read_page(ambiguous, site=site)
+    assert (page.thread.root.created_at, page.pending) == (None, ("day_order",))
+    read_page(topic([1, 2, 3], date="2{}/04/2021 10:15", title="Dogs"), site=site)
+    assert site.settles(page.pending)
+    page = read_page(ambiguous, site=site)
+    assert (page.thread.root.created_at.month, page.pending) == (4, ())
+
+
+def test_posts_that_are_on_every_page_are_the_templates():
+    site, html = SiteEvidence(), render("generic.parent_links").html
+    titles = ["Buses", "Buses", "Trams", "Boats"]
+    pages = [read_page(html.replace("<title>", f"<title>{title}"), site=site) for title in titles]
+    assert [bool(page.thread.comments) for page in pages] == [True, True, True, False]
+
+
+def test_the_opening_post_of_a_nested_forum_is_the_root():
+    html = topic([1, 2, 3, 4]).replace('id="m10', 'style="margin-left:3ex" id="m10')
+    thread = parse(html.replace('style="margin-left:3ex" ', "", 1), "https://example.org/forumpost/7")
+    assert [(post.post_id, post.parent_id) for post in thread.posts[:2]] == [("101", None), ("102", "101")]
+
+
+@pytest.mark.parametrize("name", pages_of_each_kind())
+def test_a_page_without_posts_has_a_kind(name):
+    kind, html = pages_of_each_kind()[name]
+    page = read_page(html, "https://example.org/ferry")
+    assert (page.kind, page.thread.comments) == (kind, [])
+    assert sum(page.kind_scores.values()) == pytest.approx(1)
+
+
+def test_a_profile_does_not_turn_an_index_into_a_thread():
+    rows = "".join(
+        f'<tr><td><a class="topictitle" href="viewtopic.php?t={number}">Boat {number} is late again</a></td>'
+        f'<td><span class="postdetails">{number}</span></td><td><span class="name"><a href="profile.php?u='
+        f'{number}">{WRITERS[number % 4]}</a></span></td><td>{29 - number} May 2021 10:15</td></tr>'
+        for number in range(12)
+    )
+    page = read_page(f"<table>{rows}</table>", "https://example.org/viewforum.php?f=2")
+    assert (page.thread.platform, page.kind, page.thread.comments) == ("phpbb", "index", [])
+
+
+@pytest.mark.parametrize(
+    ("pager", "expected"),
+    [
+        ("Viewing 4 posts - 1 through 4 (of 285 total)", 284),
+        ("Viewing 3 replies - 1 through 3 (of 1,284 total)", 1284),
+        ("4 posts • Page 1 of 1", 3),
+        ("Page 1 of 19", None),
+    ],
+)
+def test_a_forums_total_is_read_from_its_pager(pager, expected):
+    html = topic([1, 2, 3, 4], above=f'<div class="pagination">{pager}</div>')
+    thread = parse(html, "https://example.org/topic/7")
+    assert (thread.comments_expected, thread.outcome == Outcome.OK) == (expected, expected in (3, None))
+
+
+@pytest.mark.parametrize(
+    ("heading", "expected"), [("9 comments", 9), ("Comments (9)", 9), ("Comments on the 2012 plan", None)]
+)
+def test_a_count_is_read_from_the_heading_above_the_comments(heading, expected):
+    html = topic([1, 2, 3], above=f"<p>{' '.join(ARTICLE)}</p><h3>{heading}</h3>").replace(
+        "bubble", "comment"
+    )
+    assert parse(html).comments_expected == expected
+
+
+def test_a_number_in_the_title_is_no_count():
+    html = render("wordpress", conversation([None] * 2)).html.replace("all winter", "in 2031")
+    heading = "<em>Why the harbour ferry should run in 2031</em> - 2 Comments"
+    html, changes = re.subn(r'(class="comments-title">).*?(</h\d>)', rf"\1{heading}\2", html)
+    assert (changes, parse(html).comments_expected) == (1, 2)
