@@ -46,7 +46,7 @@ def opening_features(extraction: Extraction, regions: Regions, of_posts: Feature
         "has_pager": "pagina" in names or "pager" in names,
         "is_numbered": any(map(_POST_NUMBER.fullmatch, document.texts[0][start : start + 40])),
         "says_article": "article:published_time" in document.meta,
-        "holds_title": any(regions.owners[place] == 0 for place in titles),
+        "holds_title": bool(titles) and regions.owners[titles[0]] == 0,
         "opens_summary": opens_summary,
         "summary_is_above": len(summary) > 30 and summary[:30] in _letters(" ".join(between)[:3000]),
         "is_only_top": bool(rest) and all(post.parent_id for post in rest),

@@ -173,7 +173,8 @@ def _is_boilerplate(guess: Guess, document: Document, site: SiteEvidence) -> boo
 
 def _learn(guess: Guess, regions: Regions, kind: str, site: SiteEvidence) -> None:
     """Decide whether the first post is the root, and add the page's layout to the site's."""
-    odds = fitted_models()["opening"].log_odds(opening_features(guess.extraction, regions, guess.features))
+    features = opening_features(guess.extraction, regions, guess.features)
+    odds = fitted_models()["opening"].log_odds(features)
     layout, of_site = guess.layout, 0.0
     if layout is None and guess.probability >= _LEAST_TO_LEARN and len(regions) > 1:
         layout = describe_layout(guess.extraction, regions)
@@ -181,7 +182,10 @@ def _learn(guess: Guess, regions: Regions, kind: str, site: SiteEvidence) -> Non
         layout = site.add_layout(layout)
         of_site = layout.opening_odds * min(_WEIGHT_OF_SITE / max(layout.pages - 1, 1), 1)
         layout.opening_odds += odds
-    guess.is_forum = odds + of_site > 0 if kind == "auto" else kind == "forum"
+    # The post in which the page first shows its title is the root, whatever its markup calls it.
+    guess.is_forum = (
+        bool(features["holds_title"] or odds + of_site > 0) if kind == "auto" else kind == "forum"
+    )
 
 
 def rules_like_the_replies(extraction: Extraction) -> RootRules | None:

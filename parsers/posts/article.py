@@ -41,6 +41,7 @@ _BOILERPLATE_WORD = any_of(r"""
 _BOILERPLATE = re.compile(rf"(?:^|[ _-]){_BOILERPLATE_WORD}(?:$|[ _-])", re.IGNORECASE)
 _BOILERPLATE_TAGS = ("nav", "aside", "footer", "form", "h1")
 _SITE_NAME = re.compile(r" [-|–—·»:]+ [^-|–—·»]*$| ?[_|][^_|]*$")
+_SITE_HEADING = re.compile(r"\bsite[-_]?(?:name|title)\b|\blogo\b")
 _NOT_PROSE = UNSEEN_TAGS | {"a", "option", "label"}
 _INLINE = ("p", "span", "font", "b", "i", "em", "strong", "li", "ul", "ol", "blockquote")
 _SHORTEST_PARAGRAPH = 40
@@ -69,7 +70,7 @@ class Article:
         declared = html_to_line(self.document.meta.get("og:title", ""))
         whole = f"{declared} {self.document.title}".lower()
         site_name = self.document.meta.get("og:site_name")
-        headings = [line_of(heading) for heading in islice(self.document.with_tag("h1", "h2"), 12)]
+        headings = [line_of(heading) for heading in self._headings]
         # The site's name is often a heading too, but the shorter one.
         echoed = [line for line in headings if line and line != site_name and line.lower() in whole]
         fallback = declared or _SITE_NAME.sub("", self.document.title) or next(filter(None, headings), None)
@@ -84,6 +85,17 @@ class Article:
             if is_unrelated and not declared and whole.strip() == (fallback or "").lower()
             else fallback
         )
+
+    @cached_property
+    def heading(self) -> Element | None:
+        """Return the first heading that shows the title."""
+        return next((found for found in self._headings if line_of(found) == self.title), None)
+
+    @cached_property
+    def _headings(self) -> list[Element]:
+        """Return the first headings, less those that are marked as the site's name."""
+        found = self.document.with_tag("h1", "h2")[:12], self.document.with_tag("h3")[:6]
+        return [heading for heading in chain(*found) if not _SITE_HEADING.search(heading.get("class", ""))]
 
     @cached_property
     def author(self) -> str | None:
@@ -123,10 +135,19 @@ class Article:
         return best or linked_data.text_of(self.linked) or description or self._short_text()
 
     def _short_text(self) -> str:
-        """Return the paragraphs of the page's one `article`, which are too short to stand out as prose."""
-        articles = [found for found in self.document.with_tag("article") if not self._is_in_post(found)]
-        lines = articles[0].findall("p") if len(articles) == 1 else []
-        return "\n\n".join(filter(None, (line_of(line) for line in lines if line.find("time") is None)))
+        """Return the paragraphs that follow the title, where they are too short to stand out as prose."""
+        if self.heading is None:
+            return ""
+        for around in islice(self.heading.iterancestors(), 2):
+            later = (
+                line
+                for line in around.iter("p")
+                if self.document.position[line] > self.document.position[self.heading]
+            )
+            lines = [line_of(line) for line in later if self._is_early(line) and line.find("time") is None]
+            if any(lines):
+                return "\n\n".join(filter(None, lines))
+        return ""
 
     @property
     def score(self) -> int | None:
@@ -163,8 +184,7 @@ class Article:
     def _shown_stamp(self) -> Timestamp:
         """Read the date from an element named for it, or else from the first lines after the heading."""
         named = self._best_stamp(_TIMES)
-        headings = islice(self.document.with_tag("h1", "h2"), 12)
-        heading = next((found for found in headings if line_of(found) == self.title), None)
+        heading = self.heading
         if named.when or heading is None:
             return named
         start = self.document.end(heading)
@@ -190,6 +210,7 @@ class Article:
             element
             for element in chain(named, body.iterdescendants(*_BOILERPLATE_TAGS))
             if 2 * (document.end(element) - document.position[element]) < end - start + 10
+            if element.tag == "h1" or self.heading is None or not document.contains(element, self.heading)
         }
         if self.posts:
             boilerplate.update(self.posts.boxes)
@@ -207,8 +228,18 @@ class Article:
             if tail and len(tail) > _SHORTEST_PARAGRAPH and (parent := element.getparent()) is not None:
                 _credit(scores, parent, tail)
         ranked = scores.most_common(5)
-        clear = (element for element, _ in ranked if not _is_aside(element))
-        return next(clear, ranked[0][0] if ranked else None)
+        clear = (element for element, _ in ranked if not self._is_aside(element))
+        return next(clear, ranked[0][0] if ranked and self.heading is None else None)
+
+    def _is_aside(self, element: Element) -> bool:
+        """Return whether an element is in a sidebar, a footer or the like. What holds the title is none."""
+        for near in (element, *islice(element.iterancestors(), 2)):
+            names = f"{near.get('id', '')} {near.get('class', '')[:30]}"
+            is_named = near.tag != "body" and (_is_boilerplate(names) or "footer" in names.split())
+            is_main = self.heading is not None and self.document.contains(near, self.heading)
+            if (is_named or near.tag in ("aside", "footer", "nav")) and not is_main:
+                return True
+        return False
 
 
 def _credit(scores: Counter[Element], holder: Element, text: str) -> None:
@@ -222,11 +253,3 @@ def _credit(scores: Counter[Element], holder: Element, text: str) -> None:
 @lru_cache(maxsize=4096)
 def _is_boilerplate(names: str) -> bool:
     return _BOILERPLATE.search(names) is not None
-
-
-def _is_aside(element: Element) -> bool:
-    return any(
-        near.tag in ("aside", "footer", "nav")
-        or (near.tag != "body" and _is_boilerplate(f"{near.get('id', '')} {near.get('class', '')[:30]}"))
-        for near in (element, *islice(element.iterancestors(), 2))
-    )

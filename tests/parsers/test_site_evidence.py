@@ -136,3 +136,13 @@ def test_a_number_in_the_title_is_no_count():
     heading = "<em>Why the harbour ferry should run in 2031</em> - 2 Comments"
     html, changes = re.subn(r'(class="comments-title">).*?(</h\d>)', rf"\1{heading}\2", html)
     assert (changes, parse(html).comments_expected) == (1, 2)
+
+
+@pytest.mark.parametrize("text", ["Anyone?", ARTICLE[0]])
+def test_a_lone_post_that_holds_the_title_is_the_root(text):
+    thread = parse(
+        f"""<title>Bikes on the ferry | Bay</title><div class="comment" id="comment-7">
+        <h3>Bikes on the ferry</h3><span class="author">Oona</span> <time>May 3, 2021 10:15</time>
+        <p>{text}</p></div><div id="footer"><p>{ARTICLE[1]}</p></div>"""
+    )
+    assert (thread.root.text.endswith(text), thread.comments) == (True, [])
