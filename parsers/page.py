@@ -140,7 +140,7 @@ def read_page(
     possible = _possible_kinds(document, rules, thread, key, has_posts=bool(extraction.posts))
     scores = kind_scores(features, extraction.probability, possible)
     pending: list[Doubt] = ["day_order"] if is_order_unproven else []
-    if not extraction.posts and not site.layouts and scores["index"] < _SURELY and possible != ("other",):
+    if not extraction.posts and not site.has_layout and scores["index"] < _SURELY and possible != ("other",):
         pending.append("layout")
     return ParsedPage(
         thread=thread,

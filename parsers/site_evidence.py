@@ -7,6 +7,7 @@ from typing import Any, Literal
 from replytree.parsers.dates import DayOrderVote
 
 Doubt = Literal["day_order", "layout"]
+SURE = 0.9
 _MOST_LAYOUTS = 8
 _MOST_BLOCKS = 200
 # A block of posts that was on so many other pages is the template's.
@@ -25,6 +26,13 @@ class SiteLayout:
     # How many pages have shown it, and the sum of their log-odds that the first post opens the thread.
     pages: int = 0
     opening_odds: float = 0
+    # The sum of those pages' probabilities of holding a conversation.
+    support: float = 0
+
+    @property
+    def is_trusted(self) -> bool:
+        """Return whether one sure page has shown it, or two that were less sure."""
+        return self.support >= SURE
 
 
 @dataclass(slots=True)
@@ -36,6 +44,8 @@ class SiteEvidence:
     layouts: list[SiteLayout] = field(default_factory=list)
     # For a digest of the posts of each recent page, digests of the titles that they were under.
     blocks: dict[str, list[str]] = field(default_factory=dict)
+    # How many pages each built-in profile has read several posts on.
+    platforms: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any] | None) -> "SiteEvidence":
@@ -44,6 +54,7 @@ class SiteEvidence:
             DayOrderVote(**saved.get("day_order", {})),
             [SiteLayout(**layout) for layout in saved.get("layouts", ())],
             {block: list(titles) for block, titles in saved.get("blocks", {}).items()},
+            dict(saved.get("platforms", {})),
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -52,15 +63,20 @@ class SiteEvidence:
 
     def settles(self, doubts: Iterable[str]) -> bool:
         """Return whether a page that had these doubts may now read differently."""
-        known = {"day_order": self.day_order.is_day_first is not None, "layout": bool(self.layouts)}
+        known = {"day_order": self.day_order.is_day_first is not None, "layout": self.has_layout}
         return any(known.get(doubt) for doubt in doubts)
 
-    def add_layout(self, found: SiteLayout) -> SiteLayout:
+    @property
+    def has_layout(self) -> bool:
+        return any(layout.is_trusted for layout in self.layouts)
+
+    def add_layout(self, found: SiteLayout, probability: float) -> SiteLayout:
         """Count a page with this layout, and return the layout as it is kept."""
         kept = next((layout for layout in self.layouts if layout.select == found.select), found)
         if kept is found:
             self.layouts[_MOST_LAYOUTS - 1 :] = [found]
         kept.pages += 1
+        kept.support += probability
         self.layouts.sort(key=lambda layout: -layout.pages)
         return kept
 

@@ -17,7 +17,7 @@ from replytree.parsers.posts.extraction import Extraction, digest, find_regions,
 from replytree.parsers.posts.linked_data import linked_article, linked_comments
 from replytree.parsers.posts.regions import NO_POST, Regions
 from replytree.parsers.profiles import PostRules, RootRules
-from replytree.parsers.site_evidence import SiteEvidence, SiteLayout
+from replytree.parsers.site_evidence import SURE, SiteEvidence, SiteLayout
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.tree.selectors import Selector, find_all
@@ -38,7 +38,6 @@ LEAST_TO_SEARCH, LEAST_TO_READ = 0.05, 0.05
 LEAST_ALONE, LEAST_IF_EXPECTED = 0.45, 0.05
 # How the log-odds from what posts say and from the elements that hold them are pooled.
 _WEIGHT_OF_POSTS, _WEIGHT_OF_CANDIDATE = 0.75, 0.4
-_LEAST_TO_LEARN = 0.9
 _PAGES_OF_KNOWN_LAYOUT = 5
 _MOST_GUESSES = 3
 # How many times a page's own opinion of its first post the site's counts for, at most.
@@ -75,8 +74,9 @@ def read_structure(page: PageFeatures, kind: str, site: SiteEvidence, *, is_expe
     `is_expected` says that the page is known to have posts.
     """
     document = page.document
+    usable = [known for known in site.layouts if known.is_trusted or is_expected]
     layout, heads = next(
-        ((known, heads) for known in site.layouts if (heads := heads_in(document, known))), (None, [])
+        ((known, heads) for known in usable if (heads := heads_in(document, known))), (None, [])
     )
     best = Guess()
     if heads or is_expected or fitted_models()["page"].probability(page.of_posts) >= LEAST_TO_SEARCH:
@@ -108,9 +108,7 @@ def _search(
     # Where a site's layout is known, posts in another are likelier a sidebar's, a member's or a search's.
     pages = site.layouts[0].pages if site.layouts else 0
     is_known = pages >= _PAGES_OF_KNOWN_LAYOUT
-    least_of_others = (
-        math.inf if heads and is_known else _LEAST_TO_LEARN if heads or is_known else LEAST_ALONE
-    )
+    least_of_others = math.inf if heads and is_known else SURE if heads or is_known else LEAST_ALONE
     doubt = 0.0
     for found, odds in _ranked(document, heads):
         is_expected = _covers(found, heads)
@@ -176,10 +174,10 @@ def _learn(guess: Guess, regions: Regions, kind: str, site: SiteEvidence) -> Non
     features = opening_features(guess.extraction, regions, guess.features)
     odds = fitted_models()["opening"].log_odds(features)
     layout, of_site = guess.layout, 0.0
-    if layout is None and guess.probability >= _LEAST_TO_LEARN and len(regions) > 1:
+    if layout is None and len(regions) > 1:
         layout = describe_layout(guess.extraction, regions)
     if layout is not None:
-        layout = site.add_layout(layout)
+        layout = site.add_layout(layout, guess.probability)
         of_site = layout.opening_odds * min(_WEIGHT_OF_SITE / max(layout.pages - 1, 1), 1)
         layout.opening_odds += odds
     # The post in which the page first shows its title is the root, whatever its markup calls it.

@@ -27,6 +27,8 @@ from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.selectors import find_first, first_value
 from replytree.parsers.words.numbers import count_in
 
+_PAGES_OF_PROOF = 3
+
 
 def extract_posts(
     page: PageFeatures, chosen: Profile | None, site: SiteEvidence, *, is_continuation: bool
@@ -37,7 +39,11 @@ def extract_posts(
     """
     document = page.document
     profile, extraction = _by_profiles(document, [chosen] if chosen else detect(document))
-    if not is_listing(document, profile) and _may_have_missed_posts(extraction, profile):
+    if extraction.written > 1:
+        site.platforms[profile.name] = site.platforms.get(profile.name, 0) + 1
+    # A forum has one theme, so a profile that fits its topics misses none. A blog may host other things.
+    is_proven = profile.kind == "forum" and site.platforms.get(profile.name, 0) >= _PAGES_OF_PROOF
+    if not is_proven and not is_listing(document, profile) and _may_have_missed_posts(extraction, profile):
         # A blog engine also hosts forums, whose posts are not called comments.
         kind = "auto" if profile.kind == "comments" and profile.name in PLATFORMS else profile.kind
         is_expected = is_continuation or bool(extraction.written or extraction.comments_expected)
