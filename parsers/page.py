@@ -37,6 +37,7 @@ from replytree.parsers.words.numbers import count_in
 from replytree.records import Thread
 
 LARGEST_PAGE = 64 * 2**20
+_FEWEST_LINKS_OF_INDEX = 5
 _SURELY = 0.95
 _NO_AI = re.compile(r"\bnoai\b", re.IGNORECASE)
 
@@ -241,6 +242,8 @@ def _possible_kinds(
         return ("article",)
     # Themes put such marks on their indexes too, but not on a login form or a member's page.
     is_dated = thread.root.text and thread.root.title and thread.root.created_at
+    if is_dated and len(document.links) < _FEWEST_LINKS_OF_INDEX:
+        return ("article",)
     return (
         ("index", "article") if is_dated or document.meta.get("og:type") == "article" else KINDS_WITHOUT_POSTS
     )

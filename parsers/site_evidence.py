@@ -72,8 +72,9 @@ class SiteEvidence:
 
     def add_layout(self, found: SiteLayout, probability: float) -> SiteLayout:
         """Count a page with this layout, and return the layout as it is kept."""
-        kept = next((layout for layout in self.layouts if layout.select == found.select), found)
-        if kept is found:
+        kept = next((layout for layout in self.layouts if layout.select == found.select), None)
+        if kept is None:
+            kept = found
             self.layouts[_MOST_LAYOUTS - 1 :] = [found]
         kept.pages += 1
         kept.support += probability

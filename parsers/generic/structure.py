@@ -128,10 +128,10 @@ def _search(
 
 
 def _ranked(document: Document, heads: list[Element]) -> Iterator[tuple[Candidate, float]]:
-    """Yield the few best candidates with their log-odds."""
+    """Yield the few best candidates with their log-odds. What is in a sidebar is not this page's."""
     models = fitted_models()
     ranked = sorted(find_candidates(document), key=lambda pair: -models["ranker"].log_odds(pair[1]))
-    scored = ((found, models["candidate"].log_odds(row)) for found, row in ranked)
+    scored = ((found, models["candidate"].log_odds(row)) for found, row in ranked if not row["is_aside"])
     likely = (pair for pair in scored if logistic(pair[1]) >= LEAST_TO_READ or _covers(pair[0], heads))
     return islice(likely, _MOST_GUESSES)
 

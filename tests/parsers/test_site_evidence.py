@@ -61,6 +61,7 @@ def test_the_evidence_holds_none_of_the_sites_words():
     for title in ("Bikes", "Dogs"):
         read_page(topic([1, 2, 3, 4]).replace("<title>", f"<title>{title}"), site=site)
     assert site.to_json()["blocks"]
+    assert [(layout.select, layout.pages) for layout in site.layouts] == [("section.bubble", 2)]
     assert not re.search("|".join([*WRITERS, "Bikes", "boat"]), json.dumps(site.to_json()))
 
 
