@@ -23,8 +23,10 @@ const rows = (all) => ({
   get: async () => ({ data: all }),
   count: async () => ({ total: all.length }),
 });
+// Emoticons and highlighting would be loaded from other hosts.
+const config = { SHOW_EMOTION: "false", HIGHLIGHT: "false" };
 const database = {
-  collection: (name) => rows(name == "comment" ? JSON.parse(fs.readFileSync("comments.json")) : []),
+  collection: (name) => rows(name == "comment" ? JSON.parse(fs.readFileSync("comments.json")) : [config]),
   command: {
     in: (values) => (value) => values.includes(value),
     neq: (other) => (value) => value !== other,
