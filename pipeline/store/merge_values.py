@@ -11,7 +11,7 @@ from replytree.quotes import QUOTE_BLOCK
 from replytree.schema import POSTS, THREADS
 
 # From the weakest evidence of a link to the strongest.
-_LINK_SOURCES = pa.array(["quoted", "capped", "nested", "stated"])
+_LINK_SOURCES = ("quoted", "capped", "nested", "stated")
 _MINUTE, _DAY = 60e6, 86400e6
 # What a deleted post keeps of its other copy.
 _KEPT_WHEN_DELETED = ("parent_id", "parent_source", "created_at", "created_text", "split")
@@ -197,4 +197,4 @@ def _has_other_quotes(old: pa.Table, new: pa.Table, is_edited: Mask) -> Mask:
 
 def _link_strength(posts: pa.Table) -> Rows:
     """Return 0 for no link, 1 for a quoted one, and so on up to a stated one."""
-    return find(posts["parent_source"], _LINK_SOURCES) + 1
+    return find(posts["parent_source"], pa.array(_LINK_SOURCES)) + 1

@@ -10,7 +10,6 @@ from typing import Any, Literal
 from replytree.errors import DatasetError
 from replytree.files import replacing
 from replytree.keys import Key, new_secret
-from replytree.pipeline.privacy.normalize import words_of
 from replytree.pipeline.store.tombstones.text import name_key, normalize_url, own_id, sentences
 
 FORGOTTEN = "forgotten.json"
@@ -116,6 +115,7 @@ class Tombstones:
     def add_name(self, site: str, name: str) -> None:
         """Add a name in the form in which quote headers and mentions are matched."""
         # Imported late, as most datasets have forgotten nothing.
+        from replytree.pipeline.privacy.normalize import words_of
         from replytree.pipeline.privacy.vocabulary import is_everyday
 
         words = words_of(name)

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from replytree.pipeline.privacy.normalize import UNSPACED, words_of
-
 _SENTENCE = re.compile(r"[^\n.!?\"“”„«»。！？؟]{12,}")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
@@ -33,6 +31,9 @@ def opening_of(texts: Iterable[str | None]) -> str | None:
 
 
 def name_key(name: str) -> str:
+    # Imported late, as most datasets have forgotten nothing.
+    from replytree.pipeline.privacy.normalize import UNSPACED, words_of
+
     words = words_of(name)
     return "".join(words) if words and not UNSPACED.search(name) else normalize_name(name)
 
