@@ -132,7 +132,7 @@ class Discovery:
         ):
             self._offer_pagers(lead, listing, pagers, notes, found)
         self._index_pages.add((listing, content))
-        is_source = role_of(lead) is Role.TITLE or found.new_threads + found.new_links >= 3
+        is_source = role_of(lead) is Role.TITLE or found.new_links or found.new_threads >= 3
         if is_source and role_of(lead) is not Role.PAGER and (rows or page.parsed.kind == "index"):
             lead.notes["lists"] = sorted(found.patterns)[:10]
         return found.result

@@ -122,17 +122,16 @@ class FetchedPage:
         titles.pop(None, None)
         return len(set(titles.values())) >= max(3, len(posts) / 2)
 
-    def text_outside_posts(self) -> int:
-        """Return the length of the text that is in no post."""
-        posts, length = set(self.parsed.post_elements), 0
+    def text_outside_posts(self) -> str:
+        posts, texts = set(self.parsed.post_elements), []
         waiting = list(self.parsed.tree.iterchildren("body"))
         while waiting:
             element = waiting.pop()
-            length += len((element.tail or "").strip())
+            texts.append(element.tail or "")
             if element not in posts and element.tag not in ("script", "style"):
-                length += len((element.text or "").strip())
+                texts.append(element.text or "")
                 waiting += element
-        return length
+        return " ".join(" ".join(texts).split())
 
     def parse_as_later_page(self) -> "FetchedPage":
         return self._fetcher.parse(self.response, is_later=True)

@@ -85,4 +85,4 @@ def _spare_text(page: FetchedPage) -> int:
     """Return how much of a page's text is in neither its posts nor its article."""
     is_article = len(page.parsed.post_elements) <= len(page.thread.comments)
     article = len(page.thread.root.text) if is_article else 0
-    return page.text_outside_posts() - len(page.thread.title or "") - article
+    return len(page.text_outside_posts()) - len(page.thread.title or "") - article

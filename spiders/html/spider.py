@@ -122,8 +122,6 @@ class HtmlSpider(SiteSpider):
         self.cursor["start_links"] = len(start.anchors) + bool(self.blog)
         if discovery.is_rerun:
             discovery.updates.watch_indexes()
-            if not self.blog:
-                discovery.updates.watch_threads()
         if self._feeds.error:
             raise self._feeds.error
 
@@ -150,6 +148,9 @@ class HtmlSpider(SiteSpider):
         # The start page comes last, when its lists and excerpts can be told from comments of its own.
         if self._is_start_unread and not self._start_posts_are_rows():
             self.frontier.want(lead_to(self._start.url))
+        if self._discovery.is_rerun and not (self.blog or self._is_one_thread):
+            # These come last, so that they never use up a limit that new threads need.
+            self._discovery.updates.watch_threads()
         self._pages.save_evidence()
         return leads
 

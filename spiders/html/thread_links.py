@@ -11,6 +11,8 @@ from replytree.spiders.html.anchors import Anchor, Turn, fits_label
 from replytree.spiders.html.pages import FetchedPage
 from replytree.spiders.html.patterns import AddressPatterns, PatternStats
 
+# The name under which links are counted that only their labels mark as pagers.
+_OPAQUE = "opaque pager"
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -22,15 +24,23 @@ class PagerLink(NamedTuple):
     turn: Turn | None
     # Both its label and its address say that it is a page of this thread, so a failure is a loss.
     is_sure: bool
+    is_opaque: bool = False
 
 
 class ThreadLinks:
     """Judges links and pages for one thread. `is_listed` tells the addresses of other threads and indexes."""
 
     def __init__(
-        self, first: FetchedPage, patterns: AddressPatterns, is_listed: Callable[[str], bool]
+        self,
+        first: FetchedPage,
+        patterns: AddressPatterns,
+        is_listed: Callable[[str], bool],
+        *,
+        has_own_title: bool,
     ) -> None:
         self.first, self.patterns, self.is_listed = first, patterns, is_listed
+        # False where all of a site's pages have one title.
+        self._has_own_title = has_own_title
         self.name = PageName.of(first.key, first.own_id or "")
         # The links that belong to this thread, and so lead to no other.
         self.own_keys: set[str] = set()
@@ -45,6 +55,9 @@ class ThreadLinks:
 
     def stats(self, key: str) -> PatternStats:
         return self.patterns.stats(self.patterns.pattern_of(key))
+
+    def stats_of(self, link: PagerLink) -> PatternStats:
+        return self.patterns.stats(_OPAQUE) if link.is_opaque else self.stats(link.key)
 
     def link(self, url: str, turn: Turn | None, *, is_sure: bool) -> PagerLink:
         key = page_key(url)
@@ -70,10 +83,11 @@ class ThreadLinks:
             return True
         if page.own_id and first.own_id:
             # In a copy of a site, ids in addresses may be garbled, but no other thread begins at page 2.
-            return page.thread.title == first.thread.title and page.parsed.page_number != 1
+            has_same_title = self._has_own_title and page.thread.title == first.thread.title
+            return has_same_title and page.parsed.page_number != 1
         own, other = (set(_WORD.findall((each.thread.title or "").lower())) for each in (first, page))
         # A later page's title may add "Re" or "page".
-        has_same_title = bool(own) and own <= other and len(other - own) <= 2
+        has_same_title = self._has_own_title and bool(own) and own <= other and len(other - own) <= 2
         return is_sure or (has_same_title and not first.own_id)
 
     def _judge(self, anchor: Anchor, turn: Turn, page: FetchedPage) -> PagerLink | None:
@@ -95,11 +109,19 @@ class ThreadLinks:
                 is_like = self.patterns.pattern_of(key) == self.patterns.pattern_of(self.first.key)
                 is_page = bool(added) and not is_like and not self.stats(key).threads
             is_sure = is_named and (has_turned or anchor.element.get("rel") == "next")
-        if not is_page or (self.is_listed(key) and not (is_sure and isinstance(turn, int) and added)):
+        if self.is_listed(key) and not (is_page and is_sure and isinstance(turn, int) and added):
             return None
-        if not is_named and (self._has_other_slug(key) or self.stats(key).indexes or page.is_in_post(anchor)):
+        if not is_named and (self._has_other_slug(key) or page.is_in_post(anchor)):
             return None
-        return self.link(anchor.url, turn, is_sure=is_sure)
+        if is_page and (is_named or not self.stats(key).indexes):
+            return self.link(anchor.url, turn, is_sure=is_sure)
+        # Some addresses say nothing of their thread or page. Then only the page's title can tell.
+        may_try = turn in (2, "next") or self.patterns.stats(_OPAQUE).continuations > 0
+        if may_try and not is_named and self._has_own_title:
+            return PagerLink(
+                turn if isinstance(turn, int) else 0, anchor.url, key, turn, False, is_opaque=True
+            )
+        return None
 
     def _has_other_slug(self, key: str) -> bool:
         slug = PageName.of(key).slug or ""

@@ -4,6 +4,7 @@ Labels and addresses only propose pages. A page continues the thread if it belon
 """
 
 import heapq
+import re
 import time
 from collections.abc import Awaitable, Callable
 
@@ -28,7 +29,8 @@ _MOST_PAGES_KEPT = 30
 _LAST = 10**18
 _OPPOSITE: dict[object, str] = {"next": "previous", "previous": "next"}
 # A page without posts may have this much more text than the first has around its posts, and still be empty.
-_LONGEST_NOTICE = 100
+_LONGEST_NOTICE = 80
+_TIME_OR_YEAR = re.compile(r"\d:\d\d|\b(?:19|20)\d\d\b| ago\b")
 
 
 class ThreadReader:
@@ -108,7 +110,7 @@ class ThreadReader:
         while self._waiting and len(self._queued) < 4 * MOST_PAGES and len(self._parts) < MOST_PAGES:
             highest = max(highest, max(self._waiting)[0])
             link = heapq.heappop(self._waiting)[2]
-            stats = links.stats(link.key)
+            stats = links.stats_of(link)
             if not (link.is_sure or stats.continuations) and stats.continuation_misses >= 2:
                 continue
             page = await self._fetch_page(link, is_later=True)
@@ -130,7 +132,7 @@ class ThreadReader:
     def _queue(self, pager: list[PagerLink], lowest: int, *, from_first: bool = False) -> None:
         """Queue each page once, however its links are spelled."""
         for link in pager:
-            added = added_numbers(link.key, self._links.first.key)
+            added = () if link.is_opaque else added_numbers(link.key, self._links.first.key)
             is_back = added in ((), (1,)) and (
                 link.turn == "previous" or (added and not from_first and not link.turn)
             )
@@ -166,8 +168,9 @@ class ThreadReader:
 
     def _is_empty(self, page: FetchedPage) -> bool:
         """Tell a page of the thread that shows no posts from one whose posts could not be read."""
-        longest = self._links.first.text_outside_posts() + _LONGEST_NOTICE
-        return bool(self._links.pager(page)) and page.text_outside_posts() <= longest
+        usual, own = self._links.first.text_outside_posts(), page.text_outside_posts()
+        has_byline = len(_TIME_OR_YEAR.findall(own)) > len(_TIME_OR_YEAR.findall(usual))
+        return bool(self._links.pager(page)) and len(own) <= len(usual) + _LONGEST_NOTICE and not has_byline
 
     async def _expand(self, expected: int) -> None:
         posts = [

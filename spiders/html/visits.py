@@ -54,6 +54,8 @@ class PageVisitor:
         self._responses: dict[str, Response] = {}
         self.is_blog_mapped = self.skips_blog_posts = False
         self.threads_read = 0
+        self._last_title: str | None = None
+        self._start_title = None if start.has_posts else start.thread.title
 
     async def visit(self, lead: Lead) -> ThreadItem:
         discovery, notes = self._discovery, lead.notes
@@ -179,7 +181,9 @@ class PageVisitor:
         self, lead: Lead, page: FetchedPage, row: RowFacts | None
     ) -> tuple[ThreadItem, Result]:
         discovery, duplicates = self._discovery, self._duplicates
-        links = ThreadLinks(page, discovery.patterns, discovery.is_listed)
+        has_own_title = page.thread.title not in (self._last_title, self._start_title)
+        self._last_title = page.thread.title
+        links = ThreadLinks(page, discovery.patterns, discovery.is_listed, has_own_title=has_own_title)
         reader = ThreadReader(lead, links, self._fetch)
         is_new = not lead.thread_id and not lead.notes.get("is_reread")
         if is_new and (
