@@ -220,10 +220,7 @@ class Discovery:
                 ):
                     self._offer_stray(anchor, notes | {"alias_of": title_pattern}, anywhere=True)
                 continue
-            if (row is None or anchor.key.partition("?")[0] == own_path) and anchor.turn not in (
-                None,
-                "next",
-            ):
+            if (row is None or anchor.key.partition("?")[0] == own_path) and anchor.turn in (1, "previous"):
                 continue
             has_threads = self.patterns.has_threads(pattern)
             if is_remote and not has_threads and not _DISCUSSION_WORDS.fullmatch(anchor.text):

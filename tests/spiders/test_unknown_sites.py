@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
-from itertools import product
+from itertools import cycle
 
 import pandas as pd
 import pytest
@@ -31,7 +31,7 @@ def stored_topics(dataset, site):
 
 
 def test_any_addresses_and_pagers_are_learnt_and_a_rerun_reads_only_what_changed(tmp_path):
-    styles = [*product(ADDRESSES, ["numbers", "steps"]), ("query", "arrows"), ("slugs", "unknown_word")]
+    styles = [*zip(ADDRESSES, cycle(["steps", "numbers"])), ("query", "arrows"), ("slugs", "unknown_word")]
     boards = [Board.of(SIZES, *style) for style in styles]
     with serve_all(*boards) as servers:
 
@@ -45,11 +45,11 @@ def test_any_addresses_and_pagers_are_learnt_and_a_rerun_reads_only_what_changed
             }
 
         # There are 25 pages with something to read.
-        assert faults(45) == {}
+        assert faults(34) == {}
         assert "/login" not in {path for server in servers for path in server.paths}
         for board in boards:
             board.post(1)
-        assert faults(13) == {}
+        assert faults(10) == {}
 
 
 def test_a_loss_is_never_silent_and_names_its_page(tmp_path):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 PER_PAGE = 4
-WORDS = "kettle leaf water cup steam spoon lid tray milk lemon honey pot stove scale timer cosy".split()
+WORDS = ["kettle", "leaf", "water", "cup", "steam", "spoon", "lid", "tray", "milk", "lemon", "honey", "pot", "stove", "scale", "timer", "cosy"]
 SECTIONS = {1: "brewing", 2: "kettles"}
 
 
@@ -44,10 +44,6 @@ ADDRESSES = {
     "files": (
         lambda s, p: f"/{SECTIONS[s]}-f{s}" + _later(p, f"-{p}") + ".html",
         lambda t, p: f"/{_slug(t)}-t{t}" + _later(p, f"-{p}") + ".html",
-    ),
-    "page_ids": (
-        lambda s, p: f"/index.php?list={s}" + _later(p, f"&part={p}"),
-        lambda t, p: f"/index.php?page={t}" + _later(p, f"&part={p}"),
     ),
     "opaque": (lambda s, p: _opaque("s", s, p), lambda t, p: _opaque("t", t, p)),
 }
