@@ -8,6 +8,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from itertools import cycle
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -160,7 +161,7 @@ def test_a_real_fossil_forum_is_read_whole_and_kept_up_to_date(tmp_path):
     invented.batch_of(*threads).posts.to_pandas().to_parquet(tmp_path / "corpus.parquet")
     scorer, server = CHECKOUT / "benchmarks/scorers/score_site.py", CHECKOUT / "tests/servers/fossil.py"
     command = [sys.executable, scorer, server, "--corpus", tmp_path / "corpus.parquet"]
-    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     done = subprocess.run(
         command, capture_output=True, text=True, check=True, env=os.environ | {"PATH": path}
     )

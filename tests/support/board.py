@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 PER_PAGE = 4
-WORDS = ["kettle", "leaf", "water", "cup", "steam", "spoon", "lid", "tray", "milk", "lemon", "honey", "pot", "stove", "scale", "timer", "cosy"]
+WORDS = ["kettle", "leaf", "water", "cup", "steam", "spoon", "lid", "tray", "milk", "lemon", "honey", "pot"]
 SECTIONS = {1: "brewing", 2: "kettles"}
 
 
@@ -134,12 +134,14 @@ class Board:
     def _posts(self, posts):
         return "<div class='posts'>{}</div>".format(
             "".join(
-                f'<div class="post" id="m{post}"><div class="meta"><img class="avatar" src="/a.png">'
+                f'<div class="post" id="m{post}"><div class="meta">'
+                f'<img class="avatar" src="/a.png">'
                 f'<a class="author" href="/folk/{WORDS[post % 5]}">{WORDS[post % 5].title()}</a> '
                 f'<span class="date">{self.time_of(post).strftime(self.date_format)}</span> '
                 f'<a href="/jump?to={post}">link</a></div><div class="body"><p>Post {post}: I would try '
                 f"{' with '.join(random.Random(post).sample(WORDS, 4))}, if you ask me.</p></div>"
-                f'<a class="reply" href="/reply?to={post}">Reply</a> <a href="/quote?to={post}">Quote</a></div>'
+                f'<a class="reply" href="/reply?to={post}">Reply</a> '
+                f'<a href="/quote?to={post}">Quote</a></div>'
                 for post in posts
             )
         )
