@@ -16,8 +16,11 @@ from replytree.model.threads import Floats, Rows, Threads
 
 # A model errs alike throughout a thread, so independent draws would give intervals that are too narrow. Each
 # draw shifts a thread's log-odds for the root, and for distant parents, with these standard deviations.
-ROOT_SPREAD = 0.5
+ROOT_SPREAD = 0.7
 DISTANCE_SPREAD = 1.0
+# The shifts even out the probabilities, so these are first raised to this power. All three numbers were
+# chosen on the train splits of the corpora of benchmarks/tree_intervals.py, Reddit apart.
+SHARPENING = 1.3
 
 
 @dataclass(frozen=True)
@@ -101,17 +104,18 @@ class ParentDistribution:
         position = self.rows - self.starts[thread]
         span = np.log(position.clip(2), dtype=np.float32)
         is_root, remoteness = self.distances == position, np.log(self.distances, dtype=np.float32) / span
+        weights = self.probabilities ** np.float32(SHARPENING)
         for _ in range(count):
             shifts = random.standard_normal((2, len(self.starts)), np.float32)[:, thread]
             to_root, to_distant = ROOT_SPREAD * shifts[0], DISTANCE_SPREAD * shifts[1]
             # A parent that is not listed is taken to lie at a log-uniform distance.
             other_remoteness = random.random(len(thread), np.float32)
-            totals = np.empty_like(self.probabilities)
+            totals = np.empty_like(weights)
             total = np.zeros(len(thread), np.float32)
-            for rank, probability in enumerate(self.probabilities[:-1]):
-                total += probability * np.exp(is_root[rank] * to_root + remoteness[rank] * to_distant)
+            for rank, weight in enumerate(weights[:-1]):
+                total += weight * np.exp(is_root[rank] * to_root + remoteness[rank] * to_distant)
                 totals[rank] = total
-            totals[-1] = total + self.probabilities[-1] * np.exp(other_remoteness * to_distant)
+            totals[-1] = total + weights[-1] * np.exp(other_remoteness * to_distant)
             threshold = (1 - random.random(len(thread), np.float32)) * totals[-1]
             chosen = (totals < threshold).sum(axis=0, dtype=np.int8)
             distance = np.minimum(np.exp(other_remoteness * span).astype(np.int64), position)

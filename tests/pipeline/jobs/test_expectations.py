@@ -26,6 +26,7 @@ def expected(analysis):
 def test_expected_values_equal_a_calculation_by_hand(monkeypatch):
     monkeypatch.setattr(tree_sampling, "ROOT_SPREAD", 0)
     monkeypatch.setattr(tree_sampling, "DISTANCE_SPREAD", 0)
+    monkeypatch.setattr(tree_sampling, "SHARPENING", 1)
     # The second comment answers the root with probability 0.7, and else the first.
     thread = thread_frame([None, None], predicted_parent_id=[None, "p0", "p0"], confidence=[None, 1, 0.7])
     analysis = replytree.analyze(pd.concat(thread.assign(thread_id=f"t{number}") for number in range(100)))
