@@ -59,13 +59,20 @@ def is_convincing(links: Links, field: FieldSample, ids: FieldSample) -> bool:
     """
     if not links.parents or links.own > 0.98 * len(field.present):
         return False
-    if ids.length >= 5 or not ids.is_number:
+    found = [ids.cells[row] or "" for row in links.parents.values()]
+    if (
+        any(len(each) >= 5 or not each.isdecimal() for each in found[:1] + found[-1:])
+        and not field.is_increasing
+    ):
         return links.found_share >= 0.1
     pairs = [(ids.cells[row] or "", ids.cells[parent] or "") for row, parent in links.parents.items()]
     numbers = [(int(own), int(parent)) for own, parent in pairs if own.isdecimal() and parent.isdecimal()]
     if links.found_share < 0.8 or sum(parent < own for own, parent in numbers) < 0.98 * len(pairs):
         return False
     if len({parent for _, parent in numbers}) < max(2, 0.2 * len(numbers)):
+        return False
+    # Another numbering of the same rows, such as pandas' index, is always the same step behind.
+    if len(numbers) >= 0.7 * len(field.cells) and len({own - parent for own, parent in numbers}) == 1:
         return False
     try:
         return len(numbers) < 8 or correlation(*zip(*numbers, strict=True)) > 0.5

@@ -188,7 +188,7 @@ class _RoleFinder(RoleScorer):
             says_top = parent is not None and bool(parent.concepts & {"top", "thread"})
             is_two_level = not has_deep and (is_dotted or says_top)
         elif not ids or not parent:
-            is_two_level = bool(depth and depth.is_flag) and "reply_to" not in self._columns
+            is_two_level = bool(depth and depth.is_flag)
         is_chat = any(field and "message" in field.concepts for field in (ids, parent))
         is_html = (
             text and text.is_html and (not self._has_our_names or text.share(re.compile("<p>").match) > 0.8)

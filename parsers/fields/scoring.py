@@ -111,7 +111,8 @@ class RoleScorer:
         if named:
             return named + is_referred_to + 0.3 * field.fill + 0.5 * uniqueness
         if is_referred_to or id_separator(field):
-            return 1.5
+            # This beats a well-named id that no parent refers to.
+            return 2
         is_plain = not (is_row_number or field.concepts or field.is_url or self._is_header_known)
         return 0.1 * (
             is_plain and field.fill == 1 and (field.is_increasing or (field.is_opaque and not field.is_epoch))
@@ -139,7 +140,13 @@ class RoleScorer:
             is_code = field.is_url or field.is_number or field.share(re.compile(r"t[13]_").match) > 0
             if is_code and "user" not in field.concepts:
                 return 0
-            return named + 0.3 * field.fill - 0.5 * is_code - 0.5 * self._is_article_field(field)
+            return (
+                named
+                + 0.3 * field.fill
+                + 0.3 * min(field.uniqueness, 0.5)
+                - 0.5 * is_code
+                - 0.5 * self._is_article_field(field)
+            )
         return self._unnamed_author_score(field) if field.concepts <= {"name"} else 0
 
     def _unnamed_author_score(self, field: FieldSample) -> float:

@@ -56,7 +56,8 @@ def matching_mapping(nodes: Sequence[Node]) -> FieldMapping | None:
     for mapping in builtin_mappings().values():
         present = {name for kind in mapping.records or (TOP,) for name in names[kind]}
         present |= {f"../{name}" for kind in mapping.holders or (TOP,) for name in names[kind]}
-        if mapping.match and all(not present.isdisjoint(names.split("|")) for names in mapping.match):
+        needed = [mapping.columns["text"], *(choice.split("|") for choice in mapping.match)]
+        if all(not present.isdisjoint(choices) for choices in needed):
             return replace(mapping, records=mapping.records or (TOP,))
     return None
 

@@ -176,3 +176,9 @@ def test_a_wrong_mapping_names_its_fault(given_keys, cause):
 def test_every_column_has_a_role_and_every_builtin_mapping_a_text():
     assert set(POSTS.names) <= set(ROLES)
     assert all(each.match and "text" in each.columns for each in builtin_mappings().values())
+
+
+@pytest.mark.parametrize("first", [0, 50_000])
+def test_a_second_numbering_of_the_rows_is_no_parent(first):
+    sample = {"n": range(first, first + 6), "id": range(first + 1, first + 7), "body": VALUES["text"]}
+    assert roles_of(sample) == {"text": "body", "post_id": "id"}

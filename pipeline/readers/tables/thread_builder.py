@@ -101,9 +101,9 @@ class ThreadBuilder:
             rows, threads = self._split_threads(rows, threads)
         if "post_id" not in columns:
             rows = _with_repeats_numbered(rows, threads)
-        is_linked = rows["parent_id"].null_count < len(rows)
-        if _DEPTH in rows.column_names and not is_linked and "reply_to" not in columns:
+        if _DEPTH in rows.column_names and rows["parent_id"].null_count == len(rows):
             rows = self._link_by_depth(rows, threads)
+        is_linked = rows["parent_id"].null_count < len(rows)
         marks = mark_parents(rows, threads)
         if not self._is_ours and (order := self._reordering(rows, threads, marks)) is not None:
             rows, threads = rows.take(order), threads[order]
@@ -155,6 +155,8 @@ class ThreadBuilder:
 
     def _link_by_depth(self, rows: pa.Table, threads: Rows) -> pa.Table:
         parents = parents_by_depth(rows[_DEPTH], threads, rows["created_at"])
+        if _REPLY_TO in rows.column_names and (parents is None or not _names_agree(rows, parents)):
+            return rows
         if parents is None:
             self._note(logging.WARNING, _NOT_NESTED)
             return rows
@@ -266,6 +268,13 @@ def _with_repeats_numbered(rows: pa.Table, threads: Rows) -> pa.Table:
     repeats[order] = np.arange(len(rows)) - np.searchsorted(firsts[order], firsts[order])
     numbered = pc.binary_join_element_wise(rows["post_id"], pa.array(repeats + 1).cast(pa.string()), "-")
     return with_columns(rows, post_id=pc.if_else(repeats > 0, numbered, rows["post_id"]))
+
+
+def _names_agree(rows: pa.Table, parents: Rows) -> bool:
+    """Say whether replies name authors in the branches that their depths put them in."""
+    found, _ = parents_by_name(rows[_REPLY_TO], rows["author"], top_ancestors(parents), np.arange(len(rows)))
+    is_named = as_mask(rows[_REPLY_TO].is_valid())
+    return bool((found[is_named] >= 0).sum() >= 0.9 * is_named.sum())
 
 
 def _link_by_name(rows: pa.Table, threads: Rows) -> pa.Table:

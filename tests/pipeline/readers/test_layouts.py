@@ -7,9 +7,12 @@ import shlex
 
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from replytree import import_files, load, parse, reconstruct
 from replytree.errors import InputError
+from replytree.trees import depths
 from support.exports import saved
 from support.tables import column, read, save
 
@@ -336,3 +339,36 @@ def test_json_without_a_text_lists_fields_that_can_be_named(tmp_path):
 def test_reconstructing_a_file_without_posts_is_an_error(tmp_path):
     with pytest.raises(InputError, match="holds no posts"):
         reconstruct(save(tmp_path, "id,text\n"), method="last")
+
+
+NAMES = st.sampled_from(
+    [
+        "id",
+        "post_id",
+        "video",
+        "parent",
+        "root",
+        "reply_to",
+        "depth",
+        "is_reply",
+        "type",
+        "path",
+        "user",
+        "date",
+        "title",
+        "x",
+    ]
+)
+CELLS = [[0, 1, 2, 3], ["a", "a.b", "t3_x", "t1_a", "root"], AUTHORS, TIMES, [True, False], ["post", "reply"]]
+COLUMNS = st.sampled_from(CELLS).flatmap(
+    lambda cells: st.lists(st.sampled_from([None, *cells]), min_size=4, max_size=4)
+)
+
+
+@given(st.dictionaries(NAMES, COLUMNS, max_size=5))
+def test_any_columns_give_valid_trees_with_every_row(columns):
+    batch, _ = read(pd.DataFrame({"comment": WORDS} | columns), keep_everything=True)
+    parents = batch.rows_of("parent_id")
+    assert (depths(parents) >= 0).all()
+    assert (parents >= 0).tolist() == batch.posts["parent_id"].is_valid().to_pylist()
+    assert sorted(filter(None, batch.posts["text"].to_pylist())) == sorted(WORDS)

@@ -54,7 +54,7 @@ def each(write, remarks=TALK):
 
 def youtube_comment(r):
     about = {
-        "textDisplay": escape(r.text),
+        "textOriginal": r.text,
         "authorDisplayName": r.author,
         "publishedAt": r.time,
         "videoId": "v",
