@@ -26,6 +26,7 @@ _CHALLENGE_IDS = ("challenge-form", "challenge-running", "cf-error-details", "px
 _NUMBERED_COMMENT = re.compile(r"comment[-_]?\d", re.IGNORECASE)
 # A page that has more text than this is no mere shell or refusal.
 _LONGEST_NOTICE = 600
+_LEAST_FOR_OWN_WIDGET = 0.65
 _LOST = "\ufffd"
 # Shares of a text. The accents of a Western language are 1 to 3 in 100 characters.
 _MOST_LOST, _MOST_DAMAGED = 0.01, 0.2
@@ -61,7 +62,7 @@ def explain_emptiness(
     if (
         thread.platform not in PLATFORMS
         and (features := own_widget_features(document))
-        and fitted_models()["widget"].log_odds(features) > 0
+        and fitted_models()["widget"].probability(features) >= _LEAST_FOR_OWN_WIDGET
     ):
         return Outcome.SCRIPT_LOADED, provider_mentioned(document) or OWN
     return Outcome.UNKNOWN_MARKUP if thread.comments_expected else Outcome.NO_COMMENTS, None

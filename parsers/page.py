@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from replytree.errors import InputError, UsageError
-from replytree.links import infer_rules, mark_capped, unlabel
+from replytree.links import LinkEvidence, infer_rules, mark_capped, unlabel
 from replytree.outcomes import Outcome
 from replytree.parsers.classifier.kinds import KINDS_WITHOUT_POSTS, PageKind, kind_scores
 from replytree.parsers.classifier.page_features import PageFeatures
@@ -104,15 +104,20 @@ def parse(
     chosen = _chosen_profile(profile, platform)
     result = _read(html, url, fetched_at, timezone, chosen, encoding, SiteEvidence(), is_continuation=False)
     thread = result.thread
+    replies = sum(post.parent_id not in (None, thread.root.post_id) for post in thread.comments)
+    # A page with many replies is not flat, and needs no statistics to show it.
+    if (
+        30 * replies < len(thread.comments)
+        and not result.extraction.offers_replying
+        and infer_rules([thread]).flat
+    ):
+        unlabel(thread)
     # A built-in profile knows its platform's cap.
-    may_be_capped = not thread.depth_cap and thread.platform not in PLATFORMS
-    may_be_flat = not result.extraction.offers_replying
-    if may_be_flat or may_be_capped:
-        rules = infer_rules([thread])
-        if rules.flat and may_be_flat:
-            unlabel(thread)
-        elif rules.depth_cap and may_be_capped:
-            mark_capped(thread, rules.depth_cap)
+    elif replies and not thread.depth_cap and thread.platform not in PLATFORMS:
+        evidence = LinkEvidence()
+        evidence.add(thread)
+        if evidence.has_two_levels:
+            mark_capped(thread, 2)
     return thread
 
 

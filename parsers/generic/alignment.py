@@ -166,10 +166,10 @@ class Alignment:
 
         None if the element is hidden.
         """
-        if is_hidden(element):
+        if element.get(b"style") and is_hidden(element):
             return None
         # The classes of rows take turns, to make stripes.
-        names = None if element.tag == "tr" else element.get("class")
+        names = None if element.tag == "tr" else element.get(b"class")
         if not names:
             name = element.get("id") or element.get("itemprop")
             return hints.stem(name) if name else DATED_LINE if _is_dated_line(element) else ""

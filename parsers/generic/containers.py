@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
 from itertools import islice, pairwise
+from operator import le
+from typing import cast
 
 from replytree.parsers.dates.written import has_clock
 from replytree.parsers.generic import hints
@@ -93,19 +95,23 @@ def _enclosures(stats: PageStats, anchors: list[Element]) -> Iterator[list[Eleme
         yield from ([box] for anchor in anchors for box in (anchor, *islice(anchor.iterancestors(), 6)))
     if len(anchors) == 1:
         return
-    position = stats.document.position
+    place_of = stats.document.position.__getitem__
     level, was_uniform = anchors, False
     for _ in range(_HIGHEST_CLIMB):
-        parents = [parent_of(element) for element in level]
+        if level[0] is stats.document.root:
+            break
+        parents = cast("list[Element]", list(map(Element.getparent, level)))
         above = list(dict.fromkeys(parents))
-        kinds = Counter(map(stats.kind, above))
-        (tag, _), commonest = kinds.most_common(1)[0]
-        neighbours = zip(level, parents[1:], strict=False)
-        have_met = any(position[parent] <= position[earlier] for earlier, parent in neighbours)
-        if have_met or (was_uniform and len(kinds) > 1):
+        kinds = list(map(stats.kind, above))
+        is_uniform = kinds.count(kinds[0]) == len(kinds)
+        (tag, _), commonest = (kinds[0], len(kinds)) if is_uniform else Counter(kinds).most_common(1)[0]
+        have_met = any(map(le, map(place_of, parents[1:]), map(place_of, level)))
+        if have_met or (was_uniform and not is_uniform):
             yield level
-        level = sorted((parent for parent in above if parent.tag == tag), key=position.__getitem__)
-        was_uniform = len(kinds) == 1
+        level = sorted(
+            above if is_uniform else (parent for parent in above if parent.tag == tag), key=place_of
+        )
+        was_uniform = is_uniform
         if len(level) < 2 or (have_met and 2 * commonest <= len(above)):
             return
     yield level
@@ -114,7 +120,8 @@ def _enclosures(stats: PageStats, anchors: list[Element]) -> Iterator[list[Eleme
 def _without_strays(stats: PageStats, boxes: list[Element]) -> list[Element]:
     """Drop pingbacks, and what an anchor in the article or the reply form has led to."""
     document = stats.document
-    boxes = [box for box in boxes if not hints.is_ping(box)]
+    if "pingback" in document.names or "trackback" in document.names:
+        boxes = [box for box in boxes if not hints.is_ping(box)]
     if len(boxes) < 4:
         return boxes
     dated = {box for box in boxes if stats.dates.any_in(*stats.span(box))}

@@ -3,8 +3,8 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property, lru_cache
 from itertools import accumulate, chain, compress, filterfalse
 
 from replytree.parsers.dates.written import find_date, has_clock
@@ -53,7 +53,7 @@ class ElementIndex:
 class PageStats:
     def __init__(self, document: Document) -> None:
         self.document = document
-        self._kinds: dict[Element, ElementKind] = {}
+        self.kind: Callable[[Element], ElementKind] = cache(_kind_of)
         self.links = ElementIndex(document, document.with_tag("a"))
         # An element's tail is counted just before the element that follows it.
         self._bylines: dict[Element, list[str]] = defaultdict(list)
@@ -94,15 +94,6 @@ class PageStats:
 
     def longest_link(self, start: int, end: int) -> int:
         return max(self._link_sizes[start:end], default=0)
-
-    def kind(self, element: Element) -> ElementKind:
-        """Return the tag, with the first class or else the id, less what differs from post to post."""
-        if element not in self._kinds:
-            self._kinds[element] = (
-                str(element.tag),
-                _first_class(element.get("class") or element.get("id") or ""),
-            )
-        return self._kinds[element]
 
     def anchor_groups(self) -> Iterator[list[Element]]:
         """Yield sets of elements of which each post may have one."""
@@ -238,6 +229,11 @@ def _is_mostly_date(text: str) -> bool:
     if found is None:
         return len(text) < 25 and has_clock(text)
     return len(text) - (found.end - found.start) < (60 if found.clock else 35)
+
+
+def _kind_of(element: Element) -> ElementKind:
+    """Return the tag, with the first class or else the id, less what differs from post to post."""
+    return str(element.tag), _first_class(element.get("class") or element.get("id") or "")
 
 
 @lru_cache(maxsize=4096)

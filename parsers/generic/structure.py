@@ -35,7 +35,7 @@ MICRODATA = PostRules(
 # The least probability at which a page is searched, and at which a candidate is read.
 LEAST_TO_SEARCH, LEAST_TO_READ = 0.05, 0.05
 # The least at which posts are believed: on their own, and where a profile or the site's layout found them.
-LEAST_ALONE, LEAST_IF_EXPECTED = 0.45, 0.05
+LEAST_ALONE, LEAST_IF_EXPECTED = 0.33, 0.05
 # How the log-odds from what posts say and from the elements that hold them are pooled.
 _WEIGHT_OF_POSTS, _WEIGHT_OF_CANDIDATE = 0.75, 0.4
 _PAGES_OF_KNOWN_LAYOUT = 5
@@ -64,6 +64,9 @@ def judge(extraction: Extraction, candidate_odds: float | None = None) -> Guess:
     features = post_features(extraction, extraction.regions)
     odds = fitted_models()["posts"].log_odds(features)
     if candidate_odds is not None:
+        # Posts that each lead by their title to a page of their own are a front page's, however they read.
+        if features["distinct_titles"] > 0.5 and not features["is_comment"]:
+            return Guess(extraction, 0, features)
         odds = _WEIGHT_OF_POSTS * odds + _WEIGHT_OF_CANDIDATE * candidate_odds
     return Guess(extraction, logistic(odds), features)
 

@@ -62,11 +62,14 @@ def read_timestamp(
     if best.precision == 4 and (not len(element) or attribute_value):
         return Timestamp(best.when, line if 0 < len(line) < 60 and element.tag in _DATE_TAGS else None)
     written = _in_line(line)
+    if not element.keys() and written.precision == 3:
+        return written
     if len(element) and written.precision < 3:
         line = _whole_line(element)
         written = max(written, _in_line(line), key=_precision)
         for inner in islice(element.iterdescendants(), 8 if best.precision < 4 else 0):
-            best = max(best, timestamp_in_attributes(inner), key=_precision)
+            if (stamp := timestamp_in_attributes(inner)).when:
+                best = max(best, stamp, key=_precision)
     if best.precision < 3 and written.precision == 2:
         written = _with_clock_beside(element, written)
     if not written.when and not best.when:

@@ -118,7 +118,8 @@ class Document:
 
         Searching one string for each word is many times faster than a pattern run on each name.
         """
-        text, found = self.names, {}
+        text = self.names
+        found: dict[str, None] = {}
         names, starts = self._names
         for word in words:
             place = text.find(word)

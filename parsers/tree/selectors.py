@@ -128,7 +128,15 @@ def _finder(node: syntax.Tree) -> Finder:
         conditions.append(conditions[-1].selector)
     conditions.sort(key=_cost)
     source = _source(conditions[0])
-    tests = [_test(condition) for condition in conditions[_cost(conditions[0]) < _NEEDS_TEST :]]
+    rest = conditions[_cost(conditions[0]) < _NEEDS_TEST :]
+    # A selector with no tag has `*`, which everything passes.
+    tests = [
+        _test(condition)
+        for condition in rest
+        if not isinstance(condition, syntax.Element) or condition.element
+    ]
+    if not tests:
+        return source
 
     def find(document: Document) -> list[Element]:
         found = source(document)
