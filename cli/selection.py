@@ -1,11 +1,11 @@
 """Define the options by which `publish`, `train` and `analyze` select threads and comments."""
 
-import inspect
 from collections.abc import Callable
-from functools import wraps
 from typing import Annotated, Any
 
 from typer import Option
+
+from replytree.cli.option_groups import with_option_group
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -37,15 +37,4 @@ def _selection_options(
 
 def selects(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command these options. Those that are given arrive in its parameter `selecting`, as a dict."""
-    added = inspect.signature(_selection_options).parameters
-    own = [value for name, value in inspect.signature(command).parameters.items() if name != "selecting"]
-
-    @wraps(command)
-    def with_options(**given: Any) -> None:
-        selecting = _selection_options(**{name: given.pop(name) for name in added})
-        command(**given, selecting=selecting)
-
-    parameters = [value.replace(kind=value.KEYWORD_ONLY) for value in (*own, *added.values())]
-    vars(with_options)["__signature__"] = inspect.Signature(parameters)
-    with_options.__annotations__ = {value.name: value.annotation for value in parameters}
-    return with_options
+    return with_option_group(command, "selecting", _selection_options)

@@ -26,7 +26,7 @@ def summarize_threads(batch: Batch) -> pd.DataFrame:
         "opened": np.fmin.reduceat(_seconds(batch), batch.starts[:-1]),
         "held_out": _given_split(batch, "test"),
         "for_validation": _given_split(batch, "validation", "valid", "val", "dev"),
-        "for_training": _given_split(batch, "train"),
+        "for_training": _given_split(batch, "train") & ~_given_split(batch, "test"),
     }
     return pd.DataFrame(facts, index=thread_keys(batch))
 

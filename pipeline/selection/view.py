@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from replytree.batch import Batch, spans
 from replytree.errors import InputError, UsageError
 from replytree.messages import pluralize
-from replytree.pipeline.arrow.columns import Column, Mask, Rows, as_mask, find, joined, with_columns
+from replytree.pipeline.arrow.columns import Column, Mask, Rows, as_mask, joined, with_columns
 from replytree.pipeline.arrow.spool import open_spool
 from replytree.pipeline.selection import copies
 from replytree.pipeline.selection.language import Guesses, check_languages, choose_languages, guess_languages
@@ -56,7 +56,7 @@ def select(batches: Iterable[Batch], selection: Selection) -> Iterator[Batch]:
 
 
 class View:
-    """Selects from threads without changing them. Call `scan` on every batch, `decide`, then `apply` on each.
+    """Selects without changing its source. Call `scan` on every batch, `decide`, then `apply` in order.
 
     With `is_thorough`, languages and copies are found even if the selection does not ask about them.
     """
@@ -69,7 +69,7 @@ class View:
         self._guesses: list[Guesses] = []
         self._hashes: list[copies.ThreadHashes] = []
         self._comments: list[Comments] = []
-        self._count = 0
+        self._count = self._applied = 0
         self.removals: list[Removal] = []
 
     def scan(self, batch: Batch) -> Batch:
@@ -107,7 +107,6 @@ class View:
         if not self._count:
             raise InputError("there are no threads to select from")
         self._threads = threads = pa.concat_tables(self._facts).combine_chunks()
-        self._keys = joined(threads["site"], threads["thread_id"])
         self._starts = np.concatenate([[0], np.cumsum(threads["posts"])])
         self._sizes = threads["comments"].to_numpy().copy()
         self.is_kept, self._is_dropped = np.ones(self._count, bool), np.zeros(self._starts[-1], bool)
@@ -125,7 +124,10 @@ class View:
 
     def apply(self, batch: Batch) -> Batch:
         """Return what is selected of a batch that was scanned, with detected languages if there are any."""
-        indices = find(joined(batch.threads["site"], batch.threads["thread_id"]), self._keys)
+        indices = np.arange(self._applied, self._applied + len(batch))
+        if not batch.threads["thread_id"].equals(self._threads["thread_id"].slice(self._applied, len(batch))):
+            raise ValueError("batches must be applied in the order in which they were scanned")
+        self._applied += len(batch)
         if self._detects:
             batch = Batch(batch.posts, with_columns(batch.threads, language=self._languages.take(indices)))
         if not (is_kept := self.is_kept[indices]).all():
@@ -161,7 +163,7 @@ class View:
         threads = np.repeat(np.arange(self._count), np.diff(self._starts))
         if "duplicates" in drop:
             # The fullest copy stays, else the earliest. Ids settle ties, whatever the order of reading.
-            by_key = pc.rank(self._keys).to_numpy()
+            by_key = pc.rank(joined(self._threads["site"], self._threads["thread_id"])).to_numpy()
             order = np.lexsort([by_key, self._threads["opened"].to_numpy(), -self._sizes])
             self._keep("duplicate threads", ~self.copies.duplicates(np.argsort(order), self.is_kept))
             self._drop_comments("double posts", comments.is_double, threads)
