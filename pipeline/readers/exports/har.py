@@ -89,7 +89,7 @@ def _is_page(entry: Json) -> bool:
         _header(entry, "sec-fetch-dest") in ("", "document")
         and entry.get("_resourceType", "document") == "document"
     )
-    return is_top and "html" in _kind(entry) and entry["response"]["status"] in (200, 304)
+    return is_top and "html" in _kind(entry) and _is_success(entry)
 
 
 def _guess_address(group: list[Json], responses: list["Recorded"], title: str) -> str:
@@ -120,7 +120,7 @@ def _recorded(entry: Json) -> "Recorded":
     is_encoded = content.get("encoding") == "base64"
 
     def read_body() -> bytes:
-        if not isinstance(text := content.get("text"), str) and content.get("size"):
+        if not isinstance(text := content.get("text"), str) and int(content.get("size") or 0):
             raise InputError("the HAR file lacks this response; reload the page, and save it with content")
         try:
             return base64.b64decode(text or "") if is_encoded else (text or "").encode(errors="replace")
@@ -130,7 +130,7 @@ def _recorded(entry: Json) -> "Recorded":
     headers = [(str(header["name"]), str(header["value"])) for header in response.get("headers") or ()]
     return Recorded(
         url=str(request["url"]),
-        is_success=response["status"] in (200, 304) and request.get("method") != "OPTIONS",
+        is_success=_is_success(entry) and request.get("method") != "OPTIONS",
         headers=[*headers, ("Content-Type", _kind(entry))],
         read_body=read_body,
         fetched_at=parse_time(entry.get("startedDateTime")),
@@ -138,6 +138,11 @@ def _recorded(entry: Json) -> "Recorded":
         request_body=str((request.get("postData") or {}).get("text") or ""),
         encoding=None if is_encoded else "utf-8",
     )
+
+
+def _is_success(entry: Json) -> bool:
+    """Return whether a response has the resource, which for a 304 comes from the browser's cache."""
+    return int(entry["response"]["status"]) in (200, 304)
 
 
 def _kind(entry: Json) -> str:
