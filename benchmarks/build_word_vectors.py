@@ -2,7 +2,7 @@
 
     python benchmarks/build_word_vectors.py DATA/corpora
 
-Only the text of two `fit_cascade` splits is read, never a link. Needs the `semantic` extra.
+Only the text of two `train` splits is read, never a link. Needs the `semantic` extra.
 A trained model fits only the vectors that it was trained with.
 """
 
@@ -16,10 +16,11 @@ from scipy.sparse import csr_array, diags_array, vstack
 from replytree.model.default.arrays import Values, l2_normalize, look_up
 from replytree.model.default.features.embeddings import own_texts, weighted_counts
 from replytree.model.default.features.encoder import Encoder
-from replytree.model.default.features.frequencies import WORD_VECTORS_PATH, DocumentFrequencies
+from replytree.model.default.features.frequencies import DocumentFrequencies
 from replytree.model.default.features.lexical import LexicalIndex, read_posts
 from replytree.model.default.features.postings import Place
-from replytree.model.default.parallel import chunks
+from replytree.model.default.features.word_vectors import ENGLISH_PATH
+from replytree.model.default.windows import chunks
 from replytree.model.text import Keys, Vocabulary
 from replytree.model.threads import Threads
 
@@ -42,11 +43,11 @@ def lone_word_vectors(encoder: Encoder) -> tuple[Keys, Values]:
 def read_examples(folder: Path, keys: Keys, encoder: Encoder) -> tuple[csr_array, Values]:
     """Short posts' words, and the encoder's vectors of those posts."""
     corpora = [Threads.flat(read_split(folder / f"{name}.parquet", "train")) for name in CORPORA]
-    parts = [threads.take(chunk) for threads in corpora for chunk in chunks(threads)]
-    frequencies = DocumentFrequencies().updated(map(read_posts, parts))
+    parts = [threads.take(chunk.threads) for threads in corpora for chunk in chunks(threads)]
+    frequencies = DocumentFrequencies().updated(map(read_posts, parts), names=keys[:0])
     counts, targets = [], []
     for threads in parts:
-        lexical, texts = LexicalIndex(threads, frequencies), own_texts(threads)
+        lexical, texts = LexicalIndex(threads, frequencies, is_format_2=True), own_texts(threads)
         words = weighted_counts(lexical, Place.OWN, look_up(keys, lexical.vocabulary.stem_keys), len(keys))
         short = np.flatnonzero(np.diff(words.indptr) <= MOST_WORDS)
         counts.append(words[short])
@@ -91,7 +92,7 @@ def main() -> None:
     vectors = lone @ np.linalg.lstsq(words @ lone, targets, rcond=1e-3)[0]
     vectors += ridge(words, targets - words @ vectors)
     coarse = np.round(vectors / vectors.std() * 4).clip(-127, 127).astype(np.int8)
-    np.savez_compressed(WORD_VECTORS_PATH, keys=keys, vectors=coarse)
+    np.savez_compressed(ENGLISH_PATH, keys=keys, vectors=coarse)
 
 
 if __name__ == "__main__":

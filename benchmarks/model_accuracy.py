@@ -1,6 +1,6 @@
-"""The default method's accuracy on unseen sites, below depth caps, with data missing, and with few labels.
+"""Measure the default method on unseen sites, below depth caps, and with data or labels missing.
 
-python benchmarks/model_accuracy.py DATA/corpora unseen caps missing few weak
+python benchmarks/model_accuracy.py DATA unseen no_root_links caps missing few weak
 """
 
 import argparse
@@ -13,11 +13,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from build_bundled_model import COLUMNS, MIN_COMMENTS, read_datasets, read_split
+from build_bundled_model import (
+    COLUMNS,
+    MIN_COMMENTS,
+    corpus_paths,
+    read_corpora,
+    read_split,
+    training_sets,
+)
 
 from replytree.batch import Batch
 from replytree.model.default import CascadeRanker
-from replytree.model.default.training.data import TrainingSet
 from replytree.model.evaluation.metrics import score
 from replytree.model.flatten import flatten_batch
 from replytree.model.method import Method, make_method
@@ -32,12 +38,26 @@ Table = Iterator[dict[str, Any]]
 REDDIT = "reddit_redditcensors"
 # Their test splits alone are too small to say anything.
 SCORED_WHOLE = ("wordpress_sites", "coolshell", "certaindoubts", "mehdix", "tanglei", "habr", "evertpot")
-UNSEEN_SCALE = 0.5
-SCORED_POSTS = 10_000
+# Each group has sites of several kinds, and leaves others of those kinds to train on where there are any.
+HELD_OUT_GROUPS = (
+    (
+        "slatestarcodex",
+        "cypherpunks",
+        "discourse_delvingbitcoin",
+        "lemire",
+        "evertpot",
+        "coolshell",
+        "mehdix",
+    ),
+    ("hn_pruned", "ubuntu_irc", "discourse_urho3d", "small_blogs", "certaindoubts", "habr"),
+    ("vbulletin_4forums", "telegram_qa_load", "decidim_barcelona", "eppstein", "wordpress_sites", "tanglei"),
+)
+UNSEEN_SCALE = 0.25
+SCORED_POSTS = 6000
 
 
 def read(folder: Path, name: str, split: str) -> Batch:
-    return read_split(folder / f"{name}.parquet", split)
+    return read_split(corpus_paths(folder)[name], split)
 
 
 def flat(batch: Batch) -> tuple[Threads, Rows]:
@@ -56,56 +76,39 @@ def tuned(threads: Threads, parents: Rows, **params: Any) -> Method:
     return Model.load().method.set_params(warm_start=True, **params).fit(threads, parents)
 
 
-def joined(datasets: list[TrainingSet]) -> tuple[Threads, Rows]:
-    """Several sites' threads as one training set."""
-    parts = [dataset.threads for dataset in datasets]
-    offsets = np.cumsum([0, *(part.starts[-1] for part in parts)])
-
-    def shifted(numbers: list[Rows], shifts: Rows) -> Rows:
-        return np.concatenate(
-            [np.where(each < 0, -1, each + shift) for each, shift in zip(numbers, shifts, strict=False)]
-        )
-
-    unknown = np.full(offsets[-1], -1)
-    threads = Threads(
-        np.append(shifted([part.starts[:-1] for part in parts], offsets), offsets[-1]),
-        *(
-            pa.concat_arrays([getattr(part, name) for part in parts])
-            for name in ("site", "title", "text", "author_name")
-        ),
-        author=shifted(
-            [part.author for part in parts], np.cumsum([0, *(part.author.max() + 1 for part in parts)])
-        ),
-        time=np.concatenate([part.time for part in parts]),
-        known=unknown,
-        within=unknown,
-    )
-    return threads, shifted([dataset.parents for dataset in datasets], offsets)
-
-
 def unseen(folder: Path) -> Table:
-    """Trained as the bundled model is, on every other corpus, with the large ones cut to half."""
-    datasets = read_datasets(folder, UNSEEN_SCALE)
-    for held_out in dict.fromkeys([*SCORED_WHOLE, *datasets, REDDIT]):
-        others = [of_corpus for name, of_corpus in datasets.items() if name != held_out]
-        default = CascadeRanker().fit_datasets([dataset for of_corpus in others for dataset in of_corpus])
-        slarts = make_method("slarts").fit(*joined([real for real, *_ in others]))
-        splits = ("train", "test") if held_out in SCORED_WHOLE else ("test",)
-        batch = Batch.concat(read(folder, held_out, split) for split in splits)
-        threads, truth = flat(batch.take(np.diff(batch.starts) > MIN_COMMENTS))
-        ours = score(threads, truth, default.predict(threads))
-        rivals = (make_method("first"), make_method("last"), slarts)
-        yield {
-            "corpus": held_out,
-            "comments": ours["comments"],
-            **{rival.name: accuracy(rival, threads, truth) for rival in rivals},
-            "default": ours["accuracy"],
-            "ece": ours["ece"],
-        }
+    """Train as the bundled model is trained, but smaller and without a third of the corpora; score those."""
+    corpora = read_corpora(folder)
+    for held_out in HELD_OUT_GROUPS:
+        others = (name for name in corpora if name not in held_out)
+        datasets = [each for name in others for each in training_sets(name, corpora[name], UNSEEN_SCALE)]
+        method = CascadeRanker().fit_datasets(datasets)
+        for name in held_out:
+            splits = ("train", "test") if name in SCORED_WHOLE else ("test",)
+            batch = Batch.concat(read(folder, name, split) for split in splits)
+            threads, truth = flat(some(batch.take(np.diff(batch.starts) > MIN_COMMENTS)))
+            ours = score(threads, truth, method.predict(threads))
+            yield {
+                "corpus": name,
+                "comments": ours["comments"],
+                **{rival: accuracy(make_method(rival), threads, truth) for rival in ("first", "last")},
+                "default": ours["accuracy"],
+                "ece": ours["ece"],
+            }
+
+
+def no_root_links(folder: Path) -> Table:
+    """Train on a blog whose links to the root are removed, as Discourse would store it."""
+    (threads, parents), test = flat(read(folder, "lemire", "train")), flat(read(folder, "lemire", "test"))
+    without = np.where(parents == threads.root_of_row, -1, parents)
+    yield {
+        "bundled": accuracy(Model.load().method, *test),
+        "trained": accuracy(tuned(threads, without), *test),
+    }
 
 
 def caps(folder: Path) -> Table:
-    """Only the links below the cap are scored."""
+    """Score the links below a depth cap."""
     bundled = Model.load().method
     for name in ("lemire", "slatestarcodex", REDDIT):
         batch = some(read(folder, name, "test"))
@@ -149,7 +152,7 @@ def missing(folder: Path) -> Table:
 
 
 def few(folder: Path) -> Table:
-    """Reddit is the one site that the bundled model has never seen. Each row is the mean of three draws."""
+    """Train on a few threads of Reddit, which the bundled model has never seen, and average three draws."""
     test, train = flat(read(folder, REDDIT, "test")), read(folder, REDDIT, "train")
     bundled = accuracy(Model.load().method, *test)
     for count in (5, 50):
@@ -165,7 +168,7 @@ def few(folder: Path) -> Table:
 
 
 def weak(folder: Path) -> Table:
-    """From scratch, since the bundled model has seen this forum's true links."""
+    """Train from scratch, since the bundled model has seen this forum's true links."""
     train = some(read(folder, "vbulletin_4forums", "train"), 20_000)
     threads, truth = flat(some(read(folder, "vbulletin_4forums", "test")))
     unquoted = replace(
@@ -186,13 +189,13 @@ def weak(folder: Path) -> Table:
 
 
 def main() -> None:
-    measures = {measure.__name__: measure for measure in (unseen, caps, missing, few, weak)}
+    measures = {measure.__name__: measure for measure in (unseen, no_root_links, caps, missing, few, weak)}
     options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("corpora", type=Path)
+    options.add_argument("data", type=Path)
     options.add_argument("measures", nargs="+", choices=measures)
     args = options.parse_args()
     for name in args.measures:
-        table = pd.DataFrame(measures[name](args.corpora)).round(3)
+        table = pd.DataFrame(measures[name](args.data)).round(3)
         print(name, table.to_string(index=False), sep="\n", flush=True)
 
 

@@ -3,5 +3,3 @@
 from replytree.model.default.estimator import CascadeRanker
 
 __all__ = ["CascadeRanker"]
-
-DefaultMethod = CascadeRanker

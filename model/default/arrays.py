@@ -16,17 +16,19 @@ Features = dict[str, NDArray[Any]]
 Fixed = NDArray[np.int16]
 _FIXED_UNIT = np.float32(1024)
 _SLAB_ROWS = 1000
+_SLAB_CELLS = 2**19
+_LOG_SCALES = np.log1p(np.arange(2**13, dtype=np.float32)) * np.float32(0.5)
 
 
 def to_fixed(values: NDArray[Any]) -> Fixed:
-    scaled = values * _FIXED_UNIT
+    if values.dtype == bool:
+        return values * np.int16(_FIXED_UNIT)
+    scaled = np.multiply(values, _FIXED_UNIT, dtype=np.float32)
     return np.asarray(np.rint(scaled, out=scaled).clip(-(2**15), 2**15 - 1, out=scaled), np.int16)
 
 
 def from_fixed(fixed: Fixed) -> Values:
-    values = fixed.astype(np.float32)
-    values *= 1 / _FIXED_UNIT
-    return values
+    return np.multiply(fixed, 1 / _FIXED_UNIT, dtype=np.float32)
 
 
 def stack(
@@ -41,6 +43,8 @@ def stack(
 
 def log_scale(counts: NDArray[Any]) -> Values:
     """Map counts of any size to a scale of about 0 to 4."""
+    if counts.dtype.kind == "i" and counts.max(initial=0) < len(_LOG_SCALES):
+        return _LOG_SCALES.take(counts, mode="clip")
     logs: Values = np.log1p(np.maximum(counts, 0, dtype=np.float32))
     return logs * np.float32(0.5)
 
@@ -90,12 +94,46 @@ def gather(sparse: csr_array, rows: Rows, columns: Rows) -> Values:
     return np.asarray(sparse[wanted], np.float32).reshape(shape)
 
 
+def gather_candidates(matrices: dict[str, csr_array], candidates: Rows) -> Features:
+    """Return each row of each matrix at that row's candidates. The matrices have one shape."""
+    gathered = {name: np.zeros(candidates.shape, np.float32) for name in matrices}
+    # A row's entries are spread out in a dense slab, which is quicker than searching for each.
+    width = next(iter(matrices.values())).shape[1]
+    height = max(_SLAB_CELLS // width, 1)
+    slab = np.zeros(height * width, np.float32)
+    offsets = np.arange(len(candidates)) % height * width
+    wanted = candidates + offsets[:, None]
+    for name, sparse in matrices.items():
+        cells = np.repeat(offsets, np.diff(sparse.indptr)) + sparse.indices
+        for start in range(0, len(candidates), height):
+            stop = min(start + height, len(candidates))
+            entries = slice(sparse.indptr[start], sparse.indptr[stop])
+            if entries.stop > entries.start:
+                slab[cells[entries]] = sparse.data[entries]
+                gathered[name][start:stop] = slab[wanted[start:stop]]
+                slab[cells[entries]] = 0
+    return gathered
+
+
+def gather_rows(sparse: csr_array, columns: Rows) -> Values:
+    """Return each row of a matrix at that row's columns."""
+    return gather_candidates({"": sparse}, columns)[""]
+
+
+def strongest_columns(sparse: csr_array, least: float) -> Rows:
+    """Return each row's largest column if its value is over `least`, or else -1. Ties go to the first."""
+    rows = np.repeat(np.arange(sparse.shape[0]), np.diff(sparse.indptr))
+    strong = np.flatnonzero(sparse.data > least)
+    strong = strong[np.lexsort((-sparse.indices[strong], sparse.data[strong]))]
+    strongest = np.full(sparse.shape[0], -1)
+    strongest[rows[strong]] = sparse.indices[strong]
+    return strongest
+
+
 def gather_product(left: csr_array, right: csr_array, candidates: Rows) -> Values:
     """Return each row of `left @ right` at its candidates, without holding the whole product."""
     slabs = np.array_split(np.arange(len(candidates)), -(-len(candidates) // (4 * _SLAB_ROWS)))
-    return np.vstack(
-        [gather(left[rows] @ right, (rows - rows[0])[:, None], candidates[rows]) for rows in slabs]
-    )
+    return np.vstack([gather_rows(left[rows[0] : rows[-1] + 1] @ right, candidates[rows]) for rows in slabs])
 
 
 def sums_of_others(groups: Rows, values: NDArray[Any]) -> Values:

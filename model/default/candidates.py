@@ -43,3 +43,18 @@ class Candidates:
     def reranked(self, log_probs: Values) -> Self:
         """Return a copy re-ranked by new log-probabilities, which have the columns of `prior`."""
         return self.ranked(self.parents, np.where(is_possible(self.log_probs), log_probs[:, :-1], IMPOSSIBLE))
+
+    def extended(self, earlier: "Candidates", count: int) -> Self:
+        """Return a copy with up to `count` candidates, taking the rest from a longer, earlier ranking.
+
+        They share the probability that this ranking leaves for a parent that is not on its list.
+        """
+        is_new = (earlier.parents[:, :, None] != self.parents[:, None]).all(axis=2)
+        shares = np.where(is_new, earlier.log_probs, IMPOSSIBLE)
+        total = np.logaddexp(np.logaddexp.reduce(shares, axis=1), earlier.prior()[:, -1])
+        log_probs = np.minimum(shares + (self.prior()[:, -1] - total)[:, None], self.log_probs[:, -1:])
+        best = np.arange(len(shares))[:, None], top_k(shares, count - self.parents.shape[1])
+        log_probs = np.where(is_possible(shares), log_probs, IMPOSSIBLE)[best]
+        return type(self)(
+            np.hstack([self.parents, earlier.parents[best]]), np.hstack([self.log_probs, log_probs])
+        )

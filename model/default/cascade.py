@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,16 +12,18 @@ from replytree.model.default.candidates import Candidates
 from replytree.model.default.feature_index import FeatureIndex
 from replytree.model.default.features.author_stats import AuthorStats
 from replytree.model.default.features.context import FeatureContext
+from replytree.model.default.features.encoder import Encoder, EncoderVersion
 from replytree.model.default.features.frequencies import DocumentFrequencies
 from replytree.model.default.features.site import SitePriors
-from replytree.model.default.features.stage import StageFeatures
-from replytree.model.default.network import CandidateScorer, Ranker, ensemble_log_proba
+from replytree.model.default.features.stage import PairFeatures, StageFeatures, stage_candidates
+from replytree.model.default.network import CandidateScorer, Ranker, averaged, ensemble_log_proba
 from replytree.model.default.retrieval import retrieve
-from replytree.model.default.shortlist import shortlist
+from replytree.model.threads import Threads
 
-# How many candidates each stage ranks.
-TOP_K = (24, 16, 10)
-# How many rankers each stage averages.
+# How many candidates each stage of a new model ranks.
+TOP_K = (20, 10, 6)
+_FORMAT_2_TOP_K = (24, 16, 10)
+# Each stage has a ranker for each fold, which was trained without it.
 N_FOLDS = 3
 # The stored names of the fields of `DocumentFrequencies`.
 _FREQUENCY_ARRAYS = ("keys", "shares", "cues")
@@ -28,13 +31,20 @@ _FREQUENCY_ARRAYS = ("keys", "shares", "cues")
 
 @dataclass
 class Cascade:
-    """Holds all that is learned. The rankers of one ensemble take the same features."""
+    """Holds all that is learned. The rankers of one ensemble take the same features.
+
+    Attributes:
+        is_format_2: the model was trained by the first release, and is run as it was then.
+    """
 
     frequencies: DocumentFrequencies
     site_priors: SitePriors
     scorer: CandidateScorer
     ensembles: list[list[Ranker]]
+    top_k: tuple[int, ...]
     has_encoder: bool
+    encoder_version: EncoderVersion | None = None
+    is_format_2: bool = False
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
@@ -45,27 +55,26 @@ class Cascade:
             return FeatureIndex(**group(f"{owner} layout", FeatureIndex._fields))
 
         def ensemble(owner: str) -> list[Ranker]:
+            index, residual = feature_index(owner), bool(arrays[f"{owner}.corrects"])
             return [
-                Ranker(
-                    group(f"{owner}-{fold}", Ranker.LAYERS),
-                    feature_index(owner),
-                    bool(arrays[f"{owner}.corrects"]),
-                )
-                for fold in range(N_FOLDS)
+                Ranker(group(f"{owner}-{fold}", Ranker.LAYERS), index, residual) for fold in range(N_FOLDS)
             ]
 
+        top_k = tuple(arrays["top_k"].tolist()) if "top_k" in arrays else _FORMAT_2_TOP_K
         return cls(
             DocumentFrequencies(*group("lexicon", _FREQUENCY_ARRAYS).values()),
-            SitePriors(AuthorStats(**group("habits", vars(AuthorStats()))), arrays["phrasing"]),
+            SitePriors(AuthorStats.from_arrays(arrays), arrays["phrasing"]),
             CandidateScorer(group("picker", CandidateScorer.LAYERS), feature_index("picker")),
-            [ensemble(f"pass{number}") for number in range(len(TOP_K))],
+            [ensemble(f"pass{number}") for number in range(len(top_k))],
+            top_k,
             bool(arrays["has_encoder"]),
+            EncoderVersion.from_array(arrays["encoder"]) if "encoder" in arrays else None,
+            is_format_2="top_k" not in arrays,
         )
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         groups = {
             "lexicon": dict(zip(_FREQUENCY_ARRAYS, vars(self.frequencies).values(), strict=True)),
-            "habits": vars(self.site_priors.author_stats),
             "picker": self.scorer.weights,
             "picker layout": self.scorer.feature_index._asdict(),
         }
@@ -74,16 +83,33 @@ class Cascade:
             groups[f"pass{number} layout"] = ensemble[0].feature_index._asdict()
             groups[f"pass{number}"] = {"corrects": np.array(ensemble[0].residual, np.uint8)}
         arrays = {f"{owner}.{name}": groups[owner][name] for owner in groups for name in groups[owner]}
-        return arrays | {
+        arrays |= self.site_priors.author_stats.to_arrays()
+        arrays |= {
             "phrasing": self.site_priors.ngram_prior,
             "has_encoder": np.array(self.has_encoder, np.uint8),
         }
+        if self.encoder_version:
+            arrays["encoder"] = self.encoder_version.to_array()
+        return arrays if self.is_format_2 else arrays | {"top_k": np.array(self.top_k, np.int32)}
 
-    def run(self, context: FeatureContext) -> Candidates:
-        ranking = retrieve(context, self.scorer, TOP_K[0])
-        for ensemble, width in zip(self.ensembles, TOP_K, strict=True):
-            ranking = shortlist(context, ranking, width)
-            batches = StageFeatures.of(context, ranking).batches(ensemble[0])
+    def context(self, threads: Threads, encoder: Encoder | None = None) -> FeatureContext:
+        return FeatureContext(threads, self.frequencies, self.site_priors.features, encoder, self.is_format_2)
+
+    def run(self, context: FeatureContext, count: int = 1) -> Candidates:
+        """Rank each row's candidates, and return at least `count` of them."""
+        ranking, rankings = retrieve(context, self.scorer, self.top_k[0]), list[Candidates]()
+        pairs: PairFeatures | None = None
+        for ensemble, width in zip(self._predictors, self.top_k, strict=True):
+            is_reusing = len(rankings) == len(self.top_k) - 1 and not self.is_format_2
+            ranking, pairs = stage_candidates(context, ranking, width, pairs if is_reusing else None)
+            batches = StageFeatures.of(context, ranking, pairs).batches(ensemble[0])
             log_probs = np.concatenate([ensemble_log_proba(ensemble, batch) for batch in batches])
-            ranking = ranking.reranked(log_probs)
-        return ranking
+            rankings.append(ranking := ranking.reranked(log_probs))
+        return ranking.extended(rankings[0], count) if count > self.top_k[-1] else ranking
+
+    @cached_property
+    def _predictors(self) -> list[list[Ranker]]:
+        """Average the weights in the wider stages, which is nearly as good as an ensemble, and faster."""
+        if self.is_format_2:
+            return self.ensembles
+        return [*([averaged(each)] for each in self.ensembles[:-1]), self.ensembles[-1]]

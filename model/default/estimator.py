@@ -7,19 +7,21 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from replytree.errors import InputError, ModelError, UsageError
+from replytree.errors import ModelError, UsageError
 from replytree.model.default.candidates import is_possible
-from replytree.model.default.cascade import TOP_K, Cascade
+from replytree.model.default.cascade import Cascade
 from replytree.model.default.explain import REASONS, explain
-from replytree.model.default.features.context import FeatureContext
-from replytree.model.default.parallel import chunks, in_parallel
+from replytree.model.default.features.encoder import load_encoder
+from replytree.model.default.parallel import in_parallel, workers
 from replytree.model.default.training.data import TrainingSet
 from replytree.model.default.training.fit import TrainingOptions, fit_cascade
+from replytree.model.default.windows import MAX_WHOLE_POSTS, Chunk, chunks
 from replytree.model.method import Method
 from replytree.model.threads import Prediction, Rows, Threads
 
-# A thread is held in memory whole, at about 45 kB a post.
-MAX_THREAD_POSTS = 100_000
+MAX_TOP_K = 10
+# Models of format 2 read a thread of up to this many posts whole.
+_FORMAT_2_WHOLE_POSTS = 100_000
 
 
 class CascadeRanker(Method):
@@ -29,7 +31,8 @@ class CascadeRanker(Method):
         top_k: how many parents to give for each comment; those after the first are its `alternatives`.
         encoder: a sentence encoder's name on Hugging Face, or its folder. It must be set before `fit`.
         warm_start: whether `fit` goes on from what has already been learned.
-        author_habits: whether `fit` keeps counts of how regular authors reply, under hashes of their names.
+        author_habits: whether `fit` counts how regular authors reply, under keyed hashes of their names.
+        n_jobs: how many cores to use. None or -1 is all of them, up to six.
     """
 
     name = "default"
@@ -42,12 +45,14 @@ class CascadeRanker(Method):
         encoder: str | None = None,
         warm_start: bool = False,
         author_habits: bool = True,
+        n_jobs: int | None = None,
     ) -> None:
         self.random_state = random_state
         self.top_k = top_k
         self.encoder = encoder
         self.warm_start = warm_start
         self.author_habits = author_habits
+        self.n_jobs = n_jobs
 
     def fit(self, threads: Threads, parents: Rows) -> Self:
         return self.fit_datasets([TrainingSet(threads, parents)], learns_site=True)
@@ -59,31 +64,36 @@ class CascadeRanker(Method):
         """
         if not any(dataset.threads.has_choice(dataset.parents).any() for dataset in datasets):
             raise ModelError("nothing to learn from: no labelled comment has more than one possible parent")
-        for dataset in datasets:
-            _check_size(dataset.threads)
         start = getattr(self, "cascade_", None) if self.warm_start else None
-        self.cascade_ = fit_cascade(
-            datasets, start, TrainingOptions(self.encoder, learns_site, self.author_habits), self.random_state
-        )
+        encoder = load_encoder(self.encoder) if self.encoder else None
+        options = TrainingOptions(encoder, learns_site, self.author_habits)
+        with workers(self.n_jobs):
+            self.cascade_ = fit_cascade(datasets, start, options, self.random_state)
         return self
 
     def predict(self, threads: Threads) -> Prediction:
         self._check_ready()
-        _check_size(threads)
+        cascade = self.cascade_
+        encoder = load_encoder(self.encoder, cascade.encoder_version) if self.encoder else None
         parents = np.full((threads.starts[-1], self.top_k), -1)
         probs, reasons = np.zeros(parents.shape), np.zeros(len(parents), np.int8)
 
-        def predict_chunk(chunk: Rows) -> None:
-            rows, ranks = threads.rows(chunk), slice(min(self.top_k, TOP_K[-1]))
-            part, cascade = threads.take(chunk), self.cascade_
-            context = FeatureContext(part, cascade.frequencies, cascade.site_priors.features, self.encoder)
-            ranking = cascade.run(context)
-            is_real = is_possible(ranking.log_probs[:, ranks])
-            parents[rows, ranks] = np.where(is_real, rows[ranking.parents[:, ranks]], -1)
-            probs[rows, ranks] = ranking.probs[:, ranks]
-            reasons[rows] = explain(context, ranking)
+        count = min(self.top_k, MAX_TOP_K)
 
-        in_parallel(predict_chunk, chunks(threads))
+        def predict_chunk(chunk: Chunk) -> None:
+            part, rows, is_own = chunk.read(threads)
+            context = cascade.context(part, encoder)
+            ranking, ranks = cascade.run(context, count), slice(count)
+            is_real = is_possible(ranking.log_probs[:, ranks])
+            parents[rows[is_own], ranks] = np.where(is_real, rows[ranking.parents[:, ranks]], -1)[is_own]
+            probs[rows[is_own], ranks] = ranking.probs[is_own, ranks]
+            reasons[rows[is_own]] = explain(context, ranking)[is_own]
+
+        with workers(self.n_jobs):
+            in_parallel(
+                predict_chunk,
+                chunks(threads, _FORMAT_2_WHOLE_POSTS if cascade.is_format_2 else MAX_WHOLE_POSTS),
+            )
         is_root, probs = threads.position == 0, probs.round(4)
         probs[is_root, 0] = 1
         reason = pa.array(REASONS).take(pa.array(reasons, mask=is_root))
@@ -106,10 +116,3 @@ class CascadeRanker(Method):
         if self.cascade_.has_encoder != bool(self.encoder):
             trained = "with" if self.cascade_.has_encoder else "without"
             raise ModelError(f"this model was trained {trained} an encoder, and can only be used that way")
-
-
-def _check_size(threads: Threads) -> None:
-    if (largest := threads.sizes.max(initial=0)) > MAX_THREAD_POSTS:
-        raise InputError(
-            f"a thread has {largest:,} posts, over the limit of {MAX_THREAD_POSTS:,}; is thread_id missing?"
-        )

@@ -20,6 +20,7 @@ REASONS = (
     "follows it directly",
     "fits its timing and tone",
 )
+_OVERLAPS = ("first quote", "last quote", "marked phrases", "opening phrases", "words", "opening words")
 
 
 def explain(context: FeatureContext, ranking: Candidates) -> Rows:
@@ -27,12 +28,14 @@ def explain(context: FeatureContext, ranking: Candidates) -> Rows:
     threads, speaker, parent = context.threads, context.speakers.of_row, ranking.parents[:, 0]
     rows, embedding = np.arange(len(parent)), context.embeddings["static"].whole
 
+    overlaps = context.overlaps.at(parent[:, None], _OVERLAPS)
+
     def shared(*names: str) -> Values:
-        return np.asarray(
-            np.sqrt(np.max([gather(context.overlaps[name], rows, parent) for name in names], axis=0))
-        )
+        return np.asarray(np.sqrt(np.max([overlaps[name][:, 0] for name in names], axis=0)))
 
     named = np.max([gather(way, rows, speaker[parent]) for way in context.mentions.values()], axis=0)
+    if not context.is_format_2:
+        named += context.addressing.by_handle == speaker[parent]
     is_root, is_own = threads.position[parent] == 0, speaker[parent] == speaker
     holds = [
         threads.known >= 0,

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from replytree.model.default.arrays import Fixed, Values, from_fixed, to_fixed
 from replytree.model.default.candidates import IMPOSSIBLE, is_possible
@@ -16,6 +17,8 @@ Layers = dict[str, Values]
 Product = Callable[[Values, Values], Values]
 # The last stage's share in the logits of rankers that are not residual.
 _PRIOR_SHARE = np.float32(0.3)
+# Features become multiples of 2**-7 and weights of 2**-8, so sums are exact up to 512.
+_FEATURE_GRID, _WEIGHT_STEPS = np.float32(1.5 * 2**16), np.float32(2**8)
 
 
 class RankerInputs(NamedTuple):
@@ -41,13 +44,33 @@ class Packed(NamedTuple):
     token_counts: Fixed
     prior: Values
 
-    def take(self, rows: Rows) -> RankerInputs:
+    def take(self, rows: Rows | slice) -> RankerInputs:
         return RankerInputs(
             from_fixed(self.pairs[rows]),
             self.replies[rows],
             from_fixed(self.token_counts[rows]),
             self.prior[rows],
         )
+
+
+class Targets(NamedTuple):
+    """Holds what the labels say of each candidate, and how much each comment counts.
+
+    `answers` is 1 for a candidate that may be the parent, 0 for one that is not, and -1 for one that the site
+    could never have labelled, which is left out of the softmax.
+    """
+
+    answers: NDArray[np.int8]
+    weight: Values
+
+    def masked(self, logits: Values) -> tuple[Values, Values]:
+        """Return the logits of the candidates that count, and of those that may be the parent."""
+        return logits + IMPOSSIBLE * (self.answers < 0), logits + IMPOSSIBLE * (self.answers <= 0)
+
+    def losses(self, logits: Values) -> Values:
+        """Return each comment's cross-entropy, unweighted."""
+        counted, accepted = (np.logaddexp.reduce(each, axis=1) for each in self.masked(logits))
+        return np.asarray(counted - accepted)
 
 
 def _all_at_once(values: Values, weights: Values) -> Values:
@@ -81,7 +104,23 @@ class CandidateScorer:
         np.maximum(hidden, -self.weights["bias"][:, None], out=hidden)
         return np.asarray(self.weights["score"] @ hidden).reshape(pairs.shape[:2])
 
-    def gradients(self, inputs: RankerInputs, targets: Values) -> Layers:
+    def score_on_grid(self, features: list[NDArray[Any]], shape: tuple[int, ...]) -> Values:
+        """Score as `score_pairs` does, in half the time.
+
+        Features and weights are rounded to a grid on which sums are exact in single precision.
+        """
+        sizes = np.abs(self.weights["score"])
+        weights = np.rint(self.weights["pair"] * sizes * _WEIGHT_STEPS) / _WEIGHT_STEPS
+        thresholds = -np.rint(self.weights["bias"] * sizes * _WEIGHT_STEPS) / _WEIGHT_STEPS
+        pairs = np.empty((len(features), *shape), np.float32)
+        for plane, values in zip(pairs, features, strict=True):
+            # Adding a large number rounds away the low bits.
+            plane[...] = values if values.dtype == bool else (values + _FEATURE_GRID) - _FEATURE_GRID
+        hidden = weights.T @ pairs.reshape(len(pairs), -1)
+        np.maximum(hidden, thresholds[:, None], out=hidden)
+        return np.asarray(np.sign(self.weights["score"]) @ hidden).reshape(shape)
+
+    def gradients(self, inputs: RankerInputs, targets: Targets) -> Layers:
         weights, pairs = self.weights, inputs.pairs.reshape(-1, inputs.pairs.shape[2])
         hidden = _relu(pairs @ weights["pair"] + weights["bias"])
         logits = inputs.prior.copy()
@@ -178,8 +217,8 @@ class Ranker:
     def _logits(self, scores: Values, prior: Values) -> Values:
         return np.asarray(scores + (prior if self.residual else IMPOSSIBLE * ~is_possible(prior)))
 
-    def gradients(self, inputs: RankerInputs, targets: Values) -> Layers:
-        """Return the cross-entropy's gradients. `targets` has each comment's weight at its true parent."""
+    def gradients(self, inputs: RankerInputs, targets: Targets) -> Layers:
+        """Return the gradients of the cross-entropy."""
         weights = self.weights
         post_embedding, ungated, gate, first, attention, context, second, scores = self.forward(inputs)
         error = _error(self._logits(scores, inputs.prior), targets)
@@ -212,6 +251,12 @@ class Ranker:
         }
 
 
+def averaged(ensemble: list[Ranker]) -> Ranker:
+    """Return one ranker with the mean weights of several that began as one."""
+    weights = {name: np.mean([ranker.weights[name] for ranker in ensemble], axis=0) for name in Ranker.LAYERS}
+    return replace(ensemble[0], weights=weights)
+
+
 def ensemble_log_proba(ensemble: list[Ranker], inputs: RankerInputs) -> Values:
     """Return log-probabilities from the mean of the rankers' scores."""
     return ensemble[0].log_proba(
@@ -225,8 +270,9 @@ def log_softmax(logits: Values) -> Values:
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
 
 
-def _error(logits: Values, targets: Values) -> Values:
-    error = np.exp(log_softmax(logits)) * targets.sum(axis=1, keepdims=True) - targets
+def _error(logits: Values, targets: Targets) -> Values:
+    probs, posterior = (np.exp(log_softmax(each)) for each in targets.masked(logits))
+    error = (probs - posterior) * targets.weight[:, None]
     # Denormal numbers would slow every product after this.
     return np.asarray(error * (np.abs(error) > 1e-12))
 

@@ -7,13 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from replytree.errors import InputError, ModelError
+from replytree.errors import ModelError
 from replytree.model.constraints import ancestors_at
-from replytree.model.default import CascadeRanker, parallel
-from replytree.model.default.features.context import FeatureContext
-from replytree.model.default.features.site import SitePriors
+from replytree.model.default import CascadeRanker, estimator, windows
 from replytree.model.default.retrieval import WINDOW
-from replytree.model.default.training.data import TrainingSet
 from replytree.model.persistence import BUNDLED_PATH, Model
 from replytree.trees import depths
 from support.threads import flat_with_truth, invented_forum, thread_frame, trees
@@ -61,34 +58,29 @@ def test_a_warm_start_on_one_thread_forgets_little(bundled, forum):
 
 
 def test_training_is_the_same_for_any_number_of_workers(monkeypatch):
-    monkeypatch.setattr(parallel, "CHUNK_POSTS", 40)
+    monkeypatch.setattr(windows, "CHUNK_POSTS", 40)
     dataset = flat_with_truth(invented_forum(8))
-    identity = Model(CascadeRanker().fit(*dataset)).identity
-    monkeypatch.setattr(parallel, "MOST_WORKERS", 1)
-    assert Model(CascadeRanker().fit(*dataset)).identity == identity
+    one, three = (CascadeRanker(n_jobs=n_jobs).fit(*dataset).to_arrays() for n_jobs in (1, 3))
+    assert all(np.array_equal(one[name], three[name]) for name in one)
 
 
 def test_a_threads_answer_does_not_depend_on_its_batch(bundled, forum):
-    threads, _ = forum
-    cascade = bundled.cascade_
-
-    def ranking(threads):
-        return cascade.run(FeatureContext(threads, cascade.frequencies, cascade.site_priors.features, None))
-
-    whole = ranking(threads)
+    threads, cascade = forum[0], bundled.cascade_
+    whole = cascade.run(cascade.context(threads))
     for picked in (np.array([7]), np.arange(len(threads))[::-1], np.arange(5, 25)):
-        part = ranking(threads.take(picked))
+        part = cascade.run(cascade.context(threads.take(picked)))
         assert np.array_equal(part.parents[:, 0], threads.take_links(whole.parents[:, 0], picked))
-        # To the last bit, since later passes would magnify any difference.
+        # To the last bit, since later stages would magnify any difference.
         assert np.array_equal(part.log_probs, whole.log_probs[threads.rows(picked)])
 
 
-def test_alternatives_are_distinct_earlier_posts_in_order(bundled, forum):
+@pytest.mark.parametrize("top_k", [4, 10])
+def test_alternatives_are_distinct_earlier_posts_in_order(bundled, forum, top_k):
     threads, _ = forum
-    found = deepcopy(bundled).set_params(top_k=4).predict(threads)
+    found = deepcopy(bundled).set_params(top_k=top_k).predict(threads)
     parents = np.column_stack([found.parent, found.alternatives])
     probs = np.column_stack([found.confidence, found.alternative_confidence])
-    assert [len(set(row) - {-1}) for row in parents.tolist()] == threads.position.clip(max=4).tolist()
+    assert [len(set(row) - {-1}) for row in parents.tolist()] == threads.position.clip(max=top_k).tolist()
     assert (np.diff(probs) <= 0).all()
     assert (probs.sum(axis=1) < 1.001).all()
 
@@ -177,20 +169,6 @@ def test_a_quote_is_found_beyond_the_window(bundled):
     assert predict_one(bundled, texts, created_at=times).parent[-1] == 1
 
 
-def test_a_source_without_root_links_does_not_teach_never_the_root(forum):
-    threads, truth = flat_with_truth(invented_forum(60))
-    labelled = np.where(truth == threads.root_of_row, -1, truth)
-
-    def roots_found(dataset):
-        found = CascadeRanker().fit_datasets([dataset]).predict(forum[0]).parent
-        return (found == forum[1])[(forum[1] == forum[0].root_of_row) & (forum[0].position > 1)].mean()
-
-    assert (
-        roots_found(TrainingSet(threads, labelled, omits_root_links=True))
-        > roots_found(TrainingSet(threads, labelled)) + 0.2
-    )
-
-
 def test_untrained_and_unteachable_cases_are_named(forum):
     with pytest.raises(ModelError, match="not been trained"):
         CascadeRanker().predict(forum[0])
@@ -216,10 +194,74 @@ def test_a_model_that_takes_unknown_features_is_refused(bundled, forum):
         CascadeRanker().load_arrays(arrays).predict(forum[0])
 
 
-def test_a_thread_past_the_limit_is_refused(bundled, forum, monkeypatch):
-    monkeypatch.setattr("replytree.model.default.estimator.MAX_THREAD_POSTS", 5)
-    with pytest.raises(InputError, match="over the limit of 5"):
-        bundled.predict(forum[0])
+@pytest.mark.parametrize("cap", [0, 1])
+def test_a_long_thread_is_read_in_windows(bundled, monkeypatch, cap):
+    random = np.random.default_rng(0)
+    # The last reply is to the first comment, which lies far outside its window.
+    parents = [int(random.integers(max(position - 5, 0), position)) for position in range(1, 400)] + [1]
+    texts = [f"w{post}a w{post}b w{post}c w{post}d" for post in range(401)]
+    texts[1:] = [f"> {texts[parent]}\n\n{text}" for parent, text in zip(parents, texts[1:], strict=True)]
+    threads, truth = flat_with_truth(thread_frame(parents, texts=texts))
+    depth = depths(truth)
+    branch = ancestors_at(truth, depth, cap)
+    is_shown = (depth <= cap) | (threads.position == 400)
+    within = np.where(is_shown | (cap == 0), -1, branch)
+    threads = replace(threads, known=np.where(is_shown, truth, -1), within=within)
+    for name, posts in {"WINDOW_POSTS": 90, "_POSTS_BEFORE": 30, "_POSTS_AFTER": 10}.items():
+        monkeypatch.setattr(windows, name, posts)
+    monkeypatch.setattr(estimator, "MAX_WHOLE_POSTS", 100)
+    found = bundled.predict(threads).parent
+    assert (found == truth).mean() > 0.97
+    assert found[-1] == 1
+    assert np.array_equal(branch[found][1:][~is_shown[1:]], branch[1:][~is_shown[1:]])
+
+
+def test_interleaved_chat_is_disentangled(bundled):
+    log = [
+        ("ines_", "my wifi drops after every suspend, any ideas?", 0),
+        ("bartek", "how do I list the files in a deb package?", 0),
+        ("esra", "=== esra has joined #help", 0),
+        ("farid", "ines: which card is it?", 1),
+        ("chioma", "bartek, dpkg -c", 2),
+        ("ines_", "farid: an intel one", 4),
+        ("bartek", "thanks chioma", 5),
+        ("ines_", "the 7260 I think", 6),
+    ]
+    authors, texts, parents = zip((None, "", -1), *log, strict=True)
+    times = pd.to_datetime(np.arange(len(texts)) * 20, unit="s", utc=True)
+    assert predict_one(bundled, list(texts), list(authors), created_at=times).parent.tolist() == list(parents)
+
+
+@pytest.mark.parametrize("mark", [">", " >", "|", ":", "JD>", "]"])
+def test_the_outermost_quote_names_the_parent_whatever_its_mark(bundled, mark):
+    first, second = LANGUAGES["English"][1], "Mine never did, though the boiler ran all spring long"
+    texts = [
+        *LANGUAGES["English"][:2],
+        f"Bartek writes:\n{mark} {first}\n\n{second}",
+        f"Bartek writes:\n{mark} {first}\n\nThey also split more often",
+        f"Somebody writes:\n{mark} {mark} {first}\n{mark} {second}\n\nThen it was too damp.",
+    ]
+    found = predict_one(bundled, texts, ["Ines", "Bartek", "Esra", "Farid", "Chioma"])
+    assert found.parent.tolist() == [-1, 0, 1, 1, 2]
+    assert found.reason[-1].as_py() == "quotes it"
+
+
+@pytest.mark.parametrize(
+    ("word", "related", "unrelated"),
+    [
+        ("врач", "пациент", "дорога"),
+        ("پزشک", "بیمارستان", "جاده"),
+        ("医生", "医院", "道路"),
+        ("Arzt", "Krankenhaus", "Fahrrad"),
+        ("médico", "enfermedad", "carretera"),
+        ("médecin", "maladie", "voiture"),
+        ("doença", "saúde", "estrada"),
+    ],
+)
+def test_words_of_other_languages_have_meaning(bundled, word, related, unrelated):
+    threads, _ = flat_with_truth(thread_frame([0] * 3, texts=["", word, related, unrelated]))
+    vectors = bundled.cascade_.context(threads).embeddings["static"].whole
+    assert vectors[1] @ vectors[2] > vectors[1] @ vectors[3] + 0.1
 
 
 def test_posts_of_one_day_are_spread_over_it(bundled):
@@ -227,9 +269,7 @@ def test_posts_of_one_day_are_spread_over_it(bundled):
         threads, _ = flat_with_truth(
             thread_frame([0] * 4, created_at=pd.to_datetime(times, unit="h", utc=True))
         )
-        return FeatureContext(
-            threads, bundled.cascade_.frequencies, SitePriors().features, None
-        ).minutes.tolist()
+        return bundled.cascade_.context(threads).minutes.tolist()
 
     assert minutes([0, 24, 24, 96, 96]) == [0, 1440, 2160, 5760, 6480]
     assert minutes([0, 1, 1, 1.5, 2]) == [0, 60, 60, 90, 120]

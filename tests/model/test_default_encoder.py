@@ -1,12 +1,16 @@
+import os
+import subprocess
 import sys
+import threading
 from copy import deepcopy
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
 
 from replytree.errors import ModelError
 from replytree.model.default.features.embeddings import encoder_embeddings
-from replytree.model.default.features.encoder import Encoder
+from replytree.model.default.features.encoder import Encoder, EncoderVersion
 from replytree.model.persistence import Model
 from support.threads import flat_with_truth, invented_forum, thread_frame
 
@@ -61,8 +65,8 @@ def test_pieces_match_a_post_that_says_it_in_other_words(folder):
         "Is the automobile's engine dead?",
     ]
     threads, _ = flat_with_truth(thread_frame([0, 0, 2], texts=texts))
-    _, pieces = encoder_embeddings(threads, folder)
-    for name, match in pieces.matches(np.batch([0, 1, 2], (4, 1))).items():
+    _, pieces = encoder_embeddings(threads, Encoder(folder))
+    for name, match in pieces.matches(np.tile([0, 1, 2], (4, 1))).items():
         assert match[3].argmax() == 2, name
 
 
@@ -71,3 +75,67 @@ def test_with_an_encoder_a_threads_answer_does_not_depend_on_its_batch(folder):
     method = Model.load().method.set_params(encoder=folder, warm_start=True).fit(threads, truth)
     alone = method.predict(threads.take(np.array([3]))).confidence
     assert np.array_equal(alone, method.predict(threads).confidence[threads.rows(np.array([3]))])
+
+
+def test_an_encoder_that_has_changed_since_training_is_refused(folder):
+    version = Encoder(folder).version
+    assert EncoderVersion.from_array(version.to_array()) == version
+    with pytest.raises(ModelError, match="has changed since this model was trained"):
+        Encoder(folder, version._replace(checksum="00" * 32))
+
+
+COMMIT = "ab" * 20
+
+
+@pytest.mark.parametrize(
+    ("fault", "outcome"),
+    [
+        (404, f"{COMMIT}/onnx/model.onnx"),
+        (403, "model_quantized.onnx could not be downloaded"),
+        ("cut", "model_quantized.onnx could not be downloaded"),
+    ],
+)
+def test_only_a_missing_network_file_leads_to_another(fault, outcome, tmp_path):
+    """The real client, against a mock of the hub on which the first choice of network fails."""
+    pytest.importorskip("huggingface_hub", reason="needs the semantic extra")
+    asked = []
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            asked.append(self.path)
+            self.is_faulty = "quantized" in self.path
+            self.send_response(fault if self.is_faulty and fault != "cut" else 200)
+            self.send_header("X-Repo-Commit", COMMIT)
+            self.send_header("ETag", f'"{len(self.path)}"')
+            self.send_header("Content-Length", "4")
+            if self.is_faulty and fault == 404:
+                self.send_header("X-Error-Code", "EntryNotFound")
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(b"" if self.is_faulty else b"data")
+
+        def log_message(self, *_):
+            pass
+
+    script = """
+import time
+from replytree.errors import ModelError
+from replytree.model.default.features.encoder import find_files
+time.sleep = lambda _: None
+try:
+    print(find_files("some/encoder", "")[1])
+except ModelError as error:
+    print(error)
+"""
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path)}
+        hub |= {"HF_HUB_OFFLINE": "0", "HF_HUB_CACHE": str(tmp_path), "no_proxy": "127.0.0.1"}
+        run = subprocess.run(
+            [sys.executable, "-c", script], env=os.environ | hub, capture_output=True, text=True
+        )
+        server.shutdown()
+    assert outcome in run.stdout, run.stderr
+    assert all(COMMIT in path for path in asked if path.endswith(".onnx"))

@@ -1,5 +1,6 @@
 """What a model learns of one site: its authors' habits and its phrasing. All threads here are invented."""
 
+import pickle
 from copy import deepcopy
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 from replytree.model.default import CascadeRanker
+from replytree.model.default.features.author_key import keyed_hashes
 from replytree.model.default.features.author_stats import AuthorStats
 from replytree.model.default.features.lexical import read_posts
 from replytree.model.default.training.data import TrainingSet
@@ -45,13 +47,41 @@ def test_a_sites_own_signs_are_learned_and_saved(by, tmp_path):
     assert accuracy(bundled, *unseen) < 0.65
 
 
-def test_without_author_habits_no_name_is_kept():
-    def kept_names(method):
-        arrays = method.fit(*site(30, 0, "author")).to_arrays().values()
-        return sum(np.isin(hash_words(NAMES), array).sum() for array in arrays)
+def test_a_model_file_holds_no_trace_of_a_name_that_others_could_test():
+    def trained(names):
+        threads, truth = site(30, 0, "author")
+        authors = [names[NAMES.index(name)] for name in threads.author_name.to_pylist()]
+        texts = [f"{authors[row - 1]}, {text}" for row, text in enumerate(threads.text.to_pylist())]
+        renamed = replace(threads, author_name=pa.array(authors), text=pa.array(texts, threads.text.type))
+        return Model.load().method.set_params(warm_start=True).fit(renamed, truth).to_arrays()
 
-    assert kept_names(CascadeRanker()) == len(NAMES)
-    assert kept_names(CascadeRanker(author_habits=False)) == 0
+    names = [f"zqv{letter}x" for letter in "abcdefghijkl"]
+    arrays, with_other_names = trained(names), trained([name + "y" for name in names])
+    assert len(arrays["habits.keys"]) == len(names)
+    assert not any(np.isin(hash_words(names), array).any() for array in arrays.values())
+    assert np.array_equal(arrays["lexicon.keys"], with_other_names["lexicon.keys"])
+    assert np.array_equal(arrays["phrasing"] != 0, with_other_names["phrasing"] != 0)
+
+
+def test_authors_are_known_only_with_the_trainers_key(tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("REPLYTREE_KEY", "the key of the one who trains")
+    threads, truth = site(30, 0, "author")
+    Model(CascadeRanker().fit(threads, truth)).save(tmp_path / "model")
+
+    def links_counted():
+        # As a Dask worker gets it.
+        method = pickle.loads(pickle.dumps(Model.load(tmp_path / "model").method))
+        return method.cascade_.site_priors.author_stats.of_authors(threads)["author links"]
+
+    assert links_counted().all()
+    assert not caplog.text
+    monkeypatch.setenv("REPLYTREE_KEY", "the key of somebody else")
+    assert not links_counted().any()
+    assert "authors are treated as new ones" in caplog.text
+
+
+def test_without_author_habits_no_author_is_counted():
+    assert not len(CascadeRanker(author_habits=False).fit(*site(10, 0, "author")).to_arrays()["habits.keys"])
 
 
 def test_the_bundled_model_knows_no_author():
@@ -62,7 +92,7 @@ def test_the_bundled_model_knows_no_author():
 def test_rare_and_anonymous_authors_are_not_kept():
     authors = ["Ines", *["Ines"] * 4, *["Esra"] * 3, *[None] * 5]
     author_stats = AuthorStats.counted([flat_with_truth(thread_frame([0] * 12, authors=authors))])
-    assert author_stats.keys.tolist() == hash_words(["Ines"]).tolist()
+    assert author_stats.keys.tolist() == keyed_hashes(["Ines"], author_stats.secret).tolist()
 
 
 def test_a_threads_own_links_are_not_in_its_features():

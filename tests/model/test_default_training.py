@@ -6,13 +6,11 @@ import numpy as np
 import pytest
 
 from replytree.model.default.feature_index import FeatureIndex
-from replytree.model.default.features.lexical import read_posts
 from replytree.model.default.network import Ranker, RankerInputs, log_softmax
 from replytree.model.default.training.calibration import calibrate
 from replytree.model.default.training.data import TrainingSet
 from replytree.model.default.training.optim import RankingExamples
-from replytree.model.text import TextRegion
-from support.threads import flat_with_truth, invented_forum
+from support.threads import flat_with_truth, invented_forum, thread_frame
 
 
 def test_weights_follow_their_features_into_a_new_layout():
@@ -37,7 +35,11 @@ def right_ranker():
     )
     odds = log_softmax(ranker.log_proba(ranker.forward(inputs)[-1], inputs.prior))
     answers = (odds + random.gumbel(size=odds.shape)).argmax(axis=1)
-    return ranker, RankingExamples(inputs.packed(), answers, np.ones(count, np.float32)), np.arange(count) % 3
+    return (
+        ranker,
+        RankingExamples(inputs.packed(), np.eye(5, dtype=np.int8)[answers], np.ones(count, np.float32)),
+        np.arange(count) % 3,
+    )
 
 
 def test_an_overconfident_ranker_is_scaled_down(right_ranker):
@@ -53,16 +55,18 @@ def test_training_is_kept_only_where_it_helps(right_ranker):
     assert calibrate([wrong] * 3, [right] * 3, examples, folds).interpolation == 0.25
 
 
-def test_altered_copies_keep_their_links_folds_and_quotes():
+def test_augmented_copies_keep_their_links_and_folds():
     dataset = TrainingSet(*flat_with_truth(invented_forum(30)), augmentation_rate=2)
     copies, twice = dataset.augmented(np.random.default_rng(0)), dataset.take(np.repeat(np.arange(30), 2))
     assert np.array_equal(copies.parents, twice.parents)
     assert np.array_equal(copies.folds(3), twice.folds(3))
     is_comment = copies.threads.position > 0
     is_changed = np.not_equal(copies.threads.text.to_pylist(), twice.threads.text.to_pylist())
-    assert 0.1 < is_changed[is_comment].mean() < 0.4
-    altered, plain = (
-        read_posts(each.threads).words(TextRegion.QUOTED_NAME).lengths for each in (copies, twice)
-    )
-    assert plain.any()
-    assert np.array_equal(altered, plain)
+    assert 0.05 < is_changed[is_comment].mean() < 0.4
+
+
+def test_a_label_at_a_depth_cap_also_allows_the_siblings():
+    threads, truth = flat_with_truth(thread_frame([0, 1, 1, 0, 1]))
+    candidates = np.tile([0, 1, 2, 4], (6, 1))
+    assert TrainingSet(threads, truth, depth_cap=2).answers(candidates)[5].tolist() == [0, 1, 1, 0, 0]
+    assert TrainingSet(threads, truth).answers(candidates)[5].tolist() == [0, 1, 0, 0, 0]

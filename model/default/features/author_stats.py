@@ -1,15 +1,16 @@
-"""Target encoding of a site's regular authors. Names are kept only as hashes."""
+"""Target encoding of a site's regular authors. Names are kept only as keyed hashes."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from replytree.model.default.arrays import Features, Values, log_scale, look_up
+from replytree.model.default.features.author_key import find_secret, id_of, keyed_hashes, training_secret
 from replytree.model.text import Keys, hash_words
 from replytree.model.threads import Rows, Threads
 
@@ -46,21 +47,44 @@ _RATES = {
 
 @dataclass(frozen=True)
 class AuthorStats:
-    """Holds sorted hashes of authors' names, and a row of counts for each."""
+    """Holds sorted hashes of authors' names, and a row of counts for each.
+
+    Attributes:
+        key_id: tells which key the hashes were made with. Models of format 2 have none, and use plain hashes.
+        secret: the key itself, which is never stored. It is None where this user lacks it.
+    """
 
     keys: Keys = field(default_factory=lambda: np.zeros(0, np.uint32))
     counts: Counts = field(default_factory=lambda: np.zeros((0, len(AuthorCount)), np.int32))
+    key_id: int | None = None
+    secret: bytes | None = field(default=None, repr=False)
 
     @classmethod
-    def counted(cls, datasets: Iterable[tuple[Threads, Rows]]) -> Self:
-        parts = [(_name_keys(threads), _row_counts(threads, parents)) for threads, parents in datasets]
-        if not parts:
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        stats = cls(arrays["habits.keys"], arrays["habits.counts"])
+        if "habits.key_id" not in arrays:
+            return stats
+        key_id = int(arrays["habits.key_id"])
+        return replace(stats, key_id=key_id, secret=find_secret(key_id))
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        arrays: dict[str, NDArray[Any]] = {"habits.keys": self.keys, "habits.counts": self.counts}
+        return arrays if self.key_id is None else arrays | {"habits.key_id": np.array(self.key_id, np.uint64)}
+
+    @classmethod
+    def counted(cls, datasets: Sequence[tuple[Threads, Rows]]) -> Self:
+        if not datasets or not (secret := training_secret()):
             return cls()
+        parts = [
+            (_name_keys(threads, secret), _row_counts(threads, parents)) for threads, parents in datasets
+        ]
         keys, row_counts = map(np.concatenate, zip(*parts, strict=True))
         keys, author = np.unique(keys, return_inverse=True)
         counts = _sums(author, row_counts)
         is_regular = counts[:, AuthorCount.COMMENTS] >= _FEWEST_COMMENTS
-        return cls(keys[is_regular], counts[is_regular])
+        if not is_regular.any():
+            return cls()
+        return cls(keys[is_regular], counts[is_regular], id_of(secret), secret)
 
     def of_authors(self, threads: Threads, counted_parents: Rows | None = None) -> Features:
         """Return how each row's author differs from the site's average, or 0 for an unknown one.
@@ -69,8 +93,10 @@ class AuthorStats:
         """
         if not len(self.keys):
             return {}
-        names = _name_keys(threads)
+        names = _name_keys(threads, self.secret)
         counts = np.pad(self.counts, ((0, 1), (0, 0)))[look_up(self.keys, names)]
+        if self.key_id is not None and self.secret is None:
+            counts *= 0
         if counted_parents is not None:
             speaker = np.unique(threads.thread_of_row << 32 | names, return_inverse=True)[1]
             counts -= _sums(speaker, _row_counts(threads, counted_parents))[speaker]
@@ -85,9 +111,12 @@ class AuthorStats:
         return author_stats | {"author links": log_scale(counts[:, AuthorCount.LINKS])}
 
 
-def _name_keys(threads: Threads) -> Keys:
+def _name_keys(threads: Threads, secret: bytes | None) -> Keys:
     names = threads.author_name.fill_null("").dictionary_encode()
-    return np.asarray(hash_words(names.dictionary.to_pylist())[names.indices.to_numpy()])
+    distinct = names.dictionary.to_pylist()
+    return np.asarray(
+        (keyed_hashes(distinct, secret) if secret else hash_words(distinct))[names.indices.to_numpy()]
+    )
 
 
 def _row_counts(threads: Threads, parents: Rows) -> Counts:

@@ -2,15 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
+from operator import add
 
 import numpy as np
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from replytree.model.default.arrays import Features, Values, log_scale, matrix, pruned, run_starts
+from replytree.model.default.features.addressing import Addressing, without_notice_authors
 from replytree.model.default.features.embeddings import encoder_embeddings, static_embeddings
+from replytree.model.default.features.encoder import Encoder
 from replytree.model.default.features.frequencies import DocumentFrequencies
-from replytree.model.default.features.lexical import LexicalIndex
+from replytree.model.default.features.lexical import LexicalIndex, with_standard_quotes
+from replytree.model.default.features.overlaps import Overlaps
 from replytree.model.default.features.post import text_features, token_counts
 from replytree.model.default.features.speakers import Speakers, mentions
 from replytree.model.text import TextRegion, Tokens
@@ -24,7 +29,6 @@ class FeatureContext:
     """Holds the precomputed inputs from which features are drawn.
 
     Attributes:
-        overlaps: posts by earlier posts, for each way of sharing words.
         mentions: posts by speakers, for each way of naming one.
         ties: posts by the few earlier posts that they clearly echo, name or quote.
         post_features: what each post is like, as a reply and as a parent.
@@ -38,14 +42,22 @@ class FeatureContext:
         threads: Threads,
         frequencies: DocumentFrequencies,
         site_priors: Callable[[Threads, Tokens], Features],
-        encoder: str | None,
+        encoder: Encoder | None = None,
+        is_format_2: bool = False,
     ) -> None:
-        threads = _without_empty_roots(threads)
-        lexical = LexicalIndex(threads, frequencies)
-        self.threads = threads
+        """With `is_format_2`, posts are read as the models of that format learned to read them."""
+        threads, is_notice = _without_empty_roots(threads), np.zeros(len(threads.time), bool)
+        if not is_format_2:
+            threads, is_notice = without_notice_authors(with_standard_quotes(threads))
+        lexical = LexicalIndex(threads, frequencies, is_format_2)
+        self.threads, self.is_format_2 = threads, is_format_2
         self.speakers = Speakers(threads)
-        self.overlaps = lexical.overlaps()
+        self.overlaps = Overlaps(lexical)
         self.mentions = mentions(lexical, self.speakers)
+        greetings = (
+            self.mentions[way] for way in ("greeting", "at name", "first quoted name", "attribution")
+        )
+        self.addressing = Addressing(threads, self.speakers, reduce(add, greetings))
         self.embeddings = {"static": static_embeddings(lexical)}
         self.pieces = None
         if encoder:
@@ -55,7 +67,12 @@ class FeatureContext:
         self.typing_minutes = ((lexical.own.lengths + 1) / _WORDS_PER_MINUTE).astype(np.float32)
         self.site_priors = site_priors(threads, lexical.tokens)
         marked = lexical.tokens.where(lexical.tokens.part == TextRegion.OWN)
-        self.post_features = text_features(lexical, marked) | self._turn_features()
+        self.post_features = (
+            text_features(lexical, marked)
+            | self._turn_features()
+            | self.addressing.post_features()
+            | {"notice": is_notice}
+        )
         self.token_counts = token_counts(lexical, marked, self.embeddings["static"].whole)
 
     def _ties(self) -> dict[str, csr_array]:
@@ -66,9 +83,9 @@ class FeatureContext:
         rows, speakers = named.row[has_spoken].astype(np.int64), named.col[has_spoken].astype(np.int64)
         latest = self.speakers.latest_before(speakers, rows)
         return {
-            "words": pruned(self.overlaps["words"], 0.3 / 4) * 4,
+            "words": pruned(self.overlaps.matrices["words"], 0.3 / 4) * 4,
             "name": matrix(named.data[has_spoken], rows, latest, named.shape),
-            "quote": pruned(self.overlaps["quote"].sqrt(), 0.1),
+            "quote": pruned(self.overlaps.matrices["quote"].sqrt(), 0.1),
         }
 
     def _turn_features(self) -> Features:
@@ -80,6 +97,7 @@ class FeatureContext:
             "untimed": np.isnan(minutes),
             "by root author": speakers.of_row == root,
             "turn": log_scale(speakers.turn),
+            "share of posts": speakers.post_count / (threads.sizes[threads.thread_of_row] + 2),
             "later turns": log_scale(speakers.post_count - speakers.turn - 1),
             "since own post": elapsed(minutes - minutes[speakers.previous]),
             "until own post": elapsed(minutes[speakers.next] - minutes),

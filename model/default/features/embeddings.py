@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from replytree.model.default.arrays import Values, l2_normalize, look_up
-from replytree.model.default.features.encoder import load_encoder
-from replytree.model.default.features.frequencies import word_table
+from replytree.model.default.arrays import Values, l2_normalize
+from replytree.model.default.features.encoder import Encoder
 from replytree.model.default.features.lexical import CONTENT_IDF, LexicalIndex, titled_texts
 from replytree.model.default.features.postings import Place
 from replytree.model.default.features.token_embeddings import TokenEmbeddings
+from replytree.model.default.features.word_vectors import word_vectors
 from replytree.model.threads import Rows, Threads
 from replytree.quotes import QUOTE_BLOCK
 
@@ -26,16 +26,20 @@ class Embeddings(NamedTuple):
 
     whole: Values
     opening: Values
-    ending: Values
+    ending: Values | None
 
 
 def static_embeddings(lexical: LexicalIndex) -> Embeddings:
     """Embed each post as the weighted sum of its words' fixed vectors."""
-    table = word_table()
-    entries = look_up(table.keys, lexical.vocabulary.stem_keys)
-    places = (Place.OWN, Place.OPENING, Place.ENDING)
-    counts = (weighted_counts(lexical, place, entries, len(table.keys)) for place in places)
-    return Embeddings(*(_centred(count @ table.vectors, lexical.threads) for count in counts))
+    vectors = word_vectors(lexical.vocabulary, is_multilingual=not lexical.is_format_2)
+    entries = np.where(vectors.any(axis=1), np.arange(len(vectors)), -1)
+
+    def embed(place: Place) -> Values:
+        return _centred(weighted_counts(lexical, place, entries, len(vectors)) @ vectors, lexical.threads)
+
+    return Embeddings(
+        embed(Place.OWN), embed(Place.OPENING), embed(Place.ENDING) if lexical.is_format_2 else None
+    )
 
 
 def weighted_counts(lexical: LexicalIndex, place: Place, entries: Rows, entry_count: int) -> csr_array:
@@ -45,8 +49,8 @@ def weighted_counts(lexical: LexicalIndex, place: Place, entries: Rows, entry_co
     return csr_array((weight[used.word], entries[used.word], used.starts), (used.text_count, entry_count))
 
 
-def encoder_embeddings(threads: Threads, encoder_name: str) -> tuple[Embeddings, TokenEmbeddings]:
-    encoder, texts = load_encoder(encoder_name), own_texts(threads)
+def encoder_embeddings(threads: Threads, encoder: Encoder) -> tuple[Embeddings, TokenEmbeddings]:
+    texts = own_texts(threads)
     views, pieces = [], TokenEmbeddings.empty(len(texts))
     for start, stop in pairwise(threads.starts.tolist()):
         # A long thread's states would not fit in memory, so words are weighed within runs of its posts.

@@ -1,24 +1,23 @@
-"""Document frequencies and fixed vectors of words."""
+"""Document frequencies of words."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from replytree.model.default.arrays import Values, look_up
+from replytree.model.default.arrays import Values, look_up, run_starts
+from replytree.model.default.features.word_vectors import glossed, is_dictionary_word
 from replytree.model.text import Keys, TextRegion, Tokens
 
-# Made by benchmarks/build_word_vectors.py. Trained models depend on it, so it must never change.
-WORD_VECTORS_PATH = Path(__file__).with_name("word_vectors.npz")
 FREQUENT_TOKENS = 400
 # What was known of a word's frequency counts for as much as this many new posts.
 _PRIOR_POSTS = 2000
 _FEWEST_POSTS = 4
 _RAREST_SHARE = 1e-4
+# A dictionary word that is this common says nothing of an author whose name has it.
+_PUBLIC_SHARE = 0.002
 
 
 @dataclass(frozen=True)
@@ -29,44 +28,37 @@ class DocumentFrequencies:
     shares: NDArray[np.float16] = field(default_factory=lambda: np.zeros(0, np.float16))
     frequent: Keys = field(default_factory=lambda: np.zeros(0, np.uint32))
 
-    def updated(self, texts: Iterable[Tokens]) -> Self:
-        """Return a copy with these texts counted in.
+    def updated(self, texts: Iterable[Tokens], names: Keys) -> Self:
+        """Return a copy with these texts counted in, less the stems that give away one of these `names`.
 
         The frequent tokens are chosen once, since networks know them by their place.
         """
         used, post_count = [], 0
         for tokens in texts:
             own = tokens.where(tokens.part == TextRegion.OWN)
-            used.append((np.unique(own.row << 32 | own.stem_keys, sorted=False)).astype(np.uint32))
+            uses = np.sort(own.row << 32 | own.stem_keys)
+            used.append(uses[run_starts(uses)].astype(np.uint32))
             post_count += tokens.text_count
         new_keys, counts = np.unique(np.concatenate(used), return_counts=True)
         keys = np.union1d(self.keys, new_keys[counts >= _FEWEST_POSTS])
         posts_using = np.pad(counts, (0, 1))[look_up(new_keys, keys)] + _PRIOR_POSTS * self._shares_of(keys)
         shares = posts_using / (post_count + _PRIOR_POSTS)
-        frequent = (
-            self.frequent
-            if len(self.frequent)
-            else np.sort(keys[np.argsort(-shares, kind="stable")[:FREQUENT_TOKENS]])
+        is_kept = ~np.isin(keys, names) | is_dictionary_word(keys) & (
+            (shares > _PUBLIC_SHARE) | np.isin(keys, self.keys)
         )
+        keys, shares = keys[is_kept], shares[is_kept]
+        frequent = self.frequent if len(self.frequent) else _most_frequent(glossed(keys), shares)
         return type(self)(keys, shares.astype(np.float16), frequent)
 
-    def idf(self, stems: Keys) -> Values:
+    def idf(self, stems: Keys, least_shares: Values | int = 0) -> Values:
         """Return each stem's IDF, from 0 if every post uses it to 1 if next to none does."""
-        shares = self._shares_of(stems) + np.float32(_RAREST_SHARE)
+        shares = np.maximum(self._shares_of(stems), least_shares) + np.float32(_RAREST_SHARE)
         return np.asarray(np.log(shares) / np.float32(np.log(_RAREST_SHARE))).clip(0)
 
     def _shares_of(self, keys: Keys) -> Values:
         return np.pad(self.shares, (0, 1)).astype(np.float32)[look_up(self.keys, keys)]
 
 
-class WordTable(NamedTuple):
-    """Holds sorted hashes of English stems, and a vector for each."""
-
-    keys: Keys
-    vectors: Values
-
-
-@cache
-def word_table() -> WordTable:
-    with np.load(WORD_VECTORS_PATH) as table:
-        return WordTable(table["keys"], table["vectors"].astype(np.float32))
+def _most_frequent(stems: Keys, shares: Values) -> Keys:
+    distinct, stem = np.unique(stems, return_inverse=True)
+    return np.sort(distinct[np.argsort(-np.bincount(stem, shares), kind="stable")[:FREQUENT_TOKENS]])

@@ -2,35 +2,49 @@
 
 import numpy as np
 
-from replytree.model.default.arrays import Features, cosines, gather, l2_normalize, log_scale
+from replytree.model.default.arrays import (
+    Features,
+    cosines,
+    gather,
+    gather_candidates,
+    gather_rows,
+    l2_normalize,
+    log_scale,
+)
 from replytree.model.default.features.context import FeatureContext, elapsed
 from replytree.model.threads import Rows
 
 # Features whose worth depends on what the other candidates have.
 _CONTESTED = ("words", "quote", "phrases", "name", "static: whole and whole")
+_SOURCES = ("quote", "phrases it brought in")
+_RECENT_POSTS = 8
 
 
 def pair_features(context: FeatureContext, candidates: Rows) -> Features:
     features = _lexical(context, candidates) | _turns(context, candidates) | _semantic(context, candidates)
+    features |= _later_sources(features, candidates) | context.addressing.pair_features(candidates)
     for name in _CONTESTED:
         features[f"{name} behind the best"] = np.tanh(
             8 * (features[name].max(axis=1)[:, None] - features[name])
         )
-    return features | {
-        f"its {name}": values[candidates]
-        for name, values in (context.post_features | context.site_priors).items()
-    }
+    return features
 
 
 def reply_features(context: FeatureContext) -> Features:
     threads, whole = context.threads, context.embeddings["static"].whole
+    root, minutes, posts = threads.root_of_row, context.minutes, context.post_features
+    recent = np.maximum(np.arange(len(root)) - _RECENT_POSTS, root + (threads.position > 0))
     return (
         context.post_features
         | context.site_priors
         | {
             "capped": threads.within >= 0,
             "thread size": log_scale(threads.sizes)[threads.thread_of_row],
-            "like the root": np.einsum("pd,pd->p", whole, whole[threads.root_of_row]),
+            "like the root": np.einsum("pd,pd->p", whole, whole[root]),
+            "root length": posts["length"][root],
+            "root's share of posts": posts["share of posts"][root],
+            "anonymous root": posts["anonymous"][root],
+            "pace": elapsed((minutes - minutes[recent]) / (np.arange(len(root)) - recent).clip(1)),
         }
     )
 
@@ -38,16 +52,27 @@ def reply_features(context: FeatureContext) -> Features:
 def _lexical(context: FeatureContext, candidates: Rows) -> Features:
     speakers, overlaps, mentions = context.speakers, context.overlaps, context.mentions
     child = np.arange(len(candidates))[:, None]
-    previous = speakers.previous[child]
-    shared = {name: gather(overlap, child, candidates) for name, overlap in overlaps.items()}
+    previous, shared = speakers.previous[child], overlaps.at(candidates)
     for name in ("words", "quote"):
-        shared[f"its {name} and own previous"] = gather(overlaps[name], candidates, previous) * (
-            previous < child
-        )
+        with_previous = gather_rows(overlaps.matrices[name].T.tocsr()[speakers.previous], candidates)
+        shared[f"its {name} and own previous"] = with_previous * (previous < child)
     features = {name: np.sqrt(amount).clip(max=4) for name, amount in shared.items()}
-    features |= {way: gather(named, child, speakers.of_row[candidates]) for way, named in mentions.items()}
+    features |= gather_candidates(mentions, speakers.of_row[candidates])
     naming = mentions["name"] + mentions["first quoted name"]
     return features | {"names me": gather(naming, candidates, speakers.of_row[child])}
+
+
+def _later_sources(features: Features, candidates: Rows) -> Features:
+    """Measure the strongest later source. A reply repeats its parent's words and all that they quoted."""
+    newest_first = np.arange(len(candidates))[:, None], np.argsort(-candidates, axis=1, kind="stable")
+    found = {}
+    for name in _SOURCES:
+        later = np.zeros(candidates.shape, np.float32)
+        later[newest_first[0], newest_first[1][:, 1:]] = np.maximum.accumulate(
+            features[name][newest_first], axis=1
+        )[:, :-1]
+        found[f"{name} of a later post"] = np.tanh(later)
+    return found
 
 
 def _semantic(context: FeatureContext, candidates: Rows) -> Features:
@@ -66,7 +91,10 @@ def _semantic(context: FeatureContext, candidates: Rows) -> Features:
             l2_normalize(speakers.matrix.T @ whole),
             speakers.of_row[candidates],
         )
-        found |= cosines(mine, "opening", opening, candidates) | cosines(mine, "ending", ending, candidates)
+        if ending is not None:
+            found |= cosines(mine, "opening", opening, candidates) | cosines(
+                mine, "ending", ending, candidates
+            )
         features |= {f"{space}: {name}": cosine for name, cosine in found.items()}
     return features | context.pieces.matches(candidates) if context.pieces else features
 
@@ -74,6 +102,7 @@ def _semantic(context: FeatureContext, candidates: Rows) -> Features:
 def _turns(context: FeatureContext, candidates: Rows) -> Features:
     threads, speakers, minutes = context.threads, context.speakers, context.minutes
     child = np.arange(len(candidates))[:, None]
+    messages = np.cumsum(~context.post_features["notice"])
     previous, distance = speakers.previous[child], child - candidates
     gap, successor = minutes[child] - minutes[candidates], np.minimum(candidates + 1, child)
     since = speakers.posts_before(speakers.of_row[candidates], child) - speakers.turn[candidates] - 1
@@ -83,6 +112,7 @@ def _turns(context: FeatureContext, candidates: Rows) -> Features:
         "top of branch": candidates == threads.within[child],
         "its parent is known": threads.known[candidates] >= 0,
         "distance": log_scale(distance),
+        "distance in messages": log_scale(messages[child] - messages[candidates]),
         "nearness": 1 / distance.clip(1).astype(np.float32),
         "share of thread": threads.position[candidates] / threads.position[child].clip(1).astype(np.float32),
         "gap": elapsed(gap),

@@ -17,6 +17,7 @@ _INTERJECTIONS = "yes|yeah|yep|no|nope|right|true|agreed?|exactly|indeed|sure|we
 _PATTERNS = {
     "opens in lower case": r"^\p{Ll}",
     "opens with at": "^@",
+    "opens with a command": r"^[!/.]\pL",
     "opens with a verdict": rf"(?i)^({_INTERJECTIONS})\b",
     "opens with a pronoun": r"(?i)^(that|it|he|she|they|this)\b",
     "ends without a stop": r"\p{Ll}$",
@@ -37,16 +38,21 @@ def text_features(lexical: LexicalIndex, marked: Tokens) -> Features:
 
 def _count_features(lexical: LexicalIndex, marked: Tokens) -> Features:
     words, own = lexical.words, lexical.own
-    quoted = words.where(words.part == TextRegion.QUOTE)
+
+    def length(region: TextRegion) -> Values:
+        return log_scale(np.bincount(words.row[words.part == region], minlength=words.text_count))
 
     def count(*stems: str) -> Values:
-        is_wanted = np.isin(lexical.vocabulary.stem_keys, hash_words(stems))
-        return log_scale(marked.where(is_wanted[marked.word]).lengths)
+        is_wanted = np.isin(lexical.vocabulary.stem_keys, hash_words(stems)) | np.isin(
+            lexical.glosses, hash_words(stems)
+        )
+        return log_scale(np.bincount(marked.row[is_wanted[marked.word]], minlength=marked.text_count))
 
     last_keys = np.pad(marked.stem_keys, (0, 1))[marked.starts[1:] - 1]
     return {
         "length": log_scale(own.lengths),
-        "quoted length": log_scale(quoted.lengths),
+        "quoted length": length(TextRegion.QUOTE),
+        "nested length": length(TextRegion.NESTED_QUOTE),
         "opens with quote": (np.pad(words.part, (0, 1))[words.starts[:-1]] != TextRegion.OWN)
         & (words.lengths > 0),
         "questions": count("?"),
@@ -62,7 +68,7 @@ def _count_features(lexical: LexicalIndex, marked: Tokens) -> Features:
 
 def token_counts(lexical: LexicalIndex, marked: Tokens, embeddings: Values) -> csr_array:
     """Count each frequent token as first token, in the next few and in the rest, then add the topic."""
-    token = look_up(lexical.frequencies.frequent, lexical.vocabulary.stem_keys).astype(np.int16)[marked.word]
+    token = look_up(lexical.frequencies.frequent, lexical.glosses).astype(np.int16)[marked.word]
     token[(token >= 0) & (marked.offset > 0)] += FREQUENT_TOKENS
     token[(token >= 0) & (marked.offset >= _LEADING_TOKENS)] += FREQUENT_TOKENS
     is_frequent = token >= 0

@@ -11,12 +11,13 @@ from replytree.batch import spans
 from replytree.model.default.arrays import Values, look_up, matrix, run_starts
 from replytree.model.default.features.lexical import LexicalIndex
 from replytree.model.default.features.postings import Place
-from replytree.model.text import Keys, TextRegion, hash_words, tokenize
+from replytree.model.text import Keys, Mask, TextRegion, hash_words, tokenize
 from replytree.model.threads import Rows, Threads
 
 GREETING_WORDS = 3
 _PREFIX_LETTERS = 4
 _NAME_WORDS = 6
+_ATTRIBUTION_WORDS = 25
 # Where the words of "BasDP" or "ines84" meet.
 _NAME_JOINT = r"(\p{Ll})([\p{Lu}\d])"
 # A word that fits more of a thread's names than this picks out nobody.
@@ -74,13 +75,14 @@ def mentions(lexical: LexicalIndex, speakers: Speakers) -> dict[str, csr_array]:
     greets = np.zeros(len(words.row), bool)
     greets[words.part == TextRegion.OWN] = lexical.own.offset < GREETING_WORDS
     is_header = words.part == TextRegion.QUOTED_NAME
-    prefixes = hash_words(map(_prefix, vocabulary.words))
     whole = np.flatnonzero(
         np.isin(vocabulary.keys, name_keys)[words.word] & (is_header | (words.part == TextRegion.OWN))
     )
     short = np.flatnonzero(greets | lexical.follows_at)
     used = np.concatenate([whole, short])
-    keys = np.concatenate([vocabulary.keys[words.word[whole]], prefixes[words.word[short]]])
+    distinct, which = np.unique(words.word[short], return_inverse=True)
+    prefixes = hash_words([_prefix(vocabulary.words[word]) for word in distinct.tolist()])
+    keys = np.concatenate([vocabulary.keys[words.word[whole]], prefixes[which]])
     used_term = look_up(terms, threads.thread_of_row[words.row[used]] << 32 | keys)
     used, used_term = used[used_term >= 0], used_term[used_term >= 0]
     idf, places = lexical.idf[words.word[used]] ** 2, lexical.places[used]
@@ -89,12 +91,33 @@ def mentions(lexical: LexicalIndex, speakers: Speakers) -> dict[str, csr_array]:
         "greeting": idf * greets[used],
         "at name": lexical.follows_at[used],
         "first quoted name": is_header[used] & (places & np.uint8(Place.FIRST_QUOTE) > 0),
+        "attribution": idf * _is_before_quote(lexical, used),
         "last quoted name": is_header[used] & (places & np.uint8(Place.LAST_QUOTE) > 0),
     }
     return {
         way: (matrix(weight, words.row[used], used_term, shape) @ names.T).tanh()
         for way, weight in weights.items()
     }
+
+
+def _is_before_quote(lexical: LexicalIndex, used: Rows) -> Mask:
+    """Mark the words that stand shortly before their post's first quote, as in "On Monday, Ines wrote:"."""
+    words = lexical.words
+    quoted = np.append(np.flatnonzero(words.part != TextRegion.OWN), len(words.row))
+    first = quoted[np.searchsorted(quoted, words.starts[words.row[used]])]
+    return (used < first) & (first <= used + _ATTRIBUTION_WORDS) & (first < words.starts[words.row[used] + 1])
+
+
+def name_stems(threads: Threads) -> Keys:
+    """Return the stems of the words in authors' names, whole and split."""
+    names = threads.author_name.cast(pa.string()).drop_null().unique()
+    spellings = (
+        names,
+        pc.replace_substring_regex(names, _NAME_JOINT, r"\1 \2"),
+        pc.replace_substring_regex(names, r"[^\pL\pN]", ""),
+    )
+    vocabulary = tokenize(pa.concat_arrays(spellings)).vocabulary
+    return vocabulary.stem_keys[vocabulary.is_word]
 
 
 def _name_keys(threads: Threads, rows: Rows) -> tuple[Rows, Keys, Values]:

@@ -12,12 +12,14 @@ from replytree.model.default.arrays import (
     cosines,
     gather,
     gather_product,
+    gather_rows,
     l2_normalize,
     log_scale,
     sums_around,
     sums_of_others,
 )
 from replytree.model.default.candidates import Candidates
+from replytree.model.default.feature_index import RETIRED
 from replytree.model.default.features.context import FeatureContext, elapsed
 from replytree.model.default.features.expected_tree import MIN_PROB, ExpectedTree
 
@@ -69,12 +71,12 @@ class TreeFeatures:
     def _place(self) -> Features:
         tree, candidates = self.tree, self.candidates
         minutes = np.nan_to_num(self.context.minutes)
-        below_it = tree.descendant_count[candidates] - gather(tree.ancestors, self.child, candidates)
+        below_it = tree.descendant_count[candidates] - gather_rows(tree.ancestors, candidates)
         depths = {f"its depth {level + 1}": share[candidates] for level, share in enumerate(tree.depth.T)}
         return depths | {
             "descendants": log_scale(below_it),
             "its reply gap": elapsed(minutes - tree.links @ minutes)[candidates],
-            "its replies are my candidates": gather(tree.parents @ tree.parents, self.child, candidates),
+            "its replies are my candidates": gather_rows(tree.parents @ tree.parents, candidates),
         }
 
     def _family(self) -> Features:
@@ -124,9 +126,9 @@ class TreeFeatures:
         spoke = self.speakers.matrix
         answers, answered_by = tree.links @ spoke, tree.children @ spoke
         continued_by = tree.ancestors.T.tocsr() @ spoke
-        is_sibling = gather(tree.links, child, self.its_parent)
+        is_sibling = gather_rows(tree.links, self.its_parent)
         my_other_siblings = (gather(answered_by, self.its_parent, me) - is_sibling).clip(0, 3)
-        my_others_below = gather(continued_by, candidates, me) - gather(tree.ancestors, child, candidates)
+        my_others_below = gather(continued_by, candidates, me) - gather_rows(tree.ancestors, candidates)
         speaker_returns = gather(continued_by, self.rows, self.speakers.of_row)
         return {
             "answers me": gather(answers, candidates, me),
@@ -136,9 +138,9 @@ class TreeFeatures:
             "I answered its parent": my_other_siblings * self.its_parent_prob,
             "I am above it": gather(tree.ancestors @ spoke, candidates, me),
             "I am below it": log_scale(my_others_below),
-            "its speaker answers this": gather(answered_by, child, them),
+            "its speaker answers this": gather_rows(answered_by, them),
             "its speaker answers me": log_scale(gather(spoke.T.tocsr() @ answers, them, me)),
-            "its speaker is below this": gather(continued_by, child, them).clip(max=3),
+            "its speaker is below this": gather_rows(continued_by, them).clip(max=3),
             "its speaker is below it": log_scale(speaker_returns)[candidates],
         }
 
@@ -149,7 +151,7 @@ class TreeFeatures:
         start = branches @ position.astype(np.float32) / branches.sum(axis=1).clip(MIN_PROB)
         its_start = np.where(position[candidates] == 0, position[child], start[candidates])
         spoken_in = self.speakers.matrix.T.tocsr() @ branches
-        my_other_posts = gather(spoken_in, self.me, its_branch) - gather(branches, child, its_branch)
+        my_other_posts = gather(spoken_in, self.me, its_branch) - gather_rows(branches, its_branch)
         features = {
             "branch size": log_scale(branches @ tree.descendant_count)[candidates],
             "branch start": log_scale(its_start),
@@ -175,10 +177,9 @@ class TreeFeatures:
                 "of my replies": (tree.children, tie),
             }
             for family, (left, right) in families.items():
-                features[f"{name} {family}"] = gather_product(left, right, self.candidates)
-            features[f"{name} with its parent"] = (
-                gather(tie, self.child, self.its_parent) * self.its_parent_prob
-            )
+                if self.context.is_format_2 or f"{name} {family}" not in RETIRED:
+                    features[f"{name} {family}"] = gather_product(left, right, self.candidates)
+            features[f"{name} with its parent"] = gather_rows(tie, self.its_parent) * self.its_parent_prob
         return {name: np.sqrt(value) for name, value in features.items()}
 
     def _context(self) -> Features:

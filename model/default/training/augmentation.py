@@ -20,23 +20,29 @@ _RATES = {
     "anonymous": 0.08,
     "no article": 0.12,
     "unsigned article": 0.25,
-    "foreign": 0.25,
+    "foreign": 0.15,
+    "unmarked quotes": 0.15,
+    "deletions": 0.15,
 }
+_DELETED_SHARE = 0.1
 
 
 def augment(threads: Threads, parents: Rows, random: np.random.Generator) -> Threads:
     has = {name: (random.random(len(threads)) < rate)[threads.thread_of_row] for name, rate in _RATES.items()}
     threads = _partly_threaded(threads, parents, has["capped"], has["partly known"] & ~has["capped"], random)
     threads = _enciphered(threads, has["foreign"], random)
+    threads = _with_unmarked_quotes(threads, has["unmarked quotes"])
     is_root = threads.position == 0
     lacks_article = has["no article"] & is_root
-    is_anonymous = has["anonymous"] | lacks_article | has["unsigned article"] & is_root
+    # The first comments stay, since their lengths decide a thread's fold.
+    is_deleted = has["deletions"] & (threads.position > 3) & (random.random(len(is_root)) < _DELETED_SHARE)
+    is_anonymous = has["anonymous"] | is_deleted | lacks_article | has["unsigned article"] & is_root
     return replace(
         threads,
         time=np.where(has["untimed"] | lacks_article, np.nan, threads.time),
         author=np.where(is_anonymous, -1, threads.author),
         author_name=pc.if_else(is_anonymous, None, threads.author_name),
-        text=pc.if_else(lacks_article, "", threads.text),
+        text=pc.if_else(lacks_article, "", pc.if_else(is_deleted, "[deleted]", threads.text)),
     )
 
 
@@ -51,6 +57,14 @@ def _partly_threaded(
         is_capped = (cap == level) & ~is_shown
         within[is_capped] = ancestors_at(parents, depth, level)[is_capped]
     return replace(threads, known=np.where(is_shown, parents, -1), within=within)
+
+
+def _with_unmarked_quotes(threads: Threads, is_chosen: Mask) -> Threads:
+    """Blank the marks of quoted lines, as where a mail program appends the whole parent to a reply."""
+    texts = threads.text.filter(is_chosen)
+    # The length stays the same, since it decides a thread's fold.
+    texts = pc.replace_substring_regex(texts, "(?m)^>", "~")
+    return replace(threads, text=pc.replace_with_mask(threads.text, is_chosen, texts))
 
 
 def _enciphered(threads: Threads, is_foreign: Mask, random: np.random.Generator) -> Threads:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from replytree.model.default.arrays import Values
-from replytree.model.default.network import Ranker
+from replytree.model.default.network import Ranker, Targets, averaged
 from replytree.model.default.parallel import in_parallel
 from replytree.model.default.training.optim import RankingExamples
 from replytree.model.threads import Rows
@@ -14,7 +14,7 @@ from replytree.model.threads import Rows
 # Shares of the way from the starting weights to the trained ones.
 _INTERPOLATIONS = (1, 0.7, 0.45, 0.25)
 _INVERSE_TEMPERATURES = np.linspace(0.5, 1, 11, dtype=np.float32)
-_MOST_COMMENTS = 2500
+_MOST_COMMENTS = 2000
 # So that a handful of comments cannot decide the temperature.
 _TEMPERATURE_PENALTY = 20
 
@@ -50,6 +50,21 @@ def calibrate(
     return Calibration(_INTERPOLATIONS[step], float(factors[factor]))
 
 
+def scaled_for_averaging(ensemble: list[Ranker], examples: RankingExamples) -> list[Ranker]:
+    """Scale the scores so that the mean of the weights is as confident as the mean of the rankers.
+
+    Weights that differ partly cancel, which would make the averaged ranker underconfident.
+    """
+    rows = np.flatnonzero(examples.sample_weight)
+    inputs = examples.inputs.take(rows[:: len(rows) // _MOST_COMMENTS + 1])
+    wanted = np.mean([ranker.forward(inputs)[-1] for ranker in ensemble], axis=0)
+    found, probs = averaged(ensemble).forward(inputs)[-1], np.exp(ensemble[0].log_proba(wanted, inputs.prior))
+    # The spread of scores among the likely candidates is what sets the confidence.
+    wanted, found = (scores - (probs * scores).sum(axis=1, keepdims=True) for scores in (wanted, found))
+    factor = np.sqrt(((probs * wanted**2).sum() + 1) / ((probs * found**2).sum() + 1))
+    return [ranker.scale_logits(float(factor)) for ranker in ensemble]
+
+
 def _between(start: list[Ranker], trained: list[Ranker], step: float) -> list[Ranker]:
     return [
         replace(
@@ -64,7 +79,10 @@ def _losses(ranker: Ranker, factors: Values, examples: RankingExamples, rows: Ro
     """Return the cross-entropy with the scores multiplied by each factor."""
     if not len(rows):
         return 0 * factors
-    inputs, answers = examples.inputs.take(rows), (np.arange(len(rows)), examples.answers[rows])
+    inputs, targets = (
+        examples.inputs.take(rows),
+        Targets(examples.answers[rows], examples.sample_weight[rows]),
+    )
     scores = ranker.forward(inputs)[-1]
-    found = [ranker.log_proba(factor * scores, inputs.prior)[answers] for factor in factors]
-    return np.asarray(-np.stack(found) @ examples.sample_weight[rows])
+    losses = [targets.losses(ranker.log_proba(factor * scores, inputs.prior)) for factor in factors]
+    return np.asarray(np.stack(losses) @ targets.weight)

@@ -6,37 +6,14 @@ from typing import Self
 
 import numpy as np
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from replytree.model.default.features.expected_tree import DEPTHS
-from replytree.model.default.parallel import chunks
+from replytree.model.default.arrays import Values, look_up
 from replytree.model.default.training.augmentation import augment
+from replytree.model.default.windows import chunks
+from replytree.model.text import Mask
 from replytree.model.threads import Rows, Threads
-
-# The features that describe a tree's depth, and the rest of its shape.
-_DEPTH_FEATURES = frozenset({*(f"its depth {level + 1}" for level in range(DEPTHS)), "thread deep"})
-_SHAPE_FEATURES = _DEPTH_FEATURES | {
-    "position",
-    "its position",
-    "thread size",
-    "branch size",
-    "share of thread",
-    "top level",
-    "own previous at top level",
-    "own next at top level",
-    "speaker at top level",
-    "earlier at top level",
-    "later at top level",
-    "thread top level",
-    "thread bare at top level",
-    "speaker bare at top level",
-    "post before at top level",
-    "post after at top level",
-    "descendants",
-    "words with its descendants",
-    "name with its descendants",
-    "quote with its descendants",
-    "branch start",
-}
+from replytree.trees import depths
 
 
 @dataclass(frozen=True)
@@ -45,37 +22,66 @@ class TrainingSet:
 
     Attributes:
         sample_weight: how much each comment counts.
+        root_weight: a factor on that for comments that answer the root, where the source has too few.
         augmentation_rate: how many augmented copies of a thread are also shown, on average.
-        omits_root_links: the source stores no link for a reply to the root, as Discourse does.
-        is_pruned: the source dropped posts, so depths, positions and sizes mean nothing.
-        has_depth_cap: the source allows no deep replies, though other sites do.
+        omits_root_links: the source stores no link to the root, so it must teach nothing about the root.
+        depth_cap: the depth past which the source allows no replies, though other sites do.
+        is_reply: the unlabelled rows whose parent is taken to be any post but the root.
     """
 
     threads: Threads
     parents: Rows
     sample_weight: float = 1.0
+    root_weight: float = 1.0
     augmentation_rate: float = 0.2
     omits_root_links: bool = False
-    is_pruned: bool = False
-    has_depth_cap: bool = False
-
-    @property
-    def hidden_features(self) -> frozenset[str]:
-        return _SHAPE_FEATURES if self.is_pruned else _DEPTH_FEATURES if self.has_depth_cap else frozenset()
+    depth_cap: int | None = None
+    is_reply: Mask | None = None
 
     def take(self, threads: Rows) -> Self:
         parents = self.threads.take_links(self.parents, threads)
-        return replace(self, threads=self.threads.take(threads), parents=parents)
+        return self._with_rows(self.threads.take(threads), self.threads.rows(threads), parents)
+
+    def _with_rows(self, threads: Threads, rows: Rows, parents: Rows) -> Self:
+        is_reply = None if self.is_reply is None else self.is_reply[rows]
+        return replace(self, threads=threads, parents=parents, is_reply=is_reply)
 
     def split(self) -> Iterator[Self]:
-        """Yield the threads that have a label, in chunks."""
+        """Yield the threads that have a label in chunks, and a long one in windows."""
         labelled = self.take(np.unique(self.threads.thread_of_row[self.parents >= 0]))
-        return map(labelled.take, chunks(labelled.threads))
+        for chunk in chunks(labelled.threads):
+            if chunk.window is None:
+                yield labelled.take(chunk.threads)
+                continue
+            threads, rows, is_own = chunk.read(labelled.threads)
+            parents = np.where(is_own, look_up(rows, labelled.parents[rows]), -1)
+            if (parents >= 0).any():
+                yield labelled._with_rows(threads, rows, parents)
+
+    def weights(self) -> Values:
+        """Return how much each row counts."""
+        factors = np.where(self.parents == self.threads.root_of_row, self.root_weight, 1)
+        return np.asarray(self.sample_weight * factors, np.float32)
+
+    def answers(self, candidates: Rows) -> NDArray[np.int8]:
+        """Return `Targets.answers` for these candidates, and in a last column for any other post."""
+        parents, is_root = self.parents, candidates == self.threads.root_of_row[:, None]
+        is_answer = candidates == parents[:, None]
+        if self.depth_cap:
+            # Readers at the cap cannot answer each other, so the label is the addressee or else its parent.
+            is_capped = depths(parents) >= self.depth_cap
+            is_answer |= is_capped[:, None] & (parents[candidates] == parents[:, None])
+        answers = np.column_stack([is_answer, (parents >= 0) & ~is_answer.any(axis=1)]).astype(np.int8)
+        if self.is_reply is not None:
+            answers[self.is_reply] = np.pad(~is_root[self.is_reply], ((0, 0), (0, 1)), constant_values=1)
+        if self.omits_root_links:
+            answers[:, :-1][is_root] = -1
+        return answers
 
     def folds(self, count: int) -> Rows:
         """Return each row's fold. A thread always gets the same one, so a warm start has not seen it."""
         threads = self.threads
-        # Several posts, since a site may open every thread with one notice. Lengths outlast alterations.
+        # Several posts, since a site may open every thread with one notice. Lengths outlast augmentation.
         rows = np.minimum(threads.starts[:-1, None] + np.arange(1, 4), threads.starts[1:, None] - 1)
         keys = pc.binary_length(threads.text).to_numpy()[rows].sum(axis=1)
         keys += pc.binary_length(threads.title).to_numpy()[threads.starts[:-1]]

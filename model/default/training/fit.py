@@ -1,28 +1,41 @@
 """Train the cascade one stage at a time, each on the predictions of the stage before."""
 
+import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 
+from replytree.messages import pluralize
 from replytree.model.default.arrays import Features
 from replytree.model.default.cascade import N_FOLDS, TOP_K, Cascade
 from replytree.model.default.features.context import FeatureContext
+from replytree.model.default.features.encoder import Encoder
 from replytree.model.default.features.frequencies import DocumentFrequencies
-from replytree.model.default.features.lexical import read_posts
+from replytree.model.default.features.lexical import read_posts, with_standard_quotes
 from replytree.model.default.features.site import SitePriors
+from replytree.model.default.features.speakers import name_stems
 from replytree.model.default.parallel import in_parallel
 from replytree.model.default.retrieval import retrieve
 from replytree.model.default.training.data import TrainingSet
 from replytree.model.default.training.retriever import train_scorer
 from replytree.model.default.training.site_priors import fit_site_priors
-from replytree.model.default.training.stages import ChunkState, train_stage
+from replytree.model.default.training.stages import ChunkState, Stage, train_stage
+from replytree.model.default.windows import Chunk, chunks
+from replytree.model.missing_labels import omits_root_links, root_probs_if_unlabelled
+from replytree.model.threads import Floats, Threads
 from replytree.progress import progress
+
+# Where no model can be asked, the share of comments that is taken to answer the root.
+_USUAL_ROOT_SHARE = 1 / 3
+
+logger = logging.getLogger("replytree")
 
 
 class TrainingOptions(NamedTuple):
-    encoder: str | None
+    encoder: Encoder | None
     learns_site: bool
     author_habits: bool
 
@@ -30,11 +43,12 @@ class TrainingOptions(NamedTuple):
 def fit_cascade(
     datasets: Sequence[TrainingSet], start: Cascade | None, options: TrainingOptions, seed: int
 ) -> Cascade:
-    random = np.random.default_rng(seed)
-    real = [part for dataset in datasets for part in dataset.split()]
-    copies = [part for dataset in datasets for part in dataset.augmented(random).split()]
-    parts = real + copies
-    with progress("Training", total=len(TOP_K) + 2) as advance:
+    random, top_k = np.random.default_rng(seed), start.top_k if start else TOP_K
+    with progress("Training", total=len(top_k) + 2) as advance:
+        datasets = [_with_root_links(dataset, start, options.encoder, random) for dataset in datasets]
+        real = [part for dataset in datasets for part in dataset.split()]
+        copies = [part for dataset in datasets for part in dataset.augmented(random).split()]
+        parts = real + copies
         frequencies, site_priors, site_features = _learn_words(
             real, start.frequencies if start else DocumentFrequencies(), options
         )
@@ -52,19 +66,71 @@ def fit_cascade(
 
         contexts = in_parallel(read, range(len(parts)))
         scorer = train_scorer(parts, contexts, start.scorer if start else None, random)
-        picked = in_parallel(lambda context: retrieve(context, scorer, TOP_K[0]), contexts)
+        retrieved = in_parallel(lambda context: retrieve(context, scorer, top_k[0]), contexts)
         rows = starmap(slice, pairwise(accumulate((len(part.parents) for part in parts), initial=0)))
-        states, ensembles = list(map(ChunkState, parts, contexts, picked, rows)), []
-        for number in range(len(TOP_K)):
+        states, ensembles = list(map(ChunkState, parts, contexts, retrieved, rows)), []
+        for number, width in enumerate(top_k):
             advance(1)
-            ensembles.append(train_stage(states, number, start.ensembles[number] if start else None, random))
-    return Cascade(frequencies, site_priors, scorer, ensembles, bool(options.encoder))
+            rankers = start.ensembles[number] if start else None
+            if start and start.is_format_2:
+                # Those rankers were trained apart, so their weights could not be averaged.
+                rankers = start.ensembles[number][:1] * N_FOLDS
+            stage = Stage(width, number == 0, number == len(top_k) - 1, rankers, options.learns_site)
+            ensembles.append(train_stage(states, stage, random))
+    version = options.encoder.version if options.encoder else None
+    return Cascade(frequencies, site_priors, scorer, ensembles, top_k, bool(options.encoder), version)
+
+
+def _with_root_links(
+    dataset: TrainingSet, start: Cascade | None, encoder: Encoder | None, random: np.random.Generator
+) -> TrainingSet:
+    """Where a site omits links to the root, draw for each unlabelled comment whether it answers the root.
+
+    Trained on the stored links alone, a model would learn that no comment does.
+    """
+    omitting = np.flatnonzero(omits_root_links(dataset.threads, dataset.parents))
+    if dataset.omits_root_links or not len(omitting):
+        return dataset
+    part, rows = dataset.take(omitting), dataset.threads.rows(omitting)
+    prior = _root_probs(start, part.threads, encoder) if start else np.full(len(rows), _USUAL_ROOT_SHARE)
+    is_unlabelled = (part.parents < 0) & (part.threads.position > 0)
+    answers_root = random.random(len(rows)) < root_probs_if_unlabelled(part.threads, part.parents, prior)
+    parents, is_reply = dataset.parents.copy(), np.zeros(len(dataset.parents), bool)
+    is_reply[rows[is_unlabelled & ~answers_root]] = True
+    to_root = rows[is_unlabelled & answers_root]
+    parents[to_root] = dataset.threads.root_of_row[to_root]
+    logger.info(
+        "The data omits links to the root, so %s of its %s were taken to answer the root",
+        f"{len(to_root):,}",
+        pluralize(int(is_unlabelled.sum()), "unlabelled comment"),
+    )
+    return replace(dataset, parents=parents, is_reply=is_reply)
+
+
+def _root_probs(cascade: Cascade, threads: Threads, encoder: Encoder | None) -> Floats:
+    """Return the probability that each row answers the root, as the starting model sees it."""
+    probs = np.zeros(len(threads.time))
+
+    def predict(chunk: Chunk) -> None:
+        part, rows, is_own = chunk.read(threads)
+        ranking = cascade.run(cascade.context(part, encoder if cascade.has_encoder else None))
+        probs[rows[is_own]] = (ranking.probs * (ranking.parents == part.root_of_row[:, None])).sum(axis=1)[
+            is_own
+        ]
+
+    in_parallel(predict, chunks(threads))
+    return probs
 
 
 def _learn_words(
     parts: list[TrainingSet], frequencies: DocumentFrequencies, options: TrainingOptions
 ) -> tuple[DocumentFrequencies, SitePriors, list[Features]]:
-    tokens = in_parallel(lambda part: read_posts(part.threads), parts)
+    tokens = in_parallel(lambda part: read_posts(with_standard_quotes(part.threads)), parts)
+    names = np.unique(np.concatenate([name_stems(part.threads) for part in parts]))
+    frequencies = frequencies.updated(tokens, names)
     if not options.learns_site:
-        return frequencies.updated(tokens), SitePriors(), [{} for _ in parts]
-    return frequencies.updated(tokens), *fit_site_priors(parts, tokens, N_FOLDS, options.author_habits)
+        return frequencies, SitePriors(), [{} for _ in parts]
+    # Comments name each other's authors, and a weight for a name's hash would give it away.
+    private = np.setdiff1d(names, frequencies.keys)
+    tokens = [each.where(~np.isin(each.vocabulary.stem_keys, private)[each.word]) for each in tokens]
+    return frequencies, *fit_site_priors(parts, tokens, N_FOLDS, options.author_habits)

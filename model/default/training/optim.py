@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from replytree.model.default.arrays import Values
 from replytree.model.default.candidates import is_possible
-from replytree.model.default.network import CandidateScorer, Layers, Packed, Ranker, RankerInputs
+from replytree.model.default.network import CandidateScorer, Layers, Packed, Ranker, RankerInputs, Targets
 from replytree.model.threads import Rows
 
 # The input layers that are standardised, and the bias of each.
@@ -15,15 +15,17 @@ _BIASES = {"pair": "bias", "reply": "reply bias"}
 _SMALLEST_SPREAD = 0.15
 _SPREAD_SAMPLE = 4000
 _WARM_UP = 0.05
+# A comment on which the last stage had this loss is drawn in every epoch, and an easier one less often.
+_HARD_LOSS, _LEAST_RATE = 0.4, 0.2
 # There are enough token counts to memorise comments, so half are hidden and their weights decay faster.
 _TOKEN_DECAY = 6
 
 
 class RankingExamples(NamedTuple):
-    """Holds comments with the column of their true parent, and a weight that is 0 to leave one out."""
+    """Holds comments with their `Targets.answers`, and a weight that is 0 to leave one out."""
 
     inputs: Packed
-    answers: Rows
+    answers: NDArray[np.int8]
     sample_weight: Values
 
 
@@ -35,6 +37,7 @@ class OptimizerConfig(NamedTuple):
     rate: float
     decay: float
     is_warm: bool
+    is_resumed: bool = False
 
 
 def fit_network(
@@ -48,18 +51,33 @@ def fit_network(
     if not len(rows):
         return
     scales = _Scales(examples.inputs.take(random.permutation(rows)[:_SPREAD_SAMPLE]), network.weights)
-    adam = _Adam(scales.standardised(network.weights) if config.is_warm else network.weights, config)
-    order = np.concatenate([random.permutation(rows) for _ in range(config.epochs)])
-    batches = np.array_split(order, -(-len(order) // config.batch_size))
+    adam = _Adam(
+        scales.standardised(network.weights) if config.is_warm or config.is_resumed else network.weights,
+        config,
+    )
+    rates = _sampling_rates(examples, rows)
+    order = np.concatenate(
+        [random.permutation(rows[random.random(len(rows)) < rates]) for _ in range(config.epochs)]
+    )
+    weights = np.zeros_like(examples.sample_weight)
+    weights[rows] = examples.sample_weight[rows] / rates
+    weights /= weights[order].mean() if len(order) else 1
+    batches = np.array_split(order, -(-len(order) // config.batch_size)) if len(order) else []
     for step, batch in enumerate(batches):
         inputs = examples.inputs.take(batch)
         inputs.token_counts[...] *= random.integers(0, 2, inputs.token_counts.shape[1]).astype(np.float32) * 2
-        targets = np.zeros_like(inputs.prior)
-        targets[np.arange(len(batch)), examples.answers[batch]] = examples.sample_weight[batch] / len(batch)
+        targets = Targets(examples.answers[batch], weights[batch] / len(batch))
         network.weights = scales.raw(adam.weights)
         rising, falling = (step + 1) / len(batches) / _WARM_UP, 1 - step / len(batches)
         adam.step(scales.gradients(network.gradients(inputs, targets)), config.rate * min(rising, falling))
     network.weights = scales.raw(adam.weights)
+
+
+def _sampling_rates(examples: RankingExamples, rows: Rows) -> Values:
+    """Return each row's chance of being drawn in an epoch. Light and easy rows are often skipped."""
+    weights = examples.sample_weight[rows]
+    losses = Targets(examples.answers[rows], weights).losses(examples.inputs.prior[rows])
+    return np.asarray(weights.clip(max=1) * np.sqrt(losses.clip(0) / _HARD_LOSS).clip(_LEAST_RATE, 1))
 
 
 class _Scales:

@@ -14,9 +14,9 @@ from replytree.model.default.training.optim import OptimizerConfig, RankingExamp
 
 _WIDTH = 16
 # So small a network learns nothing from more.
-_MOST_CHUNKS = 32
+_MOST_CHUNKS, _MOST_WARM_CHUNKS = 48, 8
 _SAMPLED = 32
-_EPOCHS = 6
+_EPOCHS = 4
 
 
 def train_scorer(
@@ -25,9 +25,7 @@ def train_scorer(
     start: CandidateScorer | None,
     random: np.random.Generator,
 ) -> CandidateScorer:
-    # The scorer sees little but positions, which a pruned source would teach wrongly.
-    whole = [index for index, part in enumerate(parts) if not part.is_pruned] or range(len(parts))
-    chosen = random.permutation(whole)[:_MOST_CHUNKS]
+    chosen = random.permutation(len(parts))[: _MOST_WARM_CHUNKS if start else _MOST_CHUNKS]
     seeds = dict(zip(chosen, random.spawn(len(chosen)), strict=True))
 
     def sample(index: int) -> list[RankingExamples]:
@@ -67,12 +65,14 @@ def _sampled(block: CandidateBlock, dataset: TrainingSet, random: np.random.Gene
     prior[priority[rows, columns] == 0] = IMPOSSIBLE
     prior[:, 0], prior[:, -1] = 0, IMPOSSIBLE
     kept = rows, columns[:, :-1].clip(max=len(block.columns) - 1)
-    pairs = stack(block.features.values(), allowed.shape)[kept]
-    nothing = np.zeros((len(rows), 0), np.float32)
-    sample_weight = np.full(len(rows), dataset.sample_weight, np.float32)
-    return RankingExamples(
-        RankerInputs(pairs, nothing, nothing, prior).packed(), np.zeros(len(rows), np.int64), sample_weight
+    pairs = stack(
+        [np.broadcast_to(each, allowed.shape)[kept] for each in block.features.values()], kept[1].shape
     )
+    nothing = np.zeros((len(rows), 0), np.float32)
+    sample_weight = dataset.weights()[block.rows[rows[:, 0]]]
+    answers = np.zeros(prior.shape, np.int8)
+    answers[:, 0] = 1
+    return RankingExamples(RankerInputs(pairs, nothing, nothing, prior).packed(), answers, sample_weight)
 
 
 def _proposal(block: CandidateBlock) -> Values:

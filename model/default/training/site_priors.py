@@ -20,7 +20,7 @@ def fit_site_priors(
 ) -> tuple[SitePriors, list[Features]]:
     """Fit site priors, and return them with each data set's out-of-fold features."""
     author_stats = AuthorStats.counted(
-        (dataset.threads, dataset.parents) for dataset in datasets if has_author_stats
+        [(dataset.threads, dataset.parents) for dataset in datasets if has_author_stats]
     )
     folds = np.concatenate([dataset.folds(fold_count) for dataset in datasets])
     labelled = [

@@ -3,31 +3,32 @@
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from replytree.model.default.arrays import Values
 from replytree.model.default.candidates import Candidates, is_possible
-from replytree.model.default.cascade import N_FOLDS, TOP_K
+from replytree.model.default.cascade import N_FOLDS
 from replytree.model.default.features.context import FeatureContext
-from replytree.model.default.features.stage import StageFeatures
-from replytree.model.default.network import Packed, Ranker, ensemble_log_proba
+from replytree.model.default.features.stage import PairFeatures, StageFeatures, stage_candidates
+from replytree.model.default.network import Packed, Ranker
 from replytree.model.default.parallel import in_parallel
-from replytree.model.default.shortlist import shortlist
-from replytree.model.default.training.calibration import calibrate
+from replytree.model.default.training.calibration import calibrate, scaled_for_averaging
 from replytree.model.default.training.data import TrainingSet
 from replytree.model.default.training.optim import OptimizerConfig, RankingExamples, fit_network
 from replytree.model.threads import Rows
 
-_RANKER_WIDTH = 64
+_RANKER_WIDTH = 80
 _PREDICT_ROWS = 256
-_EPOCHS = (6, 5, 5)
+_EPOCHS, _WARM_EPOCHS, _SMALL_WARM_EPOCHS = 5, 4, 7
+# Rankers that will be averaged train for so many epochs as one, and as many again apart at a lower rate.
+_SHARED_EPOCHS, _RESUMED_RATE = 3, 0.6
 _RATE, _WARM_RATE = 0.006, 0.004
 # With this many comments a warm start learns at the full rate, and weights decay by 1.
 _FULL_RATE_COMMENTS = 20_000
-# Where a source omits links to the root, the share of other links that it is taken to omit too.
-_UNSTORED_SHARE = 0.4
+_LEAST_DECAY = 0.25
 
 
 @dataclass
@@ -38,43 +39,64 @@ class ChunkState:
     context: FeatureContext
     ranking: Candidates
     rows: slice
+    pairs: PairFeatures | None = None
+
+    def advance(self, stage: "Stage") -> StageFeatures:
+        """Choose the stage's candidates, and return their features."""
+        earlier = self.pairs if stage.is_last else None
+        self.ranking, pairs = stage_candidates(self.context, self.ranking, stage.width, earlier)
+        # Only the last stage reuses these, and the first stage's are the largest.
+        self.pairs = None if stage.is_first else pairs
+        return StageFeatures.of(self.context, self.ranking, pairs)
 
 
-def train_stage(
-    states: list[ChunkState], number: int, start: list[Ranker] | None, random: np.random.Generator
-) -> list[Ranker]:
+class Stage(NamedTuple):
+    """Describes a stage to train: its number of candidates, and the rankers to start from."""
+
+    width: int
+    is_first: bool
+    is_last: bool
+    start: list[Ranker] | None
+    learns_site: bool
+
+
+def train_stage(states: list[ChunkState], stage: Stage, random: np.random.Generator) -> list[Ranker]:
     """Train each ranker without one fold, and re-rank that fold with it.
 
     The next stage thus learns from predictions that are as fallible as those about new threads.
-    The last stage needs its folds only for calibration, and then trains again on all of them.
     """
-    for state in states:
-        state.ranking = shortlist(state.context, state.ranking, TOP_K[number])
-    untrained = _starting_ensemble(states[-1], start, number == 0, random)
-    origin = untrained if start else None
-    shown = _all_inputs(states, untrained[0])
-    answers = (_answers(state, shown.prior[state.rows], random) for state in states)
-    columns, sample_weight = map(np.concatenate, zip(*answers, strict=True))
+    example = states[0].advance(stage)
+    untrained = _starting_ensemble(example, stage, random)
+    shown = _all_inputs(states, stage, untrained[0], example)
+    answers, sample_weight = map(
+        np.concatenate, zip(*(_answers(state, shown.prior[state.rows]) for state in states), strict=True)
+    )
+    examples = RankingExamples(shown, answers, sample_weight)
     folds = np.concatenate([state.dataset.folds(N_FOLDS) for state in states])
-    config = _optimizer_config(number, int(np.count_nonzero(sample_weight)), is_warm=start is not None)
-    sample_weights = [sample_weight * (folds != fold) for fold in range(N_FOLDS)]
-    if is_last := number == len(TOP_K) - 1:
-        sample_weights += [sample_weight] * N_FOLDS
-    seeds = random.spawn(len(sample_weights))
+    config = _optimizer_config(int(np.count_nonzero(sample_weight)), stage)
+    if not stage.start and not stage.is_last:
+        # Rankers can be averaged only if they have gone the first part of the way together.
+        config = config._replace(epochs=_SHARED_EPOCHS)
+        fit_network(untrained[0], examples, config, random)
+        untrained = untrained[:1] * N_FOLDS
+        config = config._replace(rate=config.rate * _RESUMED_RATE, is_resumed=True)
+    seeds = random.spawn(N_FOLDS)
 
-    def train_ranker(index: int) -> Ranker:
-        ranker = deepcopy(untrained[index % N_FOLDS])
-        fit_network(ranker, RankingExamples(shown, columns, sample_weights[index]), config, seeds[index])
+    def train_ranker(fold: int) -> Ranker:
+        ranker = deepcopy(untrained[fold])
+        fit_network(
+            ranker, examples._replace(sample_weight=sample_weight * (folds != fold)), config, seeds[fold]
+        )
         return ranker
 
-    trained = in_parallel(train_ranker, range(len(sample_weights)))
-    calibration = calibrate(trained[:N_FOLDS], origin, RankingExamples(shown, columns, sample_weight), folds)
-    ensemble = calibration.applied(trained[-N_FOLDS:], origin)
-    if not is_last:
-        log_probs = _out_of_fold_log_probs(ensemble, shown, folds)
-        for state in states:
-            state.ranking = state.ranking.reranked(log_probs[state.rows])
-    return ensemble
+    trained, origin = in_parallel(train_ranker, range(N_FOLDS)), untrained if stage.start else None
+    ensemble = calibrate(trained, origin, examples, folds).applied(trained, origin)
+    if stage.is_last:
+        return ensemble
+    log_probs = _out_of_fold_log_probs(ensemble, shown, folds)
+    for state in states:
+        state.ranking = state.ranking.reranked(log_probs[state.rows])
+    return scaled_for_averaging(ensemble, examples) if sample_weight.any() else ensemble
 
 
 def _out_of_fold_log_probs(ensemble: list[Ranker], shown: Packed, folds: Rows) -> Values:
@@ -84,21 +106,20 @@ def _out_of_fold_log_probs(ensemble: list[Ranker], shown: Packed, folds: Rows) -
         held_out = np.flatnonzero(folds == fold)
         for first in range(0, len(held_out), _PREDICT_ROWS):
             rows = held_out[first : first + _PREDICT_ROWS]
-            log_probs[rows] = ensemble_log_proba([ensemble[fold]], shown.take(rows))
+            inputs = shown.take(rows)
+            log_probs[rows] = ensemble[fold].log_proba(ensemble[fold].forward(inputs)[-1], inputs.prior)
 
     in_parallel(predict, range(N_FOLDS))
     return log_probs
 
 
-def _starting_ensemble(
-    example: ChunkState, start: list[Ranker] | None, is_first: bool, random: np.random.Generator
-) -> list[Ranker]:
+def _starting_ensemble(features: StageFeatures, stage: Stage, random: np.random.Generator) -> list[Ranker]:
     """Return the rankers to start from. Only the first stage's are residual, and see token counts.
 
     A later one would learn to undo the accidents of two rankers, then be applied to the third.
     """
-    features = StageFeatures.of(example.context, example.ranking)
-    feature_index = features.feature_index(start[0].residual if start else is_first)
+    start, is_first = stage.start, stage.is_first
+    feature_index = features.feature_index(start[0].residual if start else is_first, stage.learns_site)
     if start:
         return [
             replace(
@@ -114,17 +135,20 @@ def _starting_ensemble(
     ]
 
 
-def _optimizer_config(number: int, comments: int, is_warm: bool) -> OptimizerConfig:
+def _optimizer_config(comments: int, stage: Stage) -> OptimizerConfig:
     """Choose the settings so that the fewer the comments, the less the weights may move."""
+    is_warm = stage.start is not None
     relative_size = max(comments, 1) / _FULL_RATE_COMMENTS
     rate = _WARM_RATE * min(relative_size, 1) ** 0.5 if is_warm else _RATE
     batch_size = min(max(comments // 40, 16), 256)
-    return OptimizerConfig(_EPOCHS[number], batch_size, rate, min(relative_size**-0.7, 3), is_warm)
+    decay = min(max(relative_size**-0.7, _LEAST_DECAY), 3)
+    epochs = _EPOCHS if not is_warm else _WARM_EPOCHS if relative_size > 0.5 else _SMALL_WARM_EPOCHS
+    return OptimizerConfig(epochs, batch_size, rate, decay, is_warm)
 
 
-def _all_inputs(states: list[ChunkState], ranker: Ranker) -> Packed:
+def _all_inputs(states: list[ChunkState], stage: Stage, ranker: Ranker, of_first: StageFeatures) -> Packed:
     """Build every chunk's inputs in place, since they are most of training's memory."""
-    count, width = states[-1].rows.stop, states[-1].ranking.parents.shape[1]
+    count, width = states[-1].rows.stop, stage.width
     joined = Packed(
         np.empty((count, width, len(ranker.feature_index.pair)), np.int16),
         np.empty((count, len(ranker.feature_index.reply)), np.float32),
@@ -133,9 +157,10 @@ def _all_inputs(states: list[ChunkState], ranker: Ranker) -> Packed:
     )
 
     def fill(state: ChunkState) -> None:
-        row, features = state.rows.start, StageFeatures.of(state.context, state.ranking)
-        for batch in features.masked(state.dataset.hidden_features).batches(ranker):
-            parts: Iterable[tuple[Any, Any]] = zip(joined, batch.packed(), strict=True)
+        row = state.rows.start
+        features = state.advance(stage) if row else of_first
+        for batch in features.packed_batches(ranker):
+            parts: Iterable[tuple[Any, Any]] = zip(joined, batch, strict=True)
             for whole, part in parts:
                 whole[row : row + len(part)] = part
             row += len(batch.prior)
@@ -144,20 +169,8 @@ def _all_inputs(states: list[ChunkState], ranker: Ranker) -> Packed:
     return joined
 
 
-def _answers(state: ChunkState, prior: Values, random: np.random.Generator) -> tuple[Rows, Values]:
-    """Return each true parent's column, and each comment's weight."""
-    dataset, candidates, parents = state.dataset, state.ranking.parents, state.dataset.parents
-    if dataset.omits_root_links:
-        parents = np.where(parents < 0, _guessed_parents(state, random), parents)
-    is_open = is_possible(prior)
-    is_answer = np.column_stack([candidates == parents[:, None], parents >= 0]) & is_open
-    is_usable = is_answer.any(axis=1) & (is_open.sum(axis=1) > 1)
-    return is_answer.argmax(axis=1), is_usable * np.float32(dataset.sample_weight)
-
-
-def _guessed_parents(state: ChunkState, random: np.random.Generator) -> Rows:
-    """Draw a parent for each row, given that the source stores no link for a reply to the root."""
-    candidates, roots = state.ranking.parents, state.dataset.threads.root_of_row
-    odds = state.ranking.log_probs + np.where(candidates == roots[:, None], 0, np.log(_UNSTORED_SHARE))
-    drawn = (odds + random.gumbel(size=odds.shape)).argmax(axis=1)
-    return np.asarray(candidates[np.arange(len(drawn)), drawn])
+def _answers(state: ChunkState, prior: Values) -> tuple[NDArray[np.int8], Values]:
+    """Return the chunk's `Targets.answers`, and each comment's weight: 0 unless it has a choice to learn."""
+    answers = np.where(is_possible(prior), state.dataset.answers(state.ranking.parents), np.int8(-1))
+    is_usable = (answers > 0).any(axis=1) & (answers == 0).any(axis=1)
+    return answers, is_usable * state.dataset.weights()
