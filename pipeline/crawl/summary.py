@@ -8,6 +8,8 @@ from replytree.pipeline.crawl.reports import SiteReport
 from replytree.spiders.items import Problem, SiteClosed
 
 _FEWEST_BLANK = 5
+# Below this share of the comments that pages count, every run reports the shortfall, not only the first.
+_LEAST_SHARE_READ = 0.98
 # Pages that a site keeps from crawlers or hands to another site are no fault of the run.
 _EXPECTED = (Outcome.ROBOTS_REFUSED, Outcome.OFF_SITE)
 
@@ -23,7 +25,12 @@ def conclude(report: SiteReport, recorder: Recorder, closing: SiteClosed) -> Non
     for outcome, count, detail, failing in frontier.problems():
         commonest = commonest or Problem(outcome, _describe(detail, count))
         # A page that is waiting for its next try still leaves the dataset short.
-        if failing and outcome in (Outcome.UNREACHABLE, Outcome.INCOMPLETE, Outcome.MARKUP_DRIFT):
+        if failing and outcome in (
+            Outcome.UNREACHABLE,
+            Outcome.INCOMPLETE,
+            Outcome.MARKUP_DRIFT,
+            Outcome.UNKNOWN_MARKUP,
+        ):
             failures[outcome] = max(failures[outcome], failing)
             details.setdefault(outcome, detail)
     report.threads_failed = failures.total()
@@ -34,15 +41,11 @@ def conclude(report: SiteReport, recorder: Recorder, closing: SiteClosed) -> Non
     elif not report.comments and (commonest or closing.finished):
         problem = commonest or Problem(Outcome.NO_COMMENTS, f"threads found: {report.threads}")
     else:
-        problem = _worst_problem(failures, details, report) or _fall_in_yield(recorder, report)
-        if (
-            not problem
-            and closing.finished
-            and not report.threads_read
-            and not frontier.count_with_comments()
-        ):
-            # The stored comments came through another spider, which no longer knows the site.
-            problem = Problem(Outcome.MARKUP_DRIFT, f"nothing was read at {report.url}")
+        problem = (
+            _worst_problem(failures, details, report)
+            or _fall_in_yield(recorder, report)
+            or _standing_problem(recorder, report, closing)
+        )
     if problem:
         report.outcome, report.detail = problem.outcome, problem.detail
 
@@ -61,6 +64,20 @@ def _worst_problem(
     else:
         outcome = Outcome.INCOMPLETE
     return Problem(outcome, _describe(details[kind], failures.total()))
+
+
+def _standing_problem(recorder: Recorder, report: SiteReport, closing: SiteClosed) -> Problem | None:
+    """Report what a run that met no problem of its own has still not made good."""
+    if not closing.finished:
+        return None
+    if not report.threads_read and not recorder.frontier.count_with_comments():
+        # The stored comments came through another spider, which no longer knows the site.
+        return Problem(Outcome.MARKUP_DRIFT, f"nothing was read at {report.url}")
+    if report.platform == "html" and report.comments < _LEAST_SHARE_READ * (report.comments_expected or 0):
+        for group in recorder.frontier.problems():
+            if group.outcome in (Outcome.INCOMPLETE, Outcome.UNKNOWN_MARKUP):
+                return Problem(Outcome.INCOMPLETE, _describe(group.example, group.leads))
+    return None
 
 
 def _fall_in_yield(recorder: Recorder, report: SiteReport) -> Problem | None:

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 
 from lxml.etree import _Element as Element
 
@@ -20,7 +20,7 @@ _HEADINGS = frozenset({"h1", "h2", "h3", "h4"})
 _TITLE_NAME = re.compile(r"title|subject|headline|name-link|forum-?link", re.IGNORECASE)
 _ASIDE_NAME = re.compile(r"last|latest|fresh|author|user|poster|tag", re.IGNORECASE)
 _LARGEST_ROWS = frozenset({"html", "body", "main", "tbody"})
-_NUMBER = re.compile(r"(\d{1,3}(?:[,.\xa0]\d{3})+(?!\d)|\d{1,9})\s?([^\W\d]{0,3})")
+_NUMBER = re.compile(r"(?<![\w=/])(\d{1,3}(?:[,.\xa0]\d{3})+(?!\d)|\d{1,9})\s?([^\W\d]{0,3})")
 _CLOCK = re.compile(r"\d:\d\d")
 _NAMED_COUNT = re.compile(
     r"(?<![\d:/-])(\d{1,6})\s*(?:comment|repl(?:y|ies)|response|answer|antwort|kommentar|comentario|réponse)",
@@ -50,7 +50,7 @@ class Row:
                     if not text or text.isspace() or len(text.strip()) > _LONGEST_CELL:
                         continue
                     for digits, word in _NUMBER.findall(text):
-                        place = f"{column} {element.tag!s} {_first_class(element.get('class'))} {word}"
+                        place = f"{column} {_name_in_row(element, cell)} {word}"
                         seen[place] += 1
                         name = f"{zlib.crc32(f'{place} {seen[place]}'.encode(errors='replace')) >> 12:x}"
                         numbers[name] = int("".join(filter(str.isdecimal, digits)))
@@ -137,6 +137,12 @@ class IndexLayout:
             path, is_furniture = hash((path, each.tag, column)), is_furniture or _is_furniture(each)
             self._paths[each] = path, is_furniture
         return path, is_furniture
+
+
+def _name_in_row(element: Element, cell: Element) -> str:
+    """Name an element by its own tag and class and its parent's. A row's own class may alternate."""
+    named = takewhile(lambda each: each is not cell, (element, *islice(element.iterancestors(), 1)))
+    return " ".join(f"{each.tag!s}.{_first_class(each.get('class'))}" for each in named)
 
 
 def _place(link: Element) -> tuple[str, str, int]:

@@ -46,6 +46,8 @@ class Shortfalls:
         saved["counted"] += counted
         if missing <= 0:
             saved["exact"] += 1
+            if any(case[1].startswith(f"{thread.url} ") for case in saved.get("worst", {}).values()):
+                del saved["worst"]
             if saved["exact"] <= _PAGES_MEASURED:
                 saved["spare_text"] = max(saved["spare_text"], _spare_text(last_page))
             return False
@@ -54,16 +56,16 @@ class Shortfalls:
         saved["unshown"] += missing
         detail = f"{thread.url} gave {len(thread.comments)} of {counted} comments"
         spare = _spare_text(last_page) - _LETTERS_PER_COMMENT * missing
-        # Only the worst case of each kind is kept until the end of the run.
+        # Only the worst case of each kind is kept.
         for name, value in (("missing", missing), ("size", size), ("spare", spare)):
             worst, case = saved.setdefault("worst", {}), [value, detail, missing]
             worst[name] = max(worst.get(name, case), case)
         return True
 
     def problem(self) -> Problem | None:
-        """Return the shortfall to report, if the site as a whole does not explain those that were excused."""
+        """Return the shortfall that the site as a whole does not explain. It stands until it is made good."""
         saved = self._saved
-        if not (worst := saved.pop("worst", None)):
+        if not (worst := saved.get("worst")):
             return None
         is_usual = saved["exact"] >= max(_FEWEST_EXACT, _LEAST_EXACT_SHARE * saved["threads"])
         if not is_usual or saved["unshown"] > _LARGEST_SHARE_UNSHOWN * saved["counted"]:
@@ -73,6 +75,7 @@ class Shortfalls:
             return Problem(Outcome.INCOMPLETE, detail)
         if worst["spare"][0] > 1.2 * saved["spare_text"] + _LETTERS_PER_COMMENT:
             return Problem(Outcome.INCOMPLETE, worst["spare"][1])
+        del saved["worst"]
         return None
 
 

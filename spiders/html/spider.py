@@ -54,6 +54,8 @@ class HtmlSpider(SiteSpider):
         self._discovery = Discovery(
             self, start, None if self._is_one_thread else self._folder(), is_blog=is_blog
         )
+        if self.options.refresh:
+            self.cursor.pop("shortfalls", None)
         self._accounting = Accounting(self.frontier, self.cursor, self._discovery)
         self._visitor = PageVisitor(self, self._pages, self._discovery, self._accounting, start, self.blog)
         self._visitor.skips_blog_posts = self.is_beside_blog

@@ -68,8 +68,9 @@ def test_a_loss_is_never_silent_and_names_its_page(tmp_path):
         "/read?id=2": Board.of(SIZES, "query", "script"),
     }
     with serve_all(*cases.values()) as servers:
-        sites = crawl(servers, tmp_path)
+        sites, again = crawl(servers, tmp_path), crawl(servers, tmp_path)
     assert [site.outcome for site in sites] == ["incomplete"] * len(cases)
+    assert "ok" not in [site.outcome for site in again]
     assert [page for page, site in zip(cases, sites, strict=True) if page not in site.detail] == []
 
 
