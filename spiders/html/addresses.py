@@ -14,21 +14,24 @@ _FILE = re.compile(
 )
 # Asking for these may change something, or costs the server much, so they are not tried out like other links.
 _ACTIONS = (
-    r"wp-(?:admin|login|json|content|includes)|xmlrpc|cdn-cgi|trackback|(?:user)?(?:log|sign)[-_]?(?:in|out|on|up)"
-    r"|register|createaccount|search|print(?:thread|view|page|topic)?|share|feed|rss2?|atom|cart|checkout"
-    r"|(?:un)?subscribe|calendar|posting|(?:new|add)[-_]?(?:reply|thread|topic)|reply|quote|edit|delete|report"
-    r"|flag|(?:up|down)?vote|rate(?:thread)?|(?:dis)?like|hide|submit|privmsg|sendmessage|ucp|mcp|cron"
-    r"|attachments?|download|random|mark(?:as)?read"
+    r"wp-login|xmlrpc|trackback|(?:user)?(?:log|sign)[-_]?(?:in|out|on|up)|register|createaccount|search"
+    r"|print(?:thread|view|page|topic)?|share|feed|rss2?|atom|cart|checkout|(?:un)?subscribe|calendar|posting"
+    r"|(?:new|add)[-_]?(?:reply|thread|topic)|reply|quote|edit|delete|report|flag|(?:up|down)?vote"
+    r"|rate(?:thread)?|(?:dis)?like|hide|submit|privmsg|sendmessage|ucp|mcp|cron|attachments?|download"
+    r"|mark(?:as)?read"
 )
 _PEOPLE = r"(?:view)?profile|users?|u|members?|memberlist|account"
+# A section may be called "share" or "download", so only ids may follow such a word.
 _ACTION = re.compile(
-    rf"[/:](?:{_ACTIONS})(?:\.\w+)*(?:[/?&]|$)|[?&](?:action|do|mode|view|op|act)=(?:{_ACTIONS}|{_PEOPLE})(?:&|$)"
+    rf"[/:](?:{_ACTIONS})(?:\.\w+)*(?:/[\d/]*)?(?:[?&]|$)|/(?:wp-(?:admin|json|content|includes)|cdn-cgi)\b"
+    rf"|[?&](?:action|do|mode|view|op|act)=(?:{_ACTIONS}|{_PEOPLE})(?:&|$)"
     rf"|/(?:{_PEOPLE})(?:(?:\.php)?(?:\?|$)|/[^/]*$)"
-    r"|[?&](?:share|print\w*|\w*reply_?to\w*|like\w*|mark\w*|watch|\w*(?:token|nonce|_key)|redirect\w*|return\w*)=",
+    r"|[?&](?:share|print\w*|\w*reply_?to\w*|like\w*|mark|watch|(?!page|next)\w*(?:token|nonce|_key)"
+    r"|redirect\w*|return\w*|destination)=",
     re.IGNORECASE,
 )
 _VIEW = re.compile(
-    r"[?&](?:sort\w*|\w*order\w*|filter\w*|lang|uselang|s|q|feed|format|output|amp|oldid|diff|limit)="
+    r"[?&](?:sort\w*|\w*order\w*|filter\w*|lang|uselang|feed|format|output|amp|oldid|diff|limit)="
     r"|/amp$|[?&](?:raw|action=(?:history|info|raw))(?:&|$)|[/=]Special:(?!AllPages)",
     re.IGNORECASE,
 )

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from lxml.etree import _Element as Element
 
 from replytree.parsers.urls import resolve_url
-from replytree.spiders.html.addresses import is_action, is_file, page_key, without_session
+from replytree.spiders.html.addresses import is_action, is_file, is_view, page_key, without_session
 from replytree.spiders.origins import on_origin_of
 
 # A page's number, or the direction of a step.
@@ -41,6 +41,7 @@ class Anchor(NamedTuple):
     key: str
     fragment: str
     is_action: bool
+    is_view: bool
 
     @property
     def text(self) -> str:
@@ -84,7 +85,10 @@ def read_anchors(tree: Element, url: str) -> list[Anchor]:
         # The less of the base a link needs, the more pages share the answer.
         start = origin if link.startswith(("/", "http")) else base if link[0] == "?" else folder
         if address := _resolve(origin, start, link):
-            anchors.append(Anchor(element, address[0], address[1], fragment, address[2]))
+            anchors.append(Anchor(element, address[0], address[1], fragment, address[2], address[3]))
+    if 2 * sum(anchor.is_view for anchor in anchors) > len(anchors):
+        # The site adds a language or an order to all of its links.
+        return [anchor._replace(is_view=False) for anchor in anchors]
     return anchors
 
 
@@ -99,7 +103,7 @@ def _other_link(element: Element) -> str | None:
 
 
 @lru_cache(8192)
-def _resolve(origin: str, base: str, link: str) -> tuple[str, str, bool] | None:
+def _resolve(origin: str, base: str, link: str) -> tuple[str, str, bool, bool] | None:
     url: str | None = origin + link if link[0] == "/" and link[1:2] != "/" else link
     if not (url and url.startswith(f"{origin}/") and "/." not in url and url.isprintable()):
         url = resolve_url(base, link)
@@ -109,7 +113,7 @@ def _resolve(origin: str, base: str, link: str) -> tuple[str, str, bool] | None:
         return None
     url = without_session(url) if "?" in url or ";" in url else url.rstrip()
     key = page_key(url)
-    return None if is_file(key) else (url, key, is_action(key))
+    return None if is_file(key) and url[-1] != "/" else (url, key, is_action(key), is_view(key))
 
 
 @lru_cache(4096)

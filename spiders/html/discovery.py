@@ -6,7 +6,7 @@ from typing import Any
 
 from replytree.ledger import Lead, Priority
 from replytree.spiders.base import SiteSpider
-from replytree.spiders.html.addresses import PageName, is_under, is_view, page_key
+from replytree.spiders.html.addresses import PageName, is_under, page_key
 from replytree.spiders.html.anchors import Anchor
 from replytree.spiders.html.index_pagers import IndexPage, other_pages
 from replytree.spiders.html.indexes import IndexLayout, Row, digest, is_heading, named_count
@@ -131,7 +131,8 @@ class Discovery:
             found.new_threads or found.new_strays > 4 or (listing, content) not in self._index_pages
         ):
             self._offer_pagers(lead, listing, pagers, notes, found)
-        self._index_pages.add((listing, content))
+        if turns_pages:
+            self._index_pages.add((listing, content))
         is_source = role_of(lead) is Role.TITLE or found.new_links or found.new_threads >= 3
         if is_source and role_of(lead) is not Role.PAGER and (rows or page.parsed.kind == "index"):
             lead.notes["lists"] = sorted(found.patterns)[:10]
@@ -248,7 +249,7 @@ class Discovery:
         self, anchor: Anchor, notes: dict[str, Any], *, is_menu: bool = False, anywhere: bool = False
     ) -> bool:
         key = anchor.key
-        if is_view(key) or not (anywhere or is_under(key, self.folder)):
+        if anchor.is_view or not (anywhere or is_under(key, self.folder)):
             return False
         role = Role.MENU if is_menu or _DISCUSSION_WORDS.fullmatch(anchor.text) else Role.OTHER
         return self.offer(Lead(key, anchor.url, notes=dict(notes)), role)

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from replytree.records import Post, Thread
 from replytree.spiders.errors import FetchError
-from replytree.spiders.html.addresses import is_view
 from replytree.spiders.html.anchors import Anchor
 from replytree.spiders.html.duplicates import fingerprint
 from replytree.spiders.html.pages import FetchedPage
@@ -43,11 +42,11 @@ class Expansions:
         names_post = links.names_post(f"{key} {anchor.fragment}")
         if not (names_post or links.name.is_in(key)):
             return None
-        if is_view(key):
+        says_more = MORE_POSTS.search(anchor.text[:60]) is not None
+        if anchor.is_view and not says_more:
             links.own_keys.add(key)
             return None
         pattern = links.patterns.pattern_of(key, is_new=True)
-        says_more = MORE_POSTS.search(anchor.text[:60]) is not None
         stats = links.patterns.stats(f"{pattern} {'more' if says_more else 'link'}")
         if not says_more and (
             stats.leads_elsewhere or (links.patterns.has_threads(pattern) and not names_post)

@@ -11,7 +11,6 @@ from itertools import islice, takewhile
 
 from lxml.etree import _Element as Element
 
-from replytree.spiders.html.addresses import is_view
 from replytree.spiders.html.anchors import Anchor
 
 _FURNITURE_TAGS = frozenset({"nav", "aside", "footer"})
@@ -113,8 +112,8 @@ class IndexLayout:
             is_wordy = sum(len(each.text) for each in free) >= 15 * len(free) and len(free) >= 3
             for row in found:
                 # A thread's address may look like an action or a view, but not in a list so short.
-                is_title = len(free) >= 4 and len(row.title.text.split()) >= 2
-                is_title |= not (row.title.is_action or is_view(row.title.key))
+                is_title = len(free) >= 3 and (" " in row.title.text or bool(row.text().strip()))
+                is_title |= not (row.title.is_action or row.title.is_view)
                 if is_title and (row.element is not row.title.element or is_wordy):
                     rows[row.element] = row
                     above_rows.update(row.element.iterancestors())

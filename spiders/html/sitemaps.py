@@ -80,7 +80,7 @@ class Sitemaps:
     def _note_entry(self, entry: Entry, role: Role, stamp: str | None, listing: str, *, is_new: bool) -> None:
         lead = lead_to(entry.url)
         # A blog may well have a post called "search" or "report".
-        if is_file(lead.key) or (not self._is_blog and (is_action(lead.key) or is_view(lead.key))):
+        if is_file(entry.url) or (not self._is_blog and (is_action(lead.key) or is_view(lead.key))):
             return
         lead.stamp, lead.started_at = stamp, entry.published
         priority = Priority.NEW if is_new else Priority.BACKFILL

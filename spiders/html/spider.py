@@ -71,8 +71,10 @@ class HtmlSpider(SiteSpider):
         return self.blog.is_whole_site if self.blog else "/" in (self._start.key, page_key(self.url))
 
     def _folder(self) -> str | None:
-        if self.blog:
-            return folder_of(self.blog.home) if self.blog.is_whole_site else None
+        if self.blog and self.blog.is_whole_site:
+            return "" if self._start.key == "/" else folder_of(self.blog.home)
+        if self.blog and (self.blog.post_filter or "archive" in self.blog.body_classes):
+            return None
         return "" if self._is_front_page else folder_of(self._start.url)
 
     def _starts_at_thread(self) -> bool:
@@ -82,8 +84,8 @@ class HtmlSpider(SiteSpider):
             return False
         if (known := self.frontier.get(start.key)) and known.comments and self.cursor.get("is_one_thread"):
             return True
-        if self.blog:
-            return self.blog.post_id is not None
+        if self.blog and (self.blog.post_id or "archive" in self.blog.body_classes):
+            return self.blog.post_id is not None and start.parsed.kind != "index"
         if not start.parsed.is_thread or start.own_id:
             return start.parsed.is_thread
         if start.posts_are_rows():
@@ -111,14 +113,10 @@ class HtmlSpider(SiteSpider):
             for lead in await commented_posts(self, self.blog, self._feeds):
                 yield lead
         is_mapped = not self.is_beside_blog and await self._sitemaps.read_all(start)
-        # WordPress's index of sitemaps names every post.
+        # WordPress's index of sitemaps should name every post.
         self._visitor.is_blog_mapped = bool(self.blog and is_mapped)
         self._check_start_page()
-        discovery.read_index(
-            Lead(start.key, start.url, visited=discovery.is_rerun),
-            start,
-            turns_pages=not self._visitor.is_blog_mapped,
-        )
+        self._read_start_page(turns_pages=discovery.is_rerun or not self._visitor.is_blog_mapped)
         if self.blog and self.blog.is_whole_site and self.blog.forum:
             discovery.offer(lead_to(self.blog.forum), Role.OTHER)
         self.cursor["start_links"] = len(start.anchors) + bool(self.blog)
@@ -126,6 +124,11 @@ class HtmlSpider(SiteSpider):
             discovery.updates.watch_indexes()
         if self._feeds.error:
             raise self._feeds.error
+
+    def _read_start_page(self, *, turns_pages: bool) -> None:
+        start, notes = self._start, {"is_main": not self._visitor.is_blog_mapped}
+        lead = Lead(start.key, start.url, notes=notes, visited=self._discovery.is_rerun)
+        self._discovery.read_index(lead, start, turns_pages=turns_pages)
 
     def _check_start_page(self) -> None:
         """A notice of maintenance, or a parked domain, links to none of the pages that have yielded."""
@@ -153,6 +156,9 @@ class HtmlSpider(SiteSpider):
         if self._discovery.is_rerun and not (self.blog or self._is_one_thread):
             # These come last, so that they never use up a limit that new threads need.
             self._discovery.updates.watch_threads()
+        if self._visitor.is_blog_mapped and not self._discovery.is_rerun:
+            # The sitemaps have been read, and the index shows whether they have left posts out.
+            self._read_start_page(turns_pages=True)
         self._pages.save_evidence()
         return leads
 

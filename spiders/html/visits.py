@@ -117,7 +117,7 @@ class PageVisitor:
         # An index's validators would hide its rows from the next run, and with them its later pages.
         notes["validators"] = {}
         discovery.mark_listed(key)
-        turns_pages = not (self.is_blog_mapped and is_wordpress(response))
+        turns_pages = role_of(lead) is Role.PAGER or not (self.is_blog_mapped and is_wordpress(response))
         result = discovery.read_index(lead, page, turns_pages=turns_pages)
         is_stopgap = (
             self._blog and role_of(lead) is Role.SITEMAP and not page.anchors and not is_wordpress(response)

@@ -44,7 +44,13 @@ def test_a_later_page_adds_its_number_to_the_address(first, later, added):
 
 def test_actions_are_told_by_whole_words():
     actions = ["/ucp.php?mode=login", "/a/feed", "/a?share=mail", "/printthread.php?t=1", "/user/ada"]
-    threads = ["/login-forms-are-hard", "/2020/01/report-card", "/user/ada/7-tea", "/?action=viewthread&t=1"]
+    threads = [
+        "/login-forms-are-hard",
+        "/2020/01/report-card",
+        "/user/ada/7-tea",
+        "/share/my-tea",
+        "/?action=viewthread&t=1",
+    ]
     assert [link for link in actions + threads if addresses.is_action(link)] == actions
 
 
