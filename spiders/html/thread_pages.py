@@ -28,9 +28,9 @@ _WHOLE_AGAIN_AFTER = 7 * 86400
 _MOST_PAGES_KEPT = 30
 _LAST = 10**18
 _OPPOSITE: dict[object, str] = {"next": "previous", "previous": "next"}
-# A page without posts may have this much more text than the first has around its posts, and still be empty.
+# A page without posts may have this many more letters than the first has around its posts, and still be empty.
 _LONGEST_NOTICE = 80
-_TIME_OR_YEAR = re.compile(r"\d:\d\d|\b(?:19|20)\d\d\b| ago\b")
+_TIME = re.compile(r"\d:\d\d| ago\b|\d+[./-]\d+[./-]\d+|\d \w{3,9},? \d{4}|\d, \d{4}")
 
 
 class ThreadReader:
@@ -62,6 +62,8 @@ class ThreadReader:
             if not back or (page := await self._fetch_page(back, is_later=False)) is None:
                 break
             tried.add(back.key)
+            if not page.has_posts:
+                break
             if _ids(page.thread.comments) <= _ids(links.first.thread.comments):
                 stats.first_pages += links.first is entry and stats.first_pages >= 0
                 break
@@ -164,13 +166,15 @@ class ThreadReader:
             self._problem = self._problem or Problem(
                 Outcome.INCOMPLETE, f"{link.url} gave none of its thread"
             )
-        return None
+        # Its pager may still lead on.
+        return page if is_unread and link.is_sure else None
 
     def _is_empty(self, page: FetchedPage) -> bool:
         """Tell a page of the thread that shows no posts from one whose posts could not be read."""
         usual, own = self._links.first.text_outside_posts(), page.text_outside_posts()
-        has_byline = len(_TIME_OR_YEAR.findall(own)) > len(_TIME_OR_YEAR.findall(usual))
-        return bool(self._links.pager(page)) and len(own) <= len(usual) + _LONGEST_NOTICE and not has_byline
+        has_byline = len(_TIME.findall(own)) > len(_TIME.findall(usual))
+        added = sum(map(str.isalpha, own)) - sum(map(str.isalpha, usual))
+        return bool(self._links.pager(page)) and added <= _LONGEST_NOTICE and not has_byline
 
     async def _expand(self, expected: int) -> None:
         posts = [
