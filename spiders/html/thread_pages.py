@@ -28,7 +28,7 @@ _WHOLE_AGAIN_AFTER = 7 * 86400
 _MOST_PAGES_KEPT = 30
 _LAST = 10**18
 _OPPOSITE: dict[object, str] = {"next": "previous", "previous": "next"}
-# A page without posts may have this many more letters than the first has around its posts, and still be empty.
+# An empty page may have this many more letters than the first page has around its posts.
 _LONGEST_NOTICE = 80
 _TIME = re.compile(r"\d:\d\d| ago\b|\d+[./-]\d+[./-]\d+|\d \w{3,9},? \d{4}|\d, \d{4}")
 
