@@ -1,13 +1,12 @@
 """Define the options of every command that takes IN, and others that several commands share."""
 
-import inspect
 from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from replytree.cli.option_groups import with_option_group
 from replytree.errors import UsageError
 
 In = Annotated[Path, Argument(metavar="IN", help="A dataset folder, or anything that `import` reads.")]
@@ -73,15 +72,4 @@ def _column_pair(pair: str) -> tuple[str, str]:
 
 def reads_input(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command these options, gathered in its last parameter, `reading`, as fields of ReadOptions."""
-    added = inspect.signature(_read_options).parameters
-    own = [value for name, value in inspect.signature(command).parameters.items() if name != "reading"]
-
-    @wraps(command)
-    def with_options(**given: Any) -> None:
-        reading = _read_options(**{name: given.pop(name) for name in added})
-        command(**given, reading=reading)
-
-    parameters = [value.replace(kind=value.KEYWORD_ONLY) for value in (*own, *added.values())]
-    vars(with_options)["__signature__"] = inspect.Signature(parameters)
-    with_options.__annotations__ = {value.name: value.annotation for value in parameters}
-    return with_options
+    return with_option_group(command, "reading", _read_options)
