@@ -24,7 +24,7 @@ from replytree.model.sampling import sampled
 from replytree.model.threads import Rows, Threads, labels
 from replytree.model.weak_labels import with_weak_labels
 from replytree.pipeline.arrow.columns import as_mask, is_among
-from replytree.pipeline.labels.file import LABELLED_PARENT, LabelSource, labelled_parents, with_labels
+from replytree.pipeline.labels.file import LABELLED_PARENT, LabelFile, LabelSource, labelled_parents
 from replytree.pipeline.readers import Source, read_batches
 from replytree.pipeline.readers.detect import as_list
 from replytree.pipeline.readers.options import ReadOptions
@@ -34,6 +34,7 @@ from replytree.pipeline.store import checked_output, record_output
 from replytree.schema import POSTS
 
 MAX_TRAINING_POSTS = 150_000
+_PSEUDO_LABELS_PER_LABEL, _PSEUDO_LABEL_CONFIDENCE = 3, 0.8
 _REFUSED = "from sites that refuse AI training (see --permitted)"
 
 logger = logging.getLogger("replytree")
@@ -72,8 +73,13 @@ def train(
     if output is not None:
         check_savable(start.method)
     selection, options = Selection.pop(reading), ReadOptions(**reading)
-    batches = select(with_labels(read_batches(sources, options), labels, options.encoding), selection)
-    model = fit_model(start, training_set(batches, permitted, weak_labels), weak_labels)
+    batches, uncertain_labels = read_batches(sources, options), 0
+    if labels is not None:
+        label_file = LabelFile(labels, options.encoding)
+        batches = label_file.attach(batches)
+        uncertain_labels = sum(label.sample == "uncertain" for label in label_file.labels)
+    batch = training_set(select(batches, selection), permitted, weak_labels)
+    model = fit_model(start, batch, weak_labels, _PSEUDO_LABELS_PER_LABEL * uncertain_labels)
     if output is not None:
         model.save(output)
         record_output(as_list(sources), output, "train")
@@ -110,7 +116,7 @@ def starting_model(
     return Model(warm, bundled.trained_on, facts)
 
 
-def fit_model(start: Model, batch: Batch, weak_labels: bool = False) -> Model:
+def fit_model(start: Model, batch: Batch, weak_labels: bool = False, pseudo_labels: int = 0) -> Model:
     """Train the starting model's method, in place, on the links of the batch and any attached labels."""
     threads, parents = with_weak_labels(batch) if weak_labels else (Threads.flat(batch), labels(batch))
     parents = _with_user_labels(batch, parents)
@@ -130,8 +136,23 @@ def fit_model(start: Model, batch: Batch, weak_labels: bool = False) -> Model:
         "weak_labels": weak_labels,
         "version": version("replytree"),
     }
+    if pseudo_labels and "started_from" in start.facts:
+        parents = _with_pseudo_labels(start.method, threads, parents, pseudo_labels)
     start.method.fit(threads, parents)
     return Model(start.method, start.trained_on | SeenThreads.of(Threads.flat(batch)), start.facts | facts)
+
+
+def _with_pseudo_labels(method: Method, threads: Threads, parents: Rows, count: int) -> Rows:
+    """Add up to `count` of the method's confident predictions as labels.
+
+    Trained on its least certain links alone, a model learns to doubt the easy ones too.
+    """
+    prediction = method.predict(threads)
+    is_sure = (parents < 0) & (threads.position > 1) & (prediction.confidence >= _PSEUDO_LABEL_CONFIDENCE)
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(is_sure))[:count]
+    parents = parents.copy()
+    parents[rows] = prediction.parent[rows]
+    return parents
 
 
 def _with_user_labels(batch: Batch, parents: Rows) -> Rows:

@@ -5,6 +5,7 @@ import pytest
 
 import replytree
 from replytree.errors import InputError
+from replytree.model.default import CascadeRanker
 from replytree.pipeline.labels.ids import public_id
 from support import run_command
 from support.threads import invented_forum, thread_frame
@@ -55,6 +56,16 @@ def test_what_was_trained_on_is_never_scored(tmp_path):
         assert replytree.evaluate(source, scored, labels=LABELS).summary["comments"].tolist() == [14] * 3
         with pytest.raises(InputError, match="trained on all of the 5 threads"):
             replytree.evaluate(source, scored, labels=LABELS[:10])
+
+
+@pytest.mark.parametrize(("sample", "most_links"), [("random", 10), ("uncertain", 40)])
+def test_uncertain_labels_are_balanced_by_confident_predictions(monkeypatch, sample, most_links):
+    fitted = []
+    monkeypatch.setattr(
+        CascadeRanker, "fit", lambda _, threads, parents: fitted.extend(parents[parents >= 0])
+    )
+    assert replytree.train(FLAT, labels=LABELS[:10].assign(sample=sample)).facts["links"] == 10
+    assert most_links / 2 < len(fitted) <= most_links
 
 
 def test_reconstruct_keeps_labels_and_they_are_not_scored_as_its_predictions():
