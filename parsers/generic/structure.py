@@ -131,12 +131,17 @@ def _search(
 
 
 def _ranked(document: Document, heads: list[Element]) -> Iterator[tuple[Candidate, float]]:
-    """Yield the few best candidates with their log-odds. What is in a sidebar is not this page's."""
+    """Yield the few best candidates with their log-odds."""
     models = fitted_models()
     ranked = sorted(find_candidates(document), key=lambda pair: -models["ranker"].log_odds(pair[1]))
-    scored = ((found, models["candidate"].log_odds(row)) for found, row in ranked if not row["is_aside"])
+    scored = ((found, models["candidate"].log_odds(row)) for found, row in ranked if not _is_ruled_out(row))
     likely = (pair for pair in scored if logistic(pair[1]) >= LEAST_TO_READ or _covers(pair[0], heads))
     return islice(likely, _MOST_GUESSES)
+
+
+def _is_ruled_out(row: Features) -> bool:
+    """Return whether a candidate is in a sidebar, or is one box that is mostly a list of others."""
+    return bool(row["is_aside"] or (row["is_one"] and row["are_sections"] > 0.5))
 
 
 def _covers(found: Candidate, heads: list[Element]) -> bool:
