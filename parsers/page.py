@@ -143,7 +143,7 @@ def read_page(
     result = _read(html, url, fetched_at, timezone, chosen, encoding, site, is_continuation=is_continuation)
     thread, features, rules, extraction, key, paging, widget, is_order_unproven = result
     document = features.document
-    possible = _possible_kinds(document, rules, thread, key, has_posts=bool(extraction.posts))
+    possible = _possible_kinds(result)
     scores = kind_scores(features, extraction.probability, possible)
     pending: list[Doubt] = ["day_order"] if is_order_unproven else []
     if not extraction.posts and not site.has_layout and scores["index"] < _SURELY and possible != ("other",):
@@ -233,25 +233,22 @@ def _check(html: object, fetched_at: object) -> None:
         raise UsageError(f"fetched_at must be a datetime, not {fetched_at!r}")
 
 
-def _possible_kinds(
-    document: Document, rules: Profile, thread: Thread, key: str | None, *, has_posts: bool
-) -> tuple[PageKind, ...]:
+def _possible_kinds(result: _Result) -> tuple[PageKind, ...]:
     """Return what the page is if it is no thread, as far as its platform and its outcome tell."""
-    if has_posts or thread.outcome is Outcome.BLOCKED:
+    document, thread = result.features.document, result.thread
+    if result.extraction.posts or thread.outcome is Outcome.BLOCKED:
         return ("other",)
-    if is_listing(document, rules):
+    if is_listing(document, result.rules):
         return ("index",)
-    if rules.kind == "forum":
+    if result.rules.kind == "forum":
         return ("index", "other")
-    if key:
+    is_dated = thread.root.text and thread.root.title and thread.root.created_at
+    takes_comments = result.widget or thread.outcome is Outcome.UNKNOWN_MARKUP
+    if result.key or ((is_dated or takes_comments) and len(document.links) < _FEWEST_LINKS_OF_INDEX):
         return ("article",)
     # Themes put such marks on their indexes too, but not on a login form or a member's page.
-    is_dated = thread.root.text and thread.root.title and thread.root.created_at
-    if is_dated and len(document.links) < _FEWEST_LINKS_OF_INDEX:
-        return ("article",)
-    return (
-        ("index", "article") if is_dated or document.meta.get("og:type") == "article" else KINDS_WITHOUT_POSTS
-    )
+    is_marked = is_dated or takes_comments or document.meta.get("og:type") == "article"
+    return ("index", "article") if is_marked else KINDS_WITHOUT_POSTS
 
 
 def _expected(extraction: Extraction, rules: Profile, article: Article, found: int) -> int | None:

@@ -62,3 +62,7 @@ def test_text_in_the_wrong_encoding_is_never_ok(text, encoding):
 def test_one_bad_byte_is_not_a_wrong_encoding():
     data = render("phpbb").html.encode().replace(b"Agreed", b"Agr\xffed")
     assert parse(data, encoding="utf-8").outcome == Outcome.OK
+
+
+def test_a_bare_page_with_a_widget_is_an_article():
+    assert read_page('<h1>Tides</h1><div id="disqus_thread"></div>').kind == "article"
