@@ -72,6 +72,16 @@ def learn_profile(observations: Sequence[Observation], name: str) -> WidgetProfi
     )
 
 
+def guess_paging(request: Exchange, article_url: str) -> WidgetProfile | None:
+    """Return a profile for one article's later pages, if its first request is a plain, numbered GET."""
+    parts = _split(request.url, article_url)
+    if request.method != "GET" or any(_is_credential(*part) for part in parts.items()):
+        return None
+    literal = {key: _literal(key, value) for key, value in parts.items()}
+    following = _guess_next(literal)
+    return WidgetProfile(name="widget", first=_join(literal), next=following) if following else None
+
+
 def _lookups(observations: Sequence[Observation]) -> Iterator[list[Exchange]]:
     """Yield each kind of request that came before the comments on every article, the latest first."""
     by_kind = [

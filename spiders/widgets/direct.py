@@ -42,15 +42,23 @@ async def fetch_comments(
     if not comments.add(first) and not is_empty(first.document):
         message = f"{url} does not give comments as the widget profile {profile.name!r} describes them"
         raise FetchError(message, Outcome.UNKNOWN_MARKUP)
+    await fetch_later_pages(client, profile, values, comments)
+    if refine and comments.exchanges[1:]:
+        comments = comments.with_mapping(refine(comments.mapping, comments.documents))
+    return comments, response
+
+
+async def fetch_later_pages(
+    client: SiteClient, profile: WidgetProfile, values: dict[str, str], comments: CommentSet
+) -> None:
+    """Add the rest of an article's comments to its first page of them."""
+    article = values["url"]
     for url, parent_id in later_requests(profile, values, comments):
         if len(comments.exchanges) >= MAX_REQUESTS:
             raise FetchError(
                 f"the comments of {article} take over {MAX_REQUESTS:,} requests", Outcome.INCOMPLETE
             )
         comments.add((await _ask(client, url, article))[0], parent_id)
-    if refine and comments.exchanges[1:]:
-        comments = comments.with_mapping(refine(comments.mapping, comments.documents))
-    return comments, response
 
 
 async def _ask(

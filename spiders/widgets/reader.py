@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
@@ -13,7 +14,8 @@ from replytree.ledger import Lead, Priority
 from replytree.outcomes import Outcome
 from replytree.parsers.fields import FieldMapping
 from replytree.parsers.page import ParsedPage, read_page
-from replytree.parsers.traffic.learning import Observation
+from replytree.parsers.traffic.comments import CommentSet
+from replytree.parsers.traffic.learning import Observation, guess_paging
 from replytree.parsers.traffic.profile import (
     LEARN,
     NONE,
@@ -25,10 +27,10 @@ from replytree.parsers.urls import clean_url
 from replytree.records import Thread
 from replytree.spiders.ai_optout import host_refuses_training
 from replytree.spiders.base import SiteSpider
-from replytree.spiders.browser.rendering import render
+from replytree.spiders.browser.rendering import Rendering, render
 from replytree.spiders.errors import FetchError
 from replytree.spiders.items import Problem, ThreadItem
-from replytree.spiders.widgets.direct import fetch_comments
+from replytree.spiders.widgets.direct import fetch_comments, fetch_later_pages
 from replytree.spiders.widgets.learner import ProfileLearner
 from replytree.spiders.widgets.rendered import RenderedArticle
 
@@ -164,6 +166,8 @@ class WidgetReader:
         article = RenderedArticle(page, url, self._mapping, parse)
         rendering = await render(self._client, response, self._closed_origins, article.judge)
         self._client.pages_rendered += 1
+        if article.comments and article.comments.has_whole_list is False and not rendering.obstacle:
+            await self._finish_list(article.comments, rendering, url)
         thread, comments, error = article.read(rendering)
         if thread is None:
             if error:
@@ -190,3 +194,11 @@ class WidgetReader:
         if error:
             thread.outcome = Outcome.INCOMPLETE
         return ThreadItem(lead, thread, Problem(Outcome.INCOMPLETE, str(error)) if error else None)
+
+    async def _finish_list(self, comments: CommentSet, rendering: Rendering, url: str) -> None:
+        """Ask for the later pages of a widget that stalled, as one may when robots.txt closes its settings."""
+        is_stalled = any(error.outcome is Outcome.ROBOTS_REFUSED for _, error in rendering.network.failures)
+        if is_stalled and (profile := guess_paging(comments.exchanges[0][0], url)):
+            # What is still missing leaves the thread incomplete.
+            with suppress(FetchError):
+                await fetch_later_pages(self._client, profile, {"url": url}, comments)

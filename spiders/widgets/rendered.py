@@ -41,34 +41,35 @@ class RenderedArticle:
         self, page: ParsedPage, url: str, known: FieldMapping | None, parse: Callable[[str], Thread]
     ) -> None:
         self._page, self._url, self._known, self._parse = page, url, known, parse
-        self._comments: CommentSet | None = None
+        self.comments: CommentSet | None = None
         self._exchanges_read = 0
         self._parsed: dict[str, Thread] = {}
 
     def judge(self, exchanges: Sequence[Exchange], view: Sequence[str]) -> Progress:
         if len(exchanges) > self._exchanges_read:
-            self._comments = find_comments(exchanges, self._url, self._known)
-            self._known = self._comments.mapping if self._comments else self._known
+            self.comments = find_comments(exchanges, self._url, self._known)
+            self._known = self.comments.mapping if self.comments else self._known
             self._exchanges_read = len(exchanges)
         # JSON that only adds to the comments in the page's HTML is not the whole thread.
-        if self._comments and not self._page.thread.comments:
-            is_unfinished = self._comments.is_short
-            return Progress(len(self._comments.posts), is_unfinished, is_from_json=True)
+        if self.comments and not self._page.thread.comments:
+            is_unfinished = self.comments.is_short
+            return Progress(len(self.comments.posts), is_unfinished, is_from_json=True)
         shown = self._shown(view)
         if shown and shown.comments:
             return Progress(len(shown.comments), shown.outcome is Outcome.INCOMPLETE, is_from_json=False)
-        return Progress(0, not self._is_empty(exchanges, view), is_from_json=False)
+        # A widget may say "0 comments" while it is loading, so only its JSON ends the wait.
+        return Progress(0, not shows_no_comments(exchanges, self._url), is_from_json=False)
 
     def read(self, rendering: Rendering) -> Reading:
         network, article = rendering.network, self._page.thread
         self.judge(network.exchanges, ())
         platform = platform_of(self._page.widget)
-        shown = self._join_views(rendering.views) if article.comments or not self._comments else None
+        shown = self._join_views(rendering.views) if article.comments or not self.comments else None
         if not article.root.text and rendering.views and rendering.views[-1]:
             # A script may have written the article too.
             written = self._parse(rendering.views[-1][0]).root
             article = replace(article, posts=[replace(written, post_id=article.root.post_id)])
-        if (found := self._comments) and not (shown and len(shown.comments) > len(found.posts)):
+        if (found := self.comments) and not (shown and len(shown.comments) > len(found.posts)):
             thread = found.as_thread(article, platform)
             endpoints = {exchange.endpoint for exchange, _ in found.exchanges}
             lost = (

@@ -21,6 +21,7 @@ from support.widgets import (
     Scrolling,
     Session,
     ShadowHtml,
+    Stalling,
     as_json,
     conversation,
 )
@@ -72,6 +73,7 @@ def crawled(tmp_path_factory):
         "keyed": KeyedApi(talks(7, 2), extra=DISTRACTIONS, answers=noise),
         "looked up": LookedUp(talks(6, 2, 11, 3)),
         "session": Session(talks(2, 6, 1)),
+        "stalling": Stalling(talks(12), robots="User-agent: *\nDisallow: /settings"),
         "scrolling": Scrolling(talks(13)),
         "shadow": ShadowHtml(talks(18)),
         "forbidden": CursorApi(talks(3), robots="User-agent: *\nDisallow: /v1"),
@@ -84,8 +86,8 @@ def crawled(tmp_path_factory):
             if name in ("graphql", "cursor", "forbidden"):
                 providers[name] = stack.enter_context(serve(site, f"127.0.1.{number}"))
                 site.provider = providers[name].url
-            # Only the provider has the site's robots.txt.
-            own = lambda call, site=site: None if call.path == "/robots.txt" else site(call)  # noqa: E731
+            # Where there is a provider, the robots.txt is its own.
+            own = lambda call, site=site: None if site.provider and call.path == "/robots.txt" else site(call)  # noqa: E731
             servers[name] = stack.enter_context(serve(own, f"127.0.0.{number}"))
         urls = [server.url for server in servers.values()]
         reports = replytree.crawl(urls, folder, delay=0, browser=True, timeout=12, warc=True).sites
@@ -118,7 +120,7 @@ def links_of(posts, site):
 
 
 @pytest.mark.parametrize(
-    "name", ["graphql", "cursor", "looked up", "keyed", "session", "scrolling", "shadow"]
+    "name", ["graphql", "cursor", "looked up", "keyed", "session", "stalling", "scrolling", "shadow"]
 )
 def test_every_comment_is_read_with_its_parent(crawled, name):
     report = crawled.reports[name]

@@ -188,6 +188,23 @@ class LookedUp(CursorApi):
         return super().api(call)
 
 
+class Stalling(NewsSite):
+    """Numbered pages, and a widget that offers no more of them unless it can load its settings."""
+
+    def embed(self, talk):
+        return self.script("await get(`/comments?page=1&on=${location.pathname}`); await get('/settings');")
+
+    def api(self, call):
+        if call.path != "/comments":
+            return None
+        listed, number = self.talk_at(call.query["on"]).comments, int(call.query["page"])
+        shown = [
+            as_json(each, parent=each.parent and f"c{each.parent}")
+            for each in listed[5 * number - 5 : 5 * number]
+        ]
+        return {"comments": shown, "total": len(listed)}
+
+
 class Scrolling(NewsSite):
     """JSONP that says nothing of what is left, and loads more when the end of the list comes into sight."""
 

@@ -9,7 +9,7 @@ from replytree.pipeline.readers.report import ImportReport
 from replytree.records import Thread
 
 # A .warc.zst may start with a skippable frame that holds its dictionary.
-DICTIONARY_FRAME = b"\x5d\x2a\x4d\x18"
+_DICTIONARY_FRAME = b"\x5d\x2a\x4d\x18"
 
 
 def read(inputs: Sequence[Input], options: ReadOptions, report: ImportReport) -> Iterator[Thread]:
@@ -21,5 +21,5 @@ def read(inputs: Sequence[Input], options: ReadOptions, report: ImportReport) ->
 
 
 FORMAT = Format(
-    "WARC", any_of(signature(r"\AWARC/\d"), lambda source: source.head[:4] == DICTIONARY_FRAME), read
+    "WARC", any_of(signature(r"\AWARC/\d"), lambda source: source.head[:4] == _DICTIONARY_FRAME), read
 )

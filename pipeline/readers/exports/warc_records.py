@@ -17,7 +17,6 @@ from replytree.errors import InputError
 from replytree.parsers.dates import parse_time
 from replytree.parsers.page import LARGEST_PAGE
 from replytree.pipeline.readers.exports.archives import Recorded
-from replytree.pipeline.readers.exports.warc import DICTIONARY_FRAME
 from replytree.pipeline.readers.inputs import Input
 
 if sys.version_info >= (3, 14):
@@ -43,7 +42,8 @@ def responses_in(source: Input) -> Iterator[Recorded]:
 @contextmanager
 def _opened(source: Input) -> Iterator[IO[bytes]]:
     with source.open() as content:
-        if source.head[:4] != DICTIONARY_FRAME:
+        # The format's only other start is a frame with a dictionary.
+        if source.head_text(None).startswith("WARC/"):
             yield content
             return
         size = int.from_bytes(content.read(8)[4:], "little")
