@@ -196,7 +196,7 @@ class WidgetReader:
         return ThreadItem(lead, thread, Problem(Outcome.INCOMPLETE, str(error)) if error else None)
 
     async def _finish_list(self, comments: CommentSet, rendering: Rendering, url: str) -> None:
-        """Ask for the later pages of a widget that stalled, as one may when robots.txt closes its settings."""
+        """Ask for the later pages of a widget that stalled because robots.txt closes its settings."""
         is_stalled = any(error.outcome is Outcome.ROBOTS_REFUSED for _, error in rendering.network.failures)
         if is_stalled and (profile := guess_paging(comments.exchanges[0][0], url)):
             # What is still missing leaves the thread incomplete.

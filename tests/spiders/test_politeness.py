@@ -25,6 +25,7 @@ from replytree.spiders.origins import is_local, is_within, provider_of
 from support.blog import Blog
 from support.crawls import crawl, serve_all
 from support.mock_server import Reply, serve
+from support.widgets import STORY
 
 
 def gaps(*servers):
@@ -63,7 +64,8 @@ def test_sites_on_one_host_share_its_limit(tmp_path):
 
 def test_each_refusal_has_its_name_and_stops_no_other_site(tmp_path):
     bomb = Reply(gzip.compress(bytes(70 * 2**20), 1), headers={"Content-Encoding": "gzip"})
-    widget = '<html><body><article><h1>A</h1><div id="disqus_thread"></div></article></body></html>'
+    story = f'<article><h1>A</h1><time datetime="2020-03-01">1 March 2020</time>{STORY}</article>'
+    widget = f'<html><body>{story}<div id="disqus_thread"></div></body></html>'
     with serve({}) as elsewhere:
         cases = [
             ("ok", Blog.of(1)),
@@ -87,6 +89,7 @@ def test_each_refusal_has_its_name_and_stops_no_other_site(tmp_path):
             sites = crawl(servers, tmp_path)
             assert [site.outcome for site in sites] == [outcome for outcome, _ in cases]
             assert set(servers[2].paths) == set(servers[3].paths) == {"/robots.txt"}
+            assert "disqus" in sites[13].message
             assert "64 MB" in sites[11].message
             (again,) = crawl([servers[7]], tmp_path)
     assert (again.outcome, servers[7].calls, elsewhere.calls) == ("blocked", [], [])
