@@ -24,6 +24,7 @@ from replytree.parsers.traffic.profile import (
     load_widget,
 )
 from replytree.parsers.urls import clean_url
+from replytree.parsers.widgets import widget_label
 from replytree.records import Thread
 from replytree.spiders.ai_optout import host_refuses_training
 from replytree.spiders.base import SiteSpider
@@ -70,6 +71,9 @@ class WidgetReader:
     async def read(self, lead: Lead, page: ParsedPage, response: Response) -> ThreadItem | None:
         """Return the article with its widget's comments, or None if the page is to be taken as it is."""
         static = page.thread
+        if page.widget:
+            # The report names it, should the comments stay unread.
+            lead.notes["widget_label"] = widget_label(page.widget)
         is_whole = static.comments and (static.outcome is Outcome.OK or page.other_pages)
         if is_whole or not isinstance(response, TextResponse):
             return None

@@ -1,6 +1,7 @@
 """Parse the pages and API replies that files and archives hold, here or on a cluster."""
 
 import json
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -18,12 +19,14 @@ from replytree.parsers.traffic.exchanges import Exchange, documents_in
 from replytree.parsers.traffic.frames import platform_of, under_article
 from replytree.parsers.traffic.profile import built_in_widgets
 from replytree.parsers.traffic.selection import find_comments, shows_no_comments
+from replytree.parsers.widgets import widget_label
 from replytree.pipeline.distributed.dask import cluster_map
 from replytree.pipeline.readers.exports.assembly import NumberedPage, assemble_threads, move_to_site
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport
 from replytree.records import Thread
 
+logger = logging.getLogger("replytree")
 _CAPTURES_PER_TASK = 200
 _NO_COMMENTS = "API reply without comments"
 
@@ -57,6 +60,8 @@ class _Parsed(NamedTuple):
     left_out: str | None = None
     problem: str | None = None
     is_from_widget: bool = False
+    # The widget whose comments a page lacks.
+    widget: str | None = None
 
 
 def threads_in(captures: Iterable[Capture], options: ReadOptions, report: ImportReport) -> Iterator[Thread]:
@@ -64,6 +69,7 @@ def threads_in(captures: Iterable[Capture], options: ReadOptions, report: Import
     profile = load_profile(options.profile) if options.profile else None
 
     def items() -> Iterator[ThreadFragment | NumberedPage]:
+        named: set[str] = set()
         parse = partial(_parse_all, options=options, profile=profile)
         for parsed in cluster_map(parse, captures, options.scheduler, _CAPTURES_PER_TASK):
             for each in parsed:
@@ -71,6 +77,9 @@ def threads_in(captures: Iterable[Capture], options: ReadOptions, report: Import
                     report.leave_out(each.left_out)
                 if each.problem:
                     report.unreadable.append(each.problem)
+                if each.widget and each.widget not in named:
+                    named.add(each.widget)
+                    logger.warning("Some pages load their comments with %s.", widget_label(each.widget))
                 yield from each.items
 
     return assemble_threads(items(), options, report)
@@ -123,12 +132,15 @@ def _parse_page(capture: Capture, options: ReadOptions, profile: Profile | None)
         return _Parsed([article])
     if loaded := _widget_thread(capture, page, options, profile):
         return _Parsed([NumberedPage(loaded, None)], is_from_widget=True)
+    unread = page.widget if thread.outcome is Outcome.SCRIPT_LOADED and page.is_thread else None
     if not thread.comments and not capture.is_chosen:
         is_plain = thread.outcome in (Outcome.OK, Outcome.NO_COMMENTS) or not page.is_thread
-        return _Parsed([], "page without comments" if is_plain else f"page not read ({thread.outcome})")
+        return _Parsed(
+            [], "page without comments" if is_plain else f"page not read ({thread.outcome})", widget=unread
+        )
     if not thread.site:
         move_to_site(thread, capture.folder)
-    return _Parsed([NumberedPage(thread, page.page_number)])
+    return _Parsed([NumberedPage(thread, page.page_number)], widget=unread)
 
 
 def _read_page(capture: Capture, options: ReadOptions, profile: Profile | None) -> ParsedPage:
