@@ -122,6 +122,8 @@ def _without_strays(stats: PageStats, boxes: list[Element]) -> list[Element]:
     document = stats.document
     if "pingback" in document.names or "trackback" in document.names:
         boxes = [box for box in boxes if not hints.is_ping(box)]
+    while len(boxes) > 2 and _is_list_around(document, boxes[0], boxes[1:]):
+        boxes = boxes[1:]
     if len(boxes) < 4:
         return boxes
     dated = {box for box in boxes if stats.dates.any_in(*stats.span(box))}
@@ -140,6 +142,12 @@ def _without_strays(stats: PageStats, boxes: list[Element]) -> list[Element]:
         if is_wrapper or not is_near or edge not in dated:
             boxes.remove(edge)
     return boxes
+
+
+def _is_list_around(document: Document, box: Element, posts: list[Element]) -> bool:
+    """Return whether a box only holds the posts: it is named as they are, but lacks their numbered id."""
+    ids = [element.get("id", "") for element in (box, posts[-1])]
+    return ids[0] == hints.stem(ids[0]) and ids[1] != hints.stem(ids[1]) and document.contains(box, posts[-1])
 
 
 def _as_runs(stats: PageStats, boxes: list[Element]) -> list[Element]:

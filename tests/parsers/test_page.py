@@ -77,6 +77,14 @@ def test_other_repeated_things_are_not_posts(kind):
     assert parse(NOT_POSTS[kind]).comments == []
 
 
+def test_a_list_that_is_named_like_its_comments_is_not_their_parent():
+    html = dated(*(f"May {day}, 2021 10:00" for day in range(1, 6))).replace('"comment"', '"comments"')
+    thread = parse(
+        html.replace('<div id="comments">', '<div id="comments"><div class="comments">Join in, all')
+    )
+    assert [post.post_id for post in thread.comments] == list("12345")
+
+
 @pytest.mark.parametrize("name", ["commentarea", "comhead", "comment-anchor", "messageText"])
 def test_a_common_class_names_no_platform(name):
     thread = parse(
