@@ -22,7 +22,7 @@ _LOG_SCALES = np.log1p(np.arange(2**13, dtype=np.float32)) * np.float32(0.5)
 
 def to_fixed(values: NDArray[Any]) -> Fixed:
     if values.dtype == bool:
-        return values * np.int16(_FIXED_UNIT)
+        return np.asarray(values * np.int16(_FIXED_UNIT), np.int16)
     scaled = np.multiply(values, _FIXED_UNIT, dtype=np.float32)
     return np.asarray(np.rint(scaled, out=scaled).clip(-(2**15), 2**15 - 1, out=scaled), np.int16)
 

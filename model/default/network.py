@@ -65,7 +65,8 @@ class Targets(NamedTuple):
 
     def masked(self, logits: Values) -> tuple[Values, Values]:
         """Return the logits of the candidates that count, and of those that may be the parent."""
-        return logits + IMPOSSIBLE * (self.answers < 0), logits + IMPOSSIBLE * (self.answers <= 0)
+        counted, accepted = (np.asarray(logits + IMPOSSIBLE * (self.answers < least)) for least in (0, 1))
+        return counted, accepted
 
     def losses(self, logits: Values) -> Values:
         """Return each comment's cross-entropy, unweighted."""

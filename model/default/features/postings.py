@@ -66,14 +66,14 @@ class Postings:
     def of_keys(self, function: Callable[[Keys], Values]) -> Values:
         """Apply a function to each entry's key, calling it with distinct keys only."""
         is_first = run_starts(self.key)
-        return function(self.key[is_first])[np.cumsum(is_first) - 1]
+        return np.asarray(function(self.key[is_first])[np.cumsum(is_first) - 1])
 
     def weights(self, weights: NDArray[Any], divisors: Values | None = None) -> Values:
         """Return the weights of the entries whose term is in another post too, over their posts' divisors."""
         shared = weights[self._shared]
         if divisors is not None:
             shared = shared / np.where(divisors > 0, divisors, np.float32(1))[self._shared_row]
-        return shared.astype(np.float32)
+        return np.asarray(shared, np.float32)
 
     def unit_weights(self, weights: NDArray[Any]) -> Values:
         """Return `weights`, scaled for cosines."""
