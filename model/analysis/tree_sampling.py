@@ -20,7 +20,7 @@ ROOT_SPREAD = 0.7
 DISTANCE_SPREAD = 1.0
 # The shifts even out the probabilities, so these are first raised to this power. All three numbers were
 # chosen on the train splits of the corpora of benchmarks/tree_intervals.py, Reddit apart.
-SHARPENING = 1.3
+SHARPENING = 1.15
 
 
 @dataclass(frozen=True)
