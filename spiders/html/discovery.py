@@ -58,7 +58,7 @@ class Discovery:
     def __init__(self, spider: SiteSpider, start: FetchedPage, folder: str | None, *, is_blog: bool) -> None:
         self._frontier, self._start, self._is_blog = spider.frontier, start, is_blog
         self.folder = folder
-        self.is_rerun = "start_links" in spider.cursor
+        self.is_rerun = "has_run" in spider.cursor
         self.patterns = AddressPatterns(spider.cursor.setdefault("patterns", {}))
         self.counts = RowCounts(spider.cursor.setdefault("counts", {}))
         self.queue = LinkQueue(spider.frontier, self.patterns)

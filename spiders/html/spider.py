@@ -49,7 +49,6 @@ class HtmlSpider(SiteSpider):
         if "patterns" not in self.cursor and not self.is_beside_blog:
             # Version 0.1.0 named leads by hand-written patterns.
             self.frontier.rekey_threads(page_key)
-            self.cursor.pop("start_links", None)
         self._is_one_thread = self._starts_at_thread()
         self._discovery = Discovery(
             self, start, None if self._is_one_thread else self._folder(), is_blog=is_blog
@@ -117,13 +116,22 @@ class HtmlSpider(SiteSpider):
         self._visitor.is_blog_mapped = bool(self.blog and is_mapped)
         self._check_start_page()
         self._read_start_page(turns_pages=discovery.is_rerun or not self._visitor.is_blog_mapped)
-        if self.blog and self.blog.is_whole_site and self.blog.forum:
-            discovery.offer(lead_to(self.blog.forum), Role.OTHER)
-        self.cursor["start_links"] = len(start.anchors) + bool(self.blog)
+        if self._is_front_page and (index := self._unlinked_index()):
+            discovery.offer(lead_to(index), Role.TITLE if not self.blog else Role.OTHER)
+        self.cursor["has_run"] = True
         if discovery.is_rerun:
             discovery.updates.watch_indexes()
         if self._feeds.error:
             raise self._feeds.error
+
+    def _unlinked_index(self) -> str | None:
+        """Return the index that bbPress or MediaWiki has of its discussions, even if no page links to it."""
+        if self.blog:
+            return self.blog.forum
+        if b'content="MediaWiki' not in self.start_page.body:
+            return None
+        script = next((anchor.url for anchor in self._start.anchors if "?title=" in anchor.url), None)
+        return script and script.partition("?")[0] + "?title=Special:AllPages&namespace=1"
 
     def _read_start_page(self, *, turns_pages: bool) -> None:
         start, notes = self._start, {"is_main": not self._visitor.is_blog_mapped}
@@ -132,16 +140,17 @@ class HtmlSpider(SiteSpider):
 
     def _check_start_page(self) -> None:
         """A notice of maintenance, or a parked domain, links to none of the pages that have yielded."""
+        if self.cursor.get("start_has_yielded") and not self._start_leads_to_finds():
+            raise FetchError(
+                f"{self._start.url} no longer leads to any thread or index", Outcome.MARKUP_DRIFT
+            )
+
+    def _start_leads_to_finds(self) -> bool:
         start, patterns = self._start, self._discovery.patterns
-        if (
-            self.blog
-            or start.thread.comments
-            or not (self.cursor.get("start_links") and patterns.any_threads())
-        ):
-            return
+        if self.blog or start.thread.comments or self._unlinked_index():
+            return True
         stats = (patterns.stats(patterns.pattern_of(anchor.key)) for anchor in start.anchors)
-        if not any(each.hits or each.stray_hits for each in stats):
-            raise FetchError(f"{start.url} no longer leads to any thread or index", Outcome.MARKUP_DRIFT)
+        return any(each.hits or each.stray_hits for each in stats)
 
     def queue_more(self) -> bool:
         return self._discovery.queue.release()
@@ -159,6 +168,8 @@ class HtmlSpider(SiteSpider):
         if self._visitor.is_blog_mapped and not self._discovery.is_rerun:
             # The sitemaps have been read, and the index shows whether they have left posts out.
             self._read_start_page(turns_pages=True)
+        if not self._is_one_thread and self._start_leads_to_finds():
+            self.cursor["start_has_yielded"] = True
         self._pages.save_evidence()
         return leads
 
