@@ -32,6 +32,9 @@ class VisitLog:
         active_at = active_at or row["active_at"] or row["started_at"] or (now if is_new else 0)
         interval = revisit_interval(now - active_at, row["key"], is_first=row["visited_at"] is None)
         self.frontier.update(row["key"], notes=json.dumps(visit.lead.notes), failures=0, active_at=active_at)
+        widget = visit.lead.notes.get("widget_label")
+        if widget and problem and problem.outcome is Outcome.SCRIPT_LOADED:
+            problem = Problem(problem.outcome, f"{problem.detail} uses {widget}")
         if not visit.is_unchanged:
             self._note(row, problem)
         self.frontier.update(row["key"], urgency=Priority.REVISIT, visited_at=now, due_at=now + interval)

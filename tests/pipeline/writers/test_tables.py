@@ -92,7 +92,8 @@ def test_a_table_keeps_the_flags_that_bar_training(tmp_path, flag, ending):
 def test_flagged_threads_are_not_trained_on_after_a_trip_through_tables(tmp_path, flag):
     write_batches([flagged(flag)], tmp_path / "first")
     replytree.import_files(tmp_path / "first", tmp_path / "table.csv")
-    replytree.import_files(thread_frame([0, 1, 1]), tmp_path / "second")
+    # Without times, since a stored order by time would stand.
+    replytree.import_files(thread_frame([0, 1, 1]).drop(columns="created_at"), tmp_path / "second")
     replytree.import_files(tmp_path / "table.csv", tmp_path / "second")
     for source in (tmp_path / "table.csv", tmp_path / "second", replytree.load(tmp_path / "first")):
         with pytest.raises(ModelError, match="nothing to train on"):
