@@ -86,7 +86,7 @@ def read_anchors(tree: Element, url: str) -> list[Anchor]:
         start = origin if link.startswith(("/", "http")) else base if link[0] == "?" else folder
         if address := _resolve(origin, start, link):
             anchors.append(Anchor(element, address[0], address[1], fragment, address[2], address[3]))
-    if 2 * sum(anchor.is_view for anchor in anchors) > len(anchors):
+    if sum(anchor.is_view for anchor in anchors) > 0.8 * len(anchors):
         # The site adds a language or an order to all of its links.
         return [anchor._replace(is_view=False) for anchor in anchors]
     return anchors

@@ -11,17 +11,18 @@ from replytree.records import Post, Thread
 _QUOTED_LINE = re.compile(r"^>.*", re.MULTILINE)
 _CHARACTERS_READ = 80
 _LETTERS_COMPARED = 48
+_MOST_FINGERPRINTS_KEPT = 200
 # Shorter texts, such as "Thanks!", are written many times.
 _FEWEST_LETTERS = 18
 
 
 def fingerprint(post: Post) -> int | None:
-    """Return a hash of a post's first own letters, which another view or an excerpt of it shares."""
+    """Return a checksum of a post's first own letters, which another view or an excerpt of it shares."""
     text = post.text
     if ">" in text[:_CHARACTERS_READ]:
         text = _QUOTED_LINE.sub("", text).lstrip()
     letters = "".join(text[:_CHARACTERS_READ].split())[:_LETTERS_COMPARED]
-    return hash(letters) if len(letters) >= _FEWEST_LETTERS else None
+    return zlib.crc32(letters.encode(errors="replace")) if len(letters) >= _FEWEST_LETTERS else None
 
 
 def _signature(thread: Thread) -> int | None:
@@ -34,7 +35,7 @@ def _signature(thread: Thread) -> int | None:
 
 
 class Duplicates:
-    """Remembers the posts of this run, and a signature of each thread of earlier runs."""
+    """Remembers checksums of the posts read. Those of earlier runs are in the notes of their leads."""
 
     def __init__(self, frontier: Frontier) -> None:
         self._frontier = frontier
@@ -48,7 +49,9 @@ class Duplicates:
         self._titles.setdefault(parsed_id, hash(thread.title))
         lead.notes["signature"] = signature = _signature(thread)
         self._signatures.add(signature)
-        self._fingerprints.update(map(fingerprint, thread.posts))
+        marks = [mark for mark in map(fingerprint, thread.posts) if mark is not None]
+        self._fingerprints.update(marks)
+        lead.notes["fingerprints"] = marks[-_MOST_FINGERPRINTS_KEPT:]
 
     def has_thread(self, thread: Thread, *, has_own_id: bool) -> bool:
         """Tell whether this run has read the thread. Threads to which the site gives two ids are two."""
@@ -63,6 +66,13 @@ class Duplicates:
         """Tell whether most of the posts were read in this run, as those on a page of recent posts were."""
         known = [mark in self._fingerprints for mark in map(fingerprint, posts) if mark is not None]
         return 2 * sum(known) > len(known)
+
+    def repeats_stored(self, thread: Thread) -> bool:
+        """Tell whether most of a page's posts are in threads of earlier runs, and it is none of those."""
+        known = self._fingerprints, self._stored_fingerprints
+        marks = [mark for mark in map(fingerprint, thread.posts) if mark is not None]
+        repeated = sum(any(mark in each for each in known) for mark in marks)
+        return 2 * repeated > len(marks) and _signature(thread) not in self._stored
 
     def id_for(self, lead: Lead, thread: Thread, *, has_own_id: bool) -> str:
         """Return the id that a thread was stored under, or else one that no other thread has."""
@@ -83,6 +93,10 @@ class Duplicates:
     def _stored(self) -> dict[int | None, str | None]:
         leads = self._frontier.stored()
         return {lead.notes["signature"]: lead.thread_id for lead in leads if lead.notes.get("signature")}
+
+    @cached_property
+    def _stored_fingerprints(self) -> set[int]:
+        return {mark for lead in self._frontier.stored() for mark in lead.notes.get("fingerprints", ())}
 
     @cached_property
     def _stored_ids(self) -> set[str | None]:

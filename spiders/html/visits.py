@@ -242,7 +242,12 @@ class PageVisitor:
         # A print view, or a page of someone's posts, has an address of another pattern than the threads'.
         stats = self._discovery.stats_of(lead)
         is_trusted = (page.own_id and page.thread.platform != "generic") or stats.threads >= 3
-        return not is_trusted and self._duplicates.has_most_of(page.thread.posts)
+        if is_trusted:
+            return False
+        is_stray_rerun = self._discovery.is_rerun and not role_of(lead).is_listed
+        return self._duplicates.has_most_of(page.thread.posts) or (
+            is_stray_rerun and self._duplicates.repeats_stored(page.thread)
+        )
 
     async def _fetch(self, url: str, is_later: bool) -> FetchedPage:
         key = page_key(url)

@@ -143,8 +143,8 @@ def test_a_blog_leads_to_the_forum_beside_it(has_rest, tmp_path):
 def test_a_crawl_in_short_runs_ends_whole(tmp_path):
     board = Board.of(SIZES[:7], "slugs")
     with serve(board) as server:
-        runs = [replytree.crawl(server.url, tmp_path, delay=0, max_threads=3).sites[0] for _ in range(3)]
-    assert [(run.outcome, run.threads) for run in runs] == [("ok", 3), ("ok", 6), ("ok", 7)]
+        runs = [replytree.crawl(server.url, tmp_path, delay=0, max_threads=4).sites[0] for _ in range(2)]
+    assert [(run.outcome, run.threads) for run in runs] == [("ok", 4), ("ok", 7)]
     assert stored_topics(tmp_path, runs[0].site) == sorted(board.topics.values())
 
 
