@@ -25,7 +25,9 @@ import replytree
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.blog import Blog
+from support.board import Board
 from support.mock_server import serve
+from support.widgets import CursorApi, conversation
 
 FORUMS = ("discourse_urho3d", "discourse_delvingbitcoin", "vbulletin_4forums")
 # Its terms bar training, which `evaluate`, `report` and `run` also do.
@@ -45,6 +47,17 @@ PEERS = {
     "trafilatura": f"{PAGES}; import trafilatura; [trafilatura.extract(html, url) for url, html in pages]",
     "TF-IDF": f"{READ}; from sklearn.feature_extraction.text import TfidfVectorizer as Vectorizer; "
     "Vectorizer().fit_transform(posts['text'].to_pylist())",
+    "pandas YouTube": "import json, pandas as pd; "
+    "pd.json_normalize(json.load(open('{0.youtube}')), 'comments').to_parquet('{0.new}')",
+    "link follower": "from scrapy.crawler import CrawlerProcess; "
+    "from scrapy.spiders import CrawlSpider, Rule; "
+    "from scrapy.linkextractors import LinkExtractor; from bs4 import BeautifulSoup; import runpy; "
+    "settings = runpy.run_path('{0.naive_spider}')['NaiveSpider'].custom_settings; "
+    "read = lambda page: dict(text=BeautifulSoup(page.text, 'lxml').get_text()); "
+    "rules = [Rule(LinkExtractor(allow_domains='{0.forum}'.split('/')[2]), read, follow=True)]; "
+    "spider = type('Follower', (CrawlSpider,), dict(name='follower', rules=rules)); "
+    "process = CrawlerProcess(settings); process.crawl(spider, start_urls=['{0.forum}']); process.start()",
+    "mailbox": "import mailbox; [each.get_payload(decode=True) for each in mailbox.mbox('{0.mbox}')]",
     "plain spider": "import runpy; from scrapy.crawler import CrawlerProcess; "
     "spider = runpy.run_path('{0.naive_spider}')['NaiveSpider']; "
     "process = CrawlerProcess({{'FEEDS': {{'{0.new}': dict(format='jsonlines')}}}}); "
@@ -66,8 +79,17 @@ JOBS = {
     "models": Job("models {0.recipe}", ("Typer",), ()),
     "demo": Job("demo -o {0.new}", (), ()),
     "crawl": Job("crawl http://127.0.0.1:{0.port}/ -o {0.new} --delay 0", ("plain spider",), (20, 1000)),
+    "crawl()": Job(
+        "replytree.crawl('http://127.0.0.1:{0.port}/', '{0.new}', delay=0)", ("plain spider",), (20, 1000)
+    ),
+    "crawl forum": Job("crawl {0.forum} -o {0.new} --delay 0", ("link follower",), (20, 300)),
+    "crawl widget": Job("crawl {0.news} -o {0.new} --delay 0 --browser", (), (20, 100)),
     "parse()": Job(f"{PAGES}; [replytree.parse(h, u) for u, h in pages]", ("trafilatura", "lxml"), (1, 20)),
     "import CSV": Job("import {0.csv} -o {0.new}", ("pandas CSV",)),
+    "import bare CSV": Job("import {0.bare_csv} -o {0.new}", ("pandas CSV",)),
+    "import YouTube": Job("import {0.youtube} -o {0.new}", ("pandas YouTube",), (20, 2000)),
+    "load YouTube()": Job("replytree.load('{0.youtube}')", ("pandas YouTube",), (20, 2000)),
+    "import mbox": Job("import {0.mbox} -o {0.new}", ("mailbox",), (20, 2000)),
     "import WXR": Job("import {0.wxr} -o {0.new}", ("pandas XML",), (20, 5000)),
     "import Pushshift": Job("import {0.pushshift} -o {0.new}", ("pandas JSON",)),
     "status": Job("status {0.dataset}", ("pyarrow read",)),
@@ -83,8 +105,21 @@ JOBS = {
     "train": Job("train {0.dataset} -o {0.new}", ("TF-IDF",), (200, 2000)),
     "evaluate": Job("evaluate {0.dataset}", ("TF-IDF",), (200, 5000)),
     "analyze": Job("analyze {0.dataset} -o {0.new}", ("TF-IDF",)),
+    "analyze predicted": Job("analyze {0.flat} -o {0.new} --links predicted", ("TF-IDF",), (20, 2000)),
+    "analyze()": Job("replytree.analyze('{0.flat}', links='predicted').threads", ("TF-IDF",), (20, 2000)),
     "report": Job("report {0.dataset} -o {0.new}.html", ("TF-IDF",)),
     "publish": Job("publish {0.copy} -o {0.new} --license other", ("TF-IDF",)),
+    "publish dialogues": Job(
+        "publish {0.copy} -o {0.new} --license other --language en --drop bots,spam,duplicates "
+        "--format conversations,pairs,preferences",
+        ("TF-IDF",),
+        (20, 5000),
+    ),
+    "publish()": Job(
+        "replytree.publish('{0.copy}', '{0.new}', license='other', drop='bots', format='pairs')",
+        ("TF-IDF",),
+        (20, 5000),
+    ),
     "forget": Job("forget {0.copy} --site {0.writer[site]} --author {0.writer[author]}", ("TF-IDF",)),
     "run": Job("run {0.recipe}", ("TF-IDF",), (20, 2000)),
 }
@@ -132,6 +167,35 @@ class Inputs:
     def csv(self):
         self.posts.to_csv(path := self.new.with_suffix(".csv"), index=False)
         return path
+
+    @cached_property
+    def bare_csv(self):
+        """Write the comments alone, without ids, under headers that say nothing."""
+        comments = self.posts[self.posts.duplicated("thread_id")]
+        columns = {"thread_id": "a", "author": "b", "created_at": "c", "text": "d"}
+        comments[list(columns)].rename(columns=columns).to_csv(path := self.new, index=False)
+        return path
+
+    @cached_property
+    def youtube(self):
+        samples.write_youtube(samples.threads_of(self.posts), path := self.new)
+        return path
+
+    @cached_property
+    def mbox(self):
+        samples.write_mbox(samples.threads_of(self.posts), path := self.new)
+        return path
+
+    @cached_property
+    def forum(self):
+        """Serve an invented board with this many posts, and return its address."""
+        return self._cleanup.enter_context(serve(Board.of([10] * (self._size // 10)))).url + "/"
+
+    @cached_property
+    def news(self):
+        """Serve invented articles whose widget loads this many comments, and return their address."""
+        talks = {number: conversation(number, 10) for number in range(1, self._size // 10 + 1)}
+        return self._cleanup.enter_context(serve(CursorApi(talks))).url + "/"
 
     @cached_property
     def flat(self):

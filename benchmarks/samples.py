@@ -78,6 +78,33 @@ def write_pushshift(threads, path):
                 file.write(json.dumps(fields | {"body": escape(post.text, quote=False)}) + "\n")
 
 
+def write_youtube(threads, path):
+    """Write yt-dlp's file for one video, in which each thread is a comment and its one level of replies."""
+    comments = []
+    for number, (root, replies) in enumerate(threads):
+        for index, post in enumerate([root, *replies]):
+            top = f"Ugx{number:08d}"
+            ids = {"id": f"{top}.r{index}", "parent": top} if index else {"id": top, "parent": "root"}
+            fields = {"author": f"@{post.author}", "timestamp": int(post.created_at.timestamp())}
+            comments.append(ids | fields | {"text": post.text, "like_count": len(post.text) % 7})
+    video = {"id": "invented", "title": "A video", "extractor": "youtube", "comments": comments}
+    path.write_text(json.dumps(video), encoding="utf-8")
+
+
+def write_mbox(threads, path):
+    with path.open("w", encoding="utf-8") as file:
+        for number, (root, comments) in enumerate(threads):
+            for post in [root, *comments]:
+                parent = "" if pd.isna(post.parent_id) else f"In-Reply-To: <{number}.{post.parent_id}@list>\n"
+                file.write(
+                    f"From list {post.created_at:%a %b %d %H:%M:%S %Y}\nFrom: {post.author} <a@example.org>\n"
+                    f"Date: {post.created_at:%a, %d %b %Y %H:%M:%S} +0000\nSubject: Thread {number}\n"
+                    f"Message-ID: <{number}.{post.post_id}@list>\n{parent}"
+                    "Content-Type: text/plain; charset=utf-8\n\n"
+                )
+                file.write(re.sub("(?m)^From ", ">From ", post.text) + "\n\n")
+
+
 def saved_pages(data):
     """The address and the markup of each saved page."""
     for line in (data / "pages" / "expected.jsonl").read_bytes().splitlines():
