@@ -65,7 +65,8 @@ class Targets(NamedTuple):
 
     def masked(self, logits: Values) -> tuple[Values, Values]:
         """Return the logits of the candidates that count, and of those that may be the parent."""
-        counted, accepted = (np.asarray(logits + IMPOSSIBLE * (self.answers < least)) for least in (0, 1))
+        counted: Values = logits + np.multiply(self.answers < 0, IMPOSSIBLE)
+        accepted: Values = logits + np.multiply(self.answers <= 0, IMPOSSIBLE)
         return counted, accepted
 
     def losses(self, logits: Values) -> Values:
