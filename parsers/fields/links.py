@@ -87,16 +87,16 @@ def walks_a_tree(field: FieldSample) -> bool:
     depths = [int(cell) for cell in field.present]
     steps = [(above, below - above) for above, below in pairwise(depths)]
     rises = sum(step == 1 and above > depths[0] for above, step in steps)
-    has_siblings = any(step <= 0 for _, step in steps)
-    return (
-        rises >= 4 and has_siblings and depths[0] == min(depths) <= 1 and all(step <= 1 for _, step in steps)
-    )
+    falls = any(step < 0 for _, step in steps)
+    return rises >= 4 and falls and depths[0] == min(depths) <= 1 and all(step <= 1 for _, step in steps)
 
 
 def id_separator(ids: FieldSample) -> str | None:
     """Return the mark after which an id continues its parent's, as in `A.B` or `1_1_2`."""
     for separator in _SEPARATORS:
-        stems = [cell.rpartition(separator)[0] for cell in ids.distinct if separator in cell]
+        # Even top-level ids may have several parts, such as their article's id.
+        fewest = min((cell.count(separator) for cell in ids.distinct), default=0)
+        stems = [cell.rpartition(separator)[0] for cell in ids.distinct if cell.count(separator) > fewest]
         # Random ids may hold the mark too, but then what precedes it is no id.
         if stems and sum(stem in ids.distinct for stem in stems) >= 0.7 * len(stems):
             return separator

@@ -49,6 +49,8 @@ class FieldMapping:
     comments_only: bool | None = None
     # Each post without a parent starts a thread.
     threads_by_parent: bool = False
+    # The list of the posts above one that is itself left out, and whose replies follow.
+    ancestors: str | None = None
     depth_cap: int | None = None
     # The source lists a reply inside the post that it answers.
     is_nested: bool = False

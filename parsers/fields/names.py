@@ -27,6 +27,7 @@ _RULES: dict[str, tuple[dict[str, float], str]] = {
         }
         | {f"{owner} url": 0.75 for owner in ("thread", "post", "item")}
         | {f"{owner} {part}": 0.6 for owner in ("thread", "post", "item") for part in ("title", "name")}
+        | {f"{owner} text": 0.5 for owner in ("thread", "post")}
         | {"url": 0.55, "title": 0.5, "item": 0.45, "post": 0.45, "id": 0.4},
         "comment parent thread item post",
     ),
@@ -82,7 +83,8 @@ _PHRASES = {
     r"\bis self\b": "other",
     r"\$oid": "",
     r"\bstatus(?= id)": "post",
-    r"\bup vote": "up",
+    r"\b(?:up|pos|positive) ?votes?": "up",
+    r"\bneg(?:ative)? ?votes?": "down",
 }
 # Shorter words are found inside other words by chance.
 _SHORT_WORDS = {"id", "to", "at", "is", "in", "by", "nr", "up"}

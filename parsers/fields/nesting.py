@@ -20,6 +20,8 @@ TOP = "."
 KEY = "_key"
 # Fields that `flatten` adds: the id of the post around this one, and whether a row is an article.
 NESTED_IN, IS_ARTICLE = "_nested_in", "_is_article"
+# Marks a row that stands in for a post which the source leaves out.
+IS_MISSING = "_is_missing"
 # What an article passes on to the posts in it.
 _INHERITED = ("site", "thread_id", "section")
 _IDENTITY = ("author", "created_at", "text")
@@ -150,6 +152,8 @@ def flat_columns(mapping: FieldMapping) -> Columns:
         columns["author"] = (".".join(mapping.people[::2]), *columns.get("author", ()))
     if mapping.is_nested or mapping.article:
         columns.setdefault("post_id", ("_id",))
+    if mapping.ancestors:
+        columns["deleted"] = (*columns.get("deleted", ()), IS_MISSING)
     if mapping.is_nested:
         columns["parent_id"] = (*columns.get("parent_id", ()), NESTED_IN)
     return columns
@@ -168,6 +172,7 @@ def flatten(
     needs_ids = bool(mapping.is_nested or mapping.article)
     articles: dict[str, tuple[Node, Record]] = {}
     repeats = Counter[str]()
+    previous = None
     for node in nodes:
         if holder := node.holder:
             node.context, node.post_id, node.article = holder.context, holder.post_id, holder.article
@@ -178,6 +183,9 @@ def flatten(
                 node.context = {name: row[name] for name in inherited}
                 node.article = articles.setdefault(repr(node.context), (node, row))[1]
             continue
+        if previous and previous.kind == mapping.ancestors != node.kind and previous.holder is holder:
+            yield from _post_between(previous, node, columns)
+        previous = node
         row = _post_row(node, kinds, columns)
         if names:
             row[columns["author"][0]] = names.get(cell_text(node.first(columns["author_id"])))
@@ -202,6 +210,14 @@ def people(nodes: Iterable[Node], mapping: FieldMapping) -> dict[str | None, Any
     kind, id_field, name_field = mapping.people
     listed = (node.fields for node in nodes if node.kind == kind)
     return {cell_text(fields.get(id_field)): fields.get(name_field) for fields in listed}
+
+
+def _post_between(ancestor: Node, reply: Node, columns: Columns) -> Iterator[tuple[Node, Record]]:
+    """Yield a placeholder for the post between the last of its ancestors and its first reply."""
+    ids, parents = columns.get("post_id", ()), columns.get("parent_id", ())
+    above, missing = ancestor.first(ids), reply.first(parents)
+    if above and missing and above != missing:
+        yield reply, {ids[0]: missing, parents[0]: above, IS_MISSING: True}
 
 
 def _post_row(node: Node, kinds: set[str], columns: Columns) -> Record:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from replytree.parsers.fields.links import (
@@ -61,12 +62,15 @@ class _RoleFinder(RoleScorer):
             "created_at", lambda field: self._time_score(field) if field.concepts or field.is_date else 0
         )
         self._choose("post_id", self._id_score)
+        self._choose_numbering()
         self._choose("author", lambda field: self._author_score(field) if field.score("author") else 0)
         self._choose("author_id", self._author_id_score)
         self._choose("thread_id", self._thread_score)
         self._choose_parents()
         self._choose("created_at", self._time_score)
         self._choose("author", self._author_score)
+        if "author" not in self._columns:
+            self._choose("author_id", self._unnamed_author_id_score)
         self._choose_details()
         return Inference(self._mapping(), self._rivals)
 
@@ -93,6 +97,15 @@ class _RoleFinder(RoleScorer):
             ):
                 self._rivals.setdefault(role, other.name)
         self._columns[role] = tuple(field.name for field in chosen)
+
+    def _choose_numbering(self) -> None:
+        """Join two unnamed columns that number the comments and their replies, as `7` and `7-1`."""
+        for first, second in pairwise(field for field in self._free() if not field.concepts):
+            if "post_id" in self._columns or not first.present or abs(first.fill + second.fill - 1) > 0.01:
+                continue
+            both = FieldSample(first.name, [a or b for a, b in zip(first.cells, second.cells, strict=True)])
+            if both.fill > 0.99 and id_separator(both):
+                self._fields[first.name], self._columns["post_id"] = both, (first.name, second.name)
 
     def _choose_parents(self) -> None:
         """Choose the fields that name parents. The one that gives the deepest tree comes first."""
@@ -148,7 +161,7 @@ class _RoleFinder(RoleScorer):
                         field.fill > 0.9 and field.is_fixed_by(thread) and _holds(own, field)
                     )
 
-                self._choose(role, fits, [thread] if own in ("title", "url") else [])
+                self._choose(role, fits, [thread] if own in ("title", "url", "text") else [])
         self._choose("title", lambda field: field.score("title") * _holds("title", field))
         self._choose("url", lambda field: field.score("url") * _is_permalink(field))
         self._choose("score", _votes_score)

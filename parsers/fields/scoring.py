@@ -10,11 +10,12 @@ from replytree.parsers.fields.links import (
     is_convincing,
 )
 from replytree.parsers.fields.mapping import Columns
-from replytree.parsers.fields.names import simplified
+from replytree.parsers.fields.names import parse_name, simplified
 from replytree.parsers.fields.values import TOP_MARKS, FieldSample
 
 # A field with only these concepts in its name may hold parents, if its values say so.
 PARENT_CONCEPTS = {"id", "thread", "top", "comment", "reply", "url", "name"}
+_ID_CONCEPTS = {"id", "name", "url", "path", "comment"}
 _ROW_NUMBER = re.compile(r"unnamed\d*|index|idx|x|row|序号|")
 
 
@@ -83,9 +84,7 @@ class RoleScorer:
     def _id_score(self, field: FieldSample) -> float:
         named = field.score("post_id")
         is_row_number = _ROW_NUMBER.fullmatch(simplified(field.name)) is not None
-        if not named and (
-            field.concepts - {"id", "name", "url", "path"} or not field.is_token or field.fill < 0.95
-        ):
+        if not named and (field.concepts - _ID_CONCEPTS or not field.is_token or field.fill < 0.95):
             return 0
         if field.name == "post_id" and self._has_our_names and "thread_id" in self._columns:
             return 10
@@ -164,8 +163,8 @@ class RoleScorer:
         mentioned = set(re.findall(r"@(\w+)", " ".join(text.present)))
         is_mentioned = any(name.lstrip("@").split(" ")[0] in mentioned for name in field.distinct)
         # Beside names that we know, an unknown one is more likely something else, and needs more evidence.
-        fewest = 8 if self._is_header_known else 2
-        is_varied = len(field.distinct) >= max(fewest, min(0.3 * len(field.present), 50))
+        fewest, enough = (8, 50) if self._is_header_known else (2, 15)
+        is_varied = len(field.distinct) >= max(fewest, min(0.3 * len(field.present), enough))
         is_derived = sum(
             bool(name and words and name.lower() in words.lower())
             for name, words in zip(field.cells, text.cells, strict=True)
@@ -189,6 +188,13 @@ class RoleScorer:
             field.score("author_id") + field.fill
         )
 
+    def _unnamed_author_id_score(self, field: FieldSample) -> float:
+        """Score a bare id, such as `guid`, that several posts share and that is not their thread's."""
+        ids, thread = self._field("post_id"), self._field("thread_id")
+        if not (ids and thread) or parse_name(field.name) != ({"id"}, 0) or field.fill < 0.95:
+            return 0
+        return field.is_opaque and len(field.distinct) < len(ids.distinct) and not thread.is_fixed_by(field)
+
     def _is_article_field(self, field: FieldSample) -> bool:
         return "post" in field.concepts and len(field.present) > 3 and field.uniqueness <= 0.5
 
@@ -201,6 +207,10 @@ class RoleScorer:
         ):
             return 0
         repeats = field.uniqueness <= 0.7
+        changes = sum(this != last for this, last in zip(field.cells[1:], field.cells, strict=False))
+        is_scattered = changes >= 2 * len(field.distinct)
+        if named < 0.9 and ids and self._separates_replies(field, ids):
+            return 0
         if named >= 0.6:
             # Beside a post's own id, `post_url` is that post's address.
             is_own = (
@@ -210,7 +220,9 @@ class RoleScorer:
                 return 0
             if ids and self._names_top_comment(field, ids):
                 return 0
-            return named * (1 + field.fill) / 2
+            # A `topic` that changes from row to row is more likely a label than an address beside it is.
+            is_label = field.concepts == {"thread"} and is_scattered and not field.is_opaque
+            return named * (1 + field.fill) / 2 - 0.35 * is_label
         if not repeats or field.fill < 0.95 or (field.concepts and not named):
             return 0
         author = self._field("author") or self._field("author_id")
@@ -220,16 +232,22 @@ class RoleScorer:
             # A bare `page` or `media` may number the pages of results, or name a kind of attachment.
             is_vague = field.concepts == {"item"} and field.length < 8
             return 0 if is_vague or (field.is_number and field.concepts & {"url", "title"}) else named
-        changes = sum(this != last for this, last in zip(field.cells[1:], field.cells, strict=False))
-        if (
-            len(field.distinct) < 2
-            or changes >= 2 * len(field.distinct)
-            or (ids and self._names_parents(field, ids))
-        ):
+        if len(field.distinct) < 2 or is_scattered or (ids and self._names_parents(field, ids)):
             return 0
         is_title = field.is_prose and field.length >= 20
         is_slug = field.is_token and field.length >= 10 and not self._is_header_known
-        return 0.3 * (field.is_url or field.is_opaque or is_title or is_slug) + 0.1 * field.is_url
+        is_counter = not self._is_header_known and len(field.distinct) == changes + 1 > 5 and field.is_number
+        is_key = field.is_url or field.is_opaque or is_title or is_slug
+        return (0.3 if is_key else 0.1 * is_counter) + 0.1 * field.is_url
+
+    def _separates_replies(self, field: FieldSample, ids: FieldSample) -> bool:
+        """Say whether many replies differ from their parents in a field, which then cannot be the thread."""
+        parent = next((each for each in self._fields.values() if each.score("parent_id") >= 0.9), None)
+        if parent is None or ids.uniqueness < 1 or (ids.is_number and ids.length < 5):
+            return False
+        links = find_links(parent, ids).parents
+        pairs = [(field.cells[row], field.cells[above]) for row, above in links.items()]
+        return 5 * sum(own is not None and own != above for own, above in pairs) > len(pairs)
 
     def _names_parents(self, field: FieldSample, ids: FieldSample) -> bool:
         return field.is_token and is_convincing(find_links(field, ids), field, ids)

@@ -33,6 +33,8 @@ _VOTES = re.compile(
     r"(?i)([-+−]?)(\d{1,3}(?:[,. \xa0]\d{3})+|\d+)(?:[.,](\d+))?\s*(k|m|w|万|萬|千|천|만|rb|mil|тыс)?\.?\+?"
     r"(?:\s*(?:likes?|points?|(?:up)?votes?))?"
 )
+# An API's record of likes, saved in one cell.
+_COUNTED = re.compile(r"""\{[^{]*['"](?:total_?)?count['"]: ?(\d+)""", re.IGNORECASE)
 _MULTIPLIERS = {"m": 10**6} | dict.fromkeys("w万萬만", 10**4)
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _TAG = re.compile(
@@ -71,6 +73,8 @@ def read_votes(text: str) -> int | None:
     """Read a count such as `12`, `1,204`, `1.2K` or `3万`. A fraction is no count."""
     if re.fullmatch(r"-?\d(?:\.\d+)?[eE]\+\d\d?", text):
         text = f"{float(text):.4f}"
+    if record := _COUNTED.match(text):
+        text = record[1]
     if negative := re.fullmatch(r"\((\d+)\)|(\d+)-", text):
         text = f"-{negative[1] or negative[2]}"
     found = _VOTES.fullmatch(text.strip()) if len(text) < 30 else None

@@ -25,6 +25,7 @@ from replytree.pipeline.readers.tables.json_decoding import is_json
 from replytree.pipeline.readers.tables.json_records import read_json
 from replytree.pipeline.readers.tables.privacy import AddressMask
 from replytree.pipeline.readers.tables.raw_table import ROW, Content, RawTable
+from replytree.pipeline.readers.tables.replies import join_reply_tables
 from replytree.pipeline.readers.tables.reshaping import one_post_a_row
 from replytree.pipeline.readers.tables.roles import listed
 from replytree.pipeline.readers.tables.table import TableReader
@@ -88,6 +89,7 @@ def read_tables(
 ) -> Iterator[Batch]:
     """Read tables as batches. Those that may share a site are read as one, as threads can span them."""
     parts, articles = find_article_tables(parts, options, report)
+    parts = join_reply_tables(parts, options)
     addresses = AddressMask(partial(address_key, output, report))
     with open_spool() as spool:
         tables: dict[str | None, TableReader] = {}

@@ -34,7 +34,7 @@ from replytree.pipeline.readers.tables.roles import sample_values
 from replytree.pipeline.readers.tables.times import TimeReader
 
 # Among more files than this, articles are found only if they are named.
-_MOST_TABLES_COMPARED = 12
+MOST_TABLES_COMPARED = 12
 
 
 class ArticleTable:
@@ -77,7 +77,7 @@ def find_article_tables(
 ) -> tuple[list[RawTable], list[ArticleTable]]:
     """Split tables into those of posts and those of articles, which are named as such or recognised."""
     chosen = [part for part in parts if part.is_articles]
-    if not chosen and 1 < len(parts) <= _MOST_TABLES_COMPARED:
+    if not chosen and 1 < len(parts) <= MOST_TABLES_COMPARED:
         samples = {part: sample for part in parts if (sample := _sample_of(part))}
         chosen = [
             part

@@ -12,16 +12,19 @@ import pyarrow as pa
 from replytree.errors import InputError
 from replytree.parsers.fields.mapping import ROLES, Columns, FieldMapping
 from replytree.parsers.fields.names import name_scores, simplified
-from replytree.parsers.fields.nesting import IS_ARTICLE, NESTED_IN, TOP, Node
+from replytree.parsers.fields.nesting import IS_ARTICLE, IS_MISSING, NESTED_IN, TOP, Node
 from replytree.parsers.fields.roles import SAMPLE_ROWS, Inference, infer_roles
 from replytree.parsers.fields.structure import matching_mapping
 from replytree.pipeline.arrow.columns import as_text
 from replytree.pipeline.readers.options import ReadOptions
-from replytree.pipeline.readers.tables.raw_table import ROW, is_replytree_table
+from replytree.pipeline.readers.tables.raw_table import ROW, is_replytree_table, working
 from replytree.schema import INPUT_ROW, POSTS, prediction_columns
 
 # Columns that the readers add, and the user never sees.
-HIDDEN = (ROW, INPUT_ROW, IS_ARTICLE)
+HIDDEN = (ROW, INPUT_ROW, IS_ARTICLE, IS_MISSING)
+# In a table of replies: the thread that each one's comment has in another table.
+PARENT_THREAD = working("parent_thread")
+_DESCRIPTIONS = {NESTED_IN: "the nesting", PARENT_THREAD: "the parent's thread"}
 _MAIN_ROLES = ("thread_id", "post_id", "parent_id", "author", "created_at", "score")
 _NAMES_SHOWN = 30
 _ROWS_FOR_MARKUP = 100
@@ -94,22 +97,34 @@ def is_filler(row: Sequence[object]) -> bool:
 def describe(inference: Inference, names: Sequence[str], dropped: Iterable[str]) -> Iterator[str]:
     """Yield which column got which role, which roles were not found, and which columns were not used."""
     mapping = inference.mapping
+    names = [name for name in names if name not in HIDDEN]
     shown = {role: [name for name in found if name in names] for role, found in mapping.columns.items()}
     shown = {role: found for role, found in shown.items() if found and found != ["_id"]}
     order = sorted(shown, key=lambda role: names.index(shown[role][0]))
-    roles = [
-        role if shown[role] == [role] else f"{' or '.join(map(_printable, shown[role]))} as {role}"
-        for role in order
-    ]
+    shown = {role: _shortest(found) if mapping.platform else found for role, found in shown.items()}
+    called = {role: " or ".join(map(_printable, shown[role])) for role in order}
+    roles = [role if name == role else f"{name} as {role}" for role, name in called.items()]
     yield f"read {', '.join(roles)}" + (f" (mapping: {mapping.name})" if mapping.name else "")
     found = {*shown, *(["parent_id"] * mapping.has_parents), *(["author"] * ("author_id" in shown))}
-    used = {name for each in mapping.columns.values() for name in each} | {*HIDDEN, *mapping.skip, *dropped}
+    found |= {"thread_id"} if mapping.threads_by_parent else set()
+    used = {name for each in mapping.columns.values() for name in each} | {*mapping.skip, *dropped}
     unused = [name for name in names if name not in used]
     if missing := [role for role in _MAIN_ROLES if role not in found]:
-        yield f"found no column for {', '.join(missing)}"
-    if unused:
+        if mapping.platform and missing == ["thread_id"]:
+            yield "names no thread, so its comments are one thread, named after the file"
+        else:
+            yield f"found no column for {', '.join(missing)}"
+    if unused and mapping.platform:
+        yield f"did not need {listed(unused)}"
+    elif unused:
         advice = "; give one a role with --column ROLE=NAME" if missing else ""
         yield f"gave no role to {listed(unused)}{advice}"
+
+
+def _shortest(names: Sequence[str]) -> list[str]:
+    """Name a field once, where it lies at several depths, and say whose field it is in words."""
+    by_ending = {name.rpartition(".")[2]: name for name in sorted(names, key=len, reverse=True)}
+    return [re.sub(r"^\.\./", "the article's ", name) for name in names if name in by_ending.values()]
 
 
 def hint(role: str, name: str) -> str:
@@ -124,7 +139,7 @@ def listed(names: Sequence[str]) -> str:
 
 def _printable(name: str) -> str:
     """Put spaces for line breaks and control characters. `--column` ignores those, so the name works."""
-    return "the nesting" if name == NESTED_IN else re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", name)
+    return _DESCRIPTIONS.get(name) or re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", name)
 
 
 def _whole_mapping(names: list[str], given: Columns, options: ReadOptions) -> Inference | None:

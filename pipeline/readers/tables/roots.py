@@ -1,5 +1,6 @@
 """Decide whether a table holds its threads' articles, and what an empty parent means."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,8 @@ _FEWEST_ROWS_TO_MEASURE = 30
 # With fewer replies than this share, the empty parents may just not have been filled in.
 _LEAST_REPLY_SHARE = 0.2
 _CHANCE = 1e-4
+_FORUM_NAME = re.compile(r"(?i)forum|topic.?(?:id|title|url|link)")
+_FORUM_ADDRESS = r"^https?://.*(?:/threads/|/topic/|viewtopic|showthread|thread\.php|/t/[^/]+/\d)"
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,8 @@ def choose_root_rule(
         return RootRule(
             False, "its columns are named for comments" if says_comments else "no thread has a second row"
         )
+    if _is_forum(rows, mapping):
+        return RootRule(True, "a forum's topics start with a post")
     is_forum = "post" in concepts or any(
         "thread" in parse_name(name).concepts
         for name in mapping.columns.get("thread_id", ())
@@ -109,6 +114,14 @@ def choose_root_rule(
     if rank > 0.5 + margin or rank < 0.4 - margin:
         return RootRule(True, "first rows differ in length" if abs(rank - 0.5) > margin + 0.1 else None)
     return RootRule(False, None if is_forum and rank > 0.55 else "first rows are as long as others")
+
+
+def _is_forum(rows: pa.Table, mapping: FieldMapping) -> bool:
+    """Say whether the threads' addresses, or the names of the columns, are those of a forum."""
+    names = [name for role in ("thread_id", "section") for name in mapping.columns.get(role, ())]
+    return any(map(_FORUM_NAME.search, names)) or any(
+        matches(rows[name][:_FEWEST_ROWS_TO_MEASURE], _FORUM_ADDRESS).all() for name in ("thread_id", "url")
+    )
 
 
 def blanks_are_top_level(marks: ParentMarks, is_comment: Mask) -> bool:
