@@ -102,6 +102,10 @@ def numbers_in(key: str) -> list[int]:
     return [int(digits) for digits in _NUMBER.findall(key)]
 
 
+def without_dates(key: str) -> str:
+    return _DATE_IN_PATH.sub("", key)
+
+
 def added_numbers(key: str, first: str) -> tuple[int, ...]:
     """Return the numbers, other than 0, that an address has beyond those of a first page."""
     if _NUMBER.search(key.partition("?")[2]) and _NUMBER.search(first.partition("?")[2]):
@@ -129,7 +133,7 @@ class PageName(NamedTuple):
     @classmethod
     def of(cls, key: str, known_id: str = "") -> "PageName":
         """Take the id that the page itself gives, if it is a number, or else the largest number."""
-        undated = _DATE_IN_PATH.sub("", key)
+        undated = without_dates(key)
         query = undated.partition("?")[2]
         # Where the query names the page, the path is only that of the software.
         own_part = query if _NUMBER.search(query) else "/".join(undated.split("/")[-3:])

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from replytree.records import Post, Thread
 from replytree.spiders.errors import FetchError
+from replytree.spiders.html.addresses import numbers_in
 from replytree.spiders.html.anchors import Anchor
 from replytree.spiders.html.duplicates import fingerprint
 from replytree.spiders.html.pages import FetchedPage
@@ -48,8 +49,10 @@ class Expansions:
             return None
         pattern = links.patterns.pattern_of(key, is_new=True)
         stats = links.patterns.stats(f"{pattern} {'more' if says_more else 'link'}")
+        # A small number may be another thread's id as well as a post's.
+        is_permalink = names_post and (bool(anchor.fragment) or max(numbers_in(key), default=0) > 99)
         if not says_more and (
-            stats.leads_elsewhere or (links.patterns.has_threads(pattern) and not names_post)
+            stats.leads_elsewhere or (links.patterns.has_threads(pattern) and not is_permalink)
         ):
             return None
         links.own_keys.add(key)

@@ -86,6 +86,11 @@ class LinkQueue:
             del self._groups[group][key]
             self._frontier.drop(key)
 
+    def discard_stray(self, key: str) -> None:
+        """Forget a held link that seems to lead into a thread already read, unless a list has named it."""
+        if key in self._group_of and self._group_of[key][0] is Role.OTHER:
+            self.discard(key)
+
     def release(self) -> bool:
         """Queue the best held link, or its whole group if that has yielded. Tell if there was one."""
         while group := self._best_group():

@@ -6,7 +6,14 @@ from typing import NamedTuple
 
 from replytree.outcomes import Outcome
 from replytree.records import Post
-from replytree.spiders.html.addresses import PageName, added_numbers, is_action, numbers_in, page_key
+from replytree.spiders.html.addresses import (
+    PageName,
+    added_numbers,
+    is_action,
+    numbers_in,
+    page_key,
+    without_dates,
+)
 from replytree.spiders.html.anchors import Anchor, Turn, fits_label
 from replytree.spiders.html.pages import FetchedPage
 from replytree.spiders.html.patterns import AddressPatterns, PatternStats
@@ -51,7 +58,7 @@ class ThreadLinks:
         self._post_numbers.update(numbers[0] for numbers in ids if len(numbers) == 1)
 
     def names_post(self, text: str) -> bool:
-        return not self._post_numbers.isdisjoint(numbers_in(text))
+        return not self._post_numbers.isdisjoint(numbers_in(without_dates(text)))
 
     def stats(self, key: str) -> PatternStats:
         return self.patterns.stats(self.patterns.pattern_of(key))

@@ -117,6 +117,8 @@ class PageVisitor:
         # An index's validators would hide its rows from the next run, and with them its later pages.
         notes["validators"] = {}
         discovery.mark_listed(key)
+        if page.parsed.widget and not self._accounting.first_failure:
+            self._accounting.first_failure = FetchError(f"{page.url} has a widget", Outcome.SCRIPT_LOADED)
         turns_pages = role_of(lead) is Role.PAGER or not (self.is_blog_mapped and is_wordpress(response))
         result = discovery.read_index(lead, page, turns_pages=turns_pages)
         is_stopgap = (
@@ -217,11 +219,11 @@ class PageVisitor:
             # The first page's validators say nothing of the others.
             lead.notes["validators"] = {}
         for key in links.own_keys:
-            discovery.queue.discard(key)
+            discovery.queue.discard_stray(key)
         for part in reader.pages:
             discovery.mark_read(part.key)
         if page.has_posts or discovery.stats_of(lead).threads >= 3 or page.own_id:
-            discovery.read_thread_links(reader.pages, links.own_keys)
+            discovery.read_thread_links([] if item.is_update else reader.pages, links.own_keys)
         elif discovery.folder is not None:
             # What passes for an article may be an index, such as a blog's list of whole posts.
             discovery.read_index(lead, page, turns_pages=True)

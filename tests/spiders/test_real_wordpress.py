@@ -67,7 +67,7 @@ def test_a_crawl_is_right_and_reruns_keep_it_equal_to_a_fresh_one(corpus, tmp_pa
         site.call("wp_trash_comment", 3)
         site.call("wp_trash_post", 5)
         site.call("wp_update_post", {"ID": 6, "post_password": "secret"})
-        (third,) = replytree.crawl(site.url, dataset, delay=0, refresh=True).sites
+        (third,) = replytree.crawl(site.url, dataset, delay=0, refresh=True, accept_loss=True).sites
         replytree.crawl(site.url, tmp_path / "fresh", delay=0)
     # Pages no longer show the reply to the comment in the bin, but still count it.
     assert (third.outcome, third.threads_removed) == ("incomplete" if options else "ok", 2)
