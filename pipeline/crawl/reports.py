@@ -74,7 +74,10 @@ class SiteReport:
         """Say what went wrong, and what to do next."""
         if self.outcome is Outcome.INCOMPLETE:
             return f"{self.detail}; what was read is kept, and later runs try the rest again"
-        return f"{self.outcome.advice} ({self.detail})" if self.detail else self.outcome.advice
+        advice = self.outcome.advice
+        if self.outcome is Outcome.NO_COMMENTS and self.platform == "html" and not self.pages_rendered:
+            advice += "; if a browser shows comments there, try `crawl --browser`"
+        return f"{advice} ({self.detail})" if self.detail else advice
 
 
 @dataclass(frozen=True, repr=False)

@@ -100,6 +100,10 @@ class HtmlSpider(SiteSpider):
         if self.cursor.get("timezone") != self._pages.settings:
             self.frontier.want_all()
             self.cursor["timezone"] = self._pages.settings
+        if self.options.browser and not self.cursor.get("has_used_browser"):
+            # Without a browser, an article whose comments are still to be loaded may pass for another page.
+            self.frontier.want_all()
+            self.cursor["has_used_browser"] = True
         self._visitor.widgets.queue_rechecks()
         self.cursor["is_one_thread"] = self._is_one_thread
         if self._is_one_thread:
