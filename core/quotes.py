@@ -3,22 +3,28 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
 
+import numpy as np
 import stringzilla
 
 from replytree.records import Post, Quote
 
 # Starting with the mark itself, and not with ^, lets a search skip to it.
 QUOTE_BLOCK = re.compile(r">(?<![^\n]>).*(?:\n>.*)*")
+_QUOTE_BLOCK_BYTES = re.compile(QUOTE_BLOCK.pattern.encode())
+# UTF-8 never has this byte, so it can end a post.
+_POST_END = b"\xff"
 _MARK = re.compile(r"\n> ?")
 _HEADER = re.compile(r"\n(?!>)(?=.*+(?<= wrote:))(.{1,80}) wrote:$", re.MULTILINE)
 _ELISION = re.compile(r"\[?(?:\.{3}|…)\]?")
 # The two ranges hold punctuation and symbols, such as curly quotes and dashes.
-_NOT_LETTERS = re.compile(r"[\W\x80-\xaf\u2000-\u2bff]+")
+_SYMBOLS = re.compile(r"[\x80-\xaf\u2000-\u2bff]")
+_OTHER_NOT_LETTERS = re.compile(r"[^\0-\x7f\w]")
 # Without these bytes, the UTF-8 of any other character still shows that it was not ASCII.
 _NOT_LETTER_BYTES = re.sub(rb"\w", b"", bytes(range(0xB0))) + b"\xc2\xe2"
+_NOT_LETTER_ASCII = bytes(byte for byte in _NOT_LETTER_BYTES if byte < 0x80)
 _ASCII_LOWER = bytes(range(256)).lower()
+_LETTERS_OR_ZERO = bytes(0 if byte in _NOT_LETTER_BYTES else _ASCII_LOWER[byte] for byte in range(256))
 # Fewer letters than this match by chance.
 _SHORTEST_MATCH = 12
 # How far back a quote's source is sought, so that huge threads stay linear.
@@ -36,6 +42,10 @@ def find_quotes(text: str) -> list[Quote]:
     """Return the outermost quotes of a text."""
     quotes = []
     for block in QUOTE_BLOCK.findall(text):
+        if "\n" not in block and " wrote:" not in block and ">" not in block[1:3]:
+            # Most quotes are one plain line.
+            quotes += [Quote(words)] if (words := block[1:].strip()) else []
+            continue
         lines = _MARK.sub("\n", f"\n{block}")
         unattributed, *rest = (
             (QUOTE_BLOCK.sub("", part) if "\n>" in part else part).strip() for part in _HEADER.split(lines)
@@ -52,7 +62,8 @@ def link_quotes(posts: Sequence[Post]) -> None:
         (quote, index) for index, post in enumerate(posts) for quote in post.quotes if quote.post_id is None
     ]
     if unlinked:
-        sources = QuoteSources(*zip(*((post.post_id, post.author, post.text) for post in posts), strict=True))
+        rows = ((post.post_id, post.author, post.text.encode(errors="ignore")) for post in posts)
+        sources = QuoteSources(*zip(*rows, strict=True))
         for quote, index in unlinked:
             quote.post_id = sources.find(quote, index)
 
@@ -60,11 +71,25 @@ def link_quotes(posts: Sequence[Post]) -> None:
 class QuoteSources:
     """Search a thread's posts for the source of a quote, ignoring case and punctuation."""
 
-    def __init__(self, post_ids: Sequence[str], authors: Sequence[str | None], texts: Sequence[str]) -> None:
+    def __init__(
+        self, post_ids: Sequence[str], authors: Sequence[str | None], texts: Sequence[bytes]
+    ) -> None:
+        """Reduce `texts`, which are in UTF-8, to their letters. One pass over them all is quickest."""
         self._post_ids, self._authors = post_ids, authors
-        own_words = [_letters(QUOTE_BLOCK.sub("", text) if ">" in text else text) for text in texts]
-        self._offsets = [0, *accumulate(len(words) + 1 for words in own_words)]
-        self._joined = b"\n".join(own_words)
+        own = _QUOTE_BLOCK_BYTES.sub(b"", (b"\n" + _POST_END + b"\n").join([*texts, b""]))
+        mapped = np.frombuffer(stringzilla.translate(own, _LETTERS_OR_ZERO), np.uint8)
+        letters = mapped.compress(mapped != 0)
+        self._joined = letters.tobytes()
+        beyond_ascii = np.flatnonzero(letters > 127)
+        is_end = letters[beyond_ascii] == ord(_POST_END)
+        ends = beyond_ascii[is_end] + 1
+        if not is_end.all():
+            own_words = self._joined.split(_POST_END)
+            for index in set(np.cumsum(is_end)[~is_end].tolist()):
+                own_words[index] = _unicode_letters(QUOTE_BLOCK.sub("", texts[index].decode()))
+            self._joined = _POST_END.join(own_words)
+            ends = np.flatnonzero(np.frombuffer(self._joined, np.uint8) == ord(_POST_END)) + 1
+        self._offsets = [0, *ends.tolist()]
 
     def find(self, quote: Quote, index: int) -> str | None:
         """Return the id of the one post before post `index` that has the quote's words."""
@@ -87,4 +112,9 @@ class QuoteSources:
 def _letters(text: str) -> bytes:
     """Return the letters and digits in lower case. Bytes are quicker, so ASCII is treated as bytes."""
     letters = text.encode(errors="ignore").translate(_ASCII_LOWER, _NOT_LETTER_BYTES)
-    return letters if letters.isascii() else _NOT_LETTERS.sub("", text.lower().replace(" ", "")).encode()
+    return letters if letters.isascii() else _unicode_letters(text)
+
+
+def _unicode_letters(text: str) -> bytes:
+    letters = _OTHER_NOT_LETTERS.sub("", _SYMBOLS.sub("", text.lower()))
+    return letters.encode().translate(None, _NOT_LETTER_ASCII)

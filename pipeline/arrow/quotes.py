@@ -22,7 +22,8 @@ def with_quotes(batch: Batch) -> Batch:
     is_unknown, texts = as_mask(known.is_null()), batch.posts["text"]
     is_quoting = is_unknown & (as_mask(pc.starts_with(texts, ">")) | matches(texts, r"\n>"))
     rows = np.flatnonzero(is_quoting)
-    columns = [batch.posts[name] for name in ("post_id", "author", "text")]
+    # Only the texts that quote need be decoded.
+    columns = [batch.posts["post_id"], batch.posts["author"], texts.cast(pa.binary())]
     found = []
     for start, quoting in groupby(rows.tolist(), batch.starts[batch.thread_of_row].item):
         positions = [row - start for row in quoting]
@@ -35,10 +36,13 @@ def with_quotes(batch: Batch) -> Batch:
 
 
 def _thread_quotes(
-    positions: list[int], ids: list[str], authors: list[str | None], texts: list[str]
+    positions: list[int], ids: list[str], authors: list[str | None], texts: list[bytes]
 ) -> list[list[tuple[str | None, str | None, str]]]:
     sources = QuoteSources(ids, authors, texts)
     return [
-        [(quote.author, sources.find(quote, position), quote.text) for quote in find_quotes(texts[position])]
+        [
+            (quote.author, sources.find(quote, position), quote.text)
+            for quote in find_quotes(texts[position].decode())
+        ]
         for position in positions
     ]

@@ -33,6 +33,8 @@ _TABLE_ENDINGS = {".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json"}
 _PIECE_NAME = re.compile(r"(?:part|data|chunk|shard)?[-_.]?\d[\w.-]*|[0-9a-f]{32}-\d+")
 _SPLIT_NAME = re.compile(r"(train|validation|test)(?:-\d[\w-]*)?")
 _DEEPEST_ARCHIVE = 2
+# No export starts with a line of plain names between separators.
+_ROW_OF_NAMES = re.compile(rb'(?:[\w "\x80-\xff]*[,;\t])+[\w "\x80-\xff]*\r?\n')
 
 
 @dataclass
@@ -141,7 +143,9 @@ class SourceDetector:
         return path
 
     def _export_format(self, file: Input) -> Format | RecordFormat | None:
-        # Imported late, so that Parquet and DataFrames do not wait for it.
+        if file.endings & {".csv", ".tsv"} and _ROW_OF_NAMES.match(file.head):
+            return None
+        # Imported late, so that most tables do not wait for it.
         from replytree.pipeline.readers.exports import FORMATS
 
         if self.options.mapping and file.path.is_file() and is_json(file, self.options):

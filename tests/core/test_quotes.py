@@ -16,5 +16,5 @@ from replytree.records import Quote
     ],
 )
 def test_only_letters_decide_a_quotes_source(written, quoted, source):
-    sources = QuoteSources(["1", "2"], [None, None], [written, f"> {quoted}"])
+    sources = QuoteSources(["1", "2"], [None, None], [written.encode(), f"> {quoted}".encode()])
     assert sources.find(Quote(quoted), 1) == source

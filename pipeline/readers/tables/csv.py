@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from typing import IO
 
@@ -19,7 +20,7 @@ from replytree.parsers.fields.names import name_scores
 from replytree.pipeline.readers.inputs import Input
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport
-from replytree.pipeline.readers.tables.headers import find_header_row
+from replytree.pipeline.readers.tables.headers import find_header_row, given_names
 from replytree.pipeline.readers.tables.raw_table import (
     CHUNK_BYTES,
     LONGEST_ROW_BYTES,
@@ -53,7 +54,12 @@ class Header:
 
 def find_header(file: Input, options: ReadOptions) -> Header:
     """Find the separator that gives the best known names, or else the most regular rows."""
-    head = file.head_text(options.encoding)
+    return _find_header(file.head_text(options.encoding), given_names(options))
+
+
+# A file is looked at once for its format, and again to be read.
+@lru_cache(1)
+def _find_header(head: str, given: frozenset[str]) -> Header:
     lines = [line[0] for line in islice(_LINE.finditer(head), _LINES_SAMPLED)]
     found = {}
     for separator in (*_SEPARATORS, _NO_SEPARATOR):
@@ -63,7 +69,7 @@ def find_header(file: Input, options: ReadOptions) -> Header:
             for row in reader:
                 rows.append(row)
                 ends.append(reader.line_num)
-        header = find_header_row(rows, options)
+        header = find_header_row(rows, given)
         # Sentences have commas too, but with a space after them, and not the same number each.
         is_prose = len(header.names) < 3 and 2 * head.count(f"{separator} ") > head.count(separator)
         is_split = len(header.names) > 1 and (header.score > 0 or (header.regularity > 0.8 and not is_prose))
@@ -111,14 +117,14 @@ def _chunks(file: Input, header: Header, options: ReadOptions, report: ImportRep
 
 def _parse_whole_rows(block: bytes, header: Header, is_last: bool) -> tuple[pa.Table, int] | None:
     """Return the rows that end in this block and their length in bytes, or None if malformed."""
-    data = np.frombuffer(b"\n" + block + b"\n", np.uint8)
+    data = np.frombuffer(block, np.uint8)
     quotes = np.flatnonzero(data == _QUOTE)
     # Arrow would take in a stray quote, and silently join every row up to the next one.
-    outside = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])
+    outside = data.take(np.concatenate([quotes[::2] - 1, quotes[1::2] + 1]), mode="clip")
     if not np.isin(outside, [_QUOTE, _RETURN, _NEWLINE, ord(header.separator)]).all():
         return None
     end = len(block) if is_last else block.rfind(b"\n") + 1
-    while (opened := np.searchsorted(quotes, end, side="right")) % 2:
+    while (opened := np.searchsorted(quotes, end)) % 2:
         end = block.rfind(b"\n", 0, quotes[opened - 1]) + 1
     try:
         chunk = pyarrow.csv.read_csv(

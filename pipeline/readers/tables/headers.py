@@ -24,7 +24,12 @@ class HeaderRow(NamedTuple):
     regularity: float
 
 
-def find_header_row(rows: Sequence[Sequence[Any]], options: ReadOptions) -> HeaderRow:
+def given_names(options: ReadOptions) -> frozenset[str]:
+    """Return the simplified names of the columns that the user gave a role."""
+    return frozenset(simplified(name) for names in options.given_columns.values() for name in names)
+
+
+def find_header_row(rows: Sequence[Sequence[Any]], given: frozenset[str]) -> HeaderRow:
     """Take the row with the best known names, or else the first that is as wide as the table."""
     filled = [sum(cell is not None and str(cell).strip() != "" for cell in row) for row in rows]
     widths = Counter(len(row) for row, count in zip(rows, filled, strict=True) if count)
@@ -34,7 +39,6 @@ def find_header_row(rows: Sequence[Sequence[Any]], options: ReadOptions) -> Head
     regularity = widths[width] / widths.total()
     usual = sorted(filter(None, filled))[widths.total() // 2]
     first = next((at for at, row in enumerate(rows) if len(row) >= width - 1 and filled[at] > usual / 2), 0)
-    given = {simplified(name) for names in options.given_columns.values() for name in names}
 
     def score(at: int) -> float:
         cells = [cell for cell in rows[at] if isinstance(cell, str)]

@@ -20,7 +20,7 @@ from replytree.pipeline.arrow.columns import common_schema
 from replytree.pipeline.readers.inputs import Input
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport
-from replytree.pipeline.readers.tables.headers import find_header_row
+from replytree.pipeline.readers.tables.headers import find_header_row, given_names
 from replytree.pipeline.readers.tables.raw_table import (
     CHUNK_BYTES,
     HEADER_ROWS,
@@ -169,7 +169,7 @@ def _named_rows(values: list[Json], options: ReadOptions) -> list[Record]:
         return []
     if any(isinstance(cell, dict) for row in values[:HEADER_ROWS] for cell in row):
         return []
-    header = find_header_row(values[:HEADER_ROWS], options)
+    header = find_header_row(values[:HEADER_ROWS], given_names(options))
     return [dict(zip(header.names, row, strict=False)) for row in values[header.first_row :]]
 
 

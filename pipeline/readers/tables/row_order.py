@@ -108,7 +108,7 @@ def _text_steps(rows: pa.Table, threads: Rows) -> np.ndarray:
 
 
 def _refers_back(authors: tuple[str | None, ...], texts: tuple[str, ...]) -> list[bool]:
-    sources = QuoteSources(["found"] * len(texts), authors, texts)
+    sources = QuoteSources(["found"] * len(texts), authors, [text.encode() for text in texts])
     return [
         any(sources.find(quote, at) for quote in find_quotes(text))
         or any(

@@ -66,8 +66,8 @@ def first_filled(columns: Sequence[Column], size: int) -> Column:
 
 def is_empty(column: Column) -> Mask:
     if is_text(column.type):
-        column = as_text(column).fill_null("")
-        return as_mask(pc.or_(pc.equal(column, ""), pc.utf8_is_space(column)))
+        column = as_text(column)
+        return ~as_mask(pc.and_not(pc.not_equal(column, ""), pc.utf8_is_space(column)))
     return as_mask(column.is_null(nan_is_null=True))
 
 

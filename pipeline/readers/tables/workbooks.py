@@ -14,7 +14,7 @@ from replytree.errors import InputError
 from replytree.parsers.fields.roles import infer_roles
 from replytree.pipeline.readers.inputs import Input
 from replytree.pipeline.readers.options import ReadOptions
-from replytree.pipeline.readers.tables.headers import HeaderRow, find_header_row
+from replytree.pipeline.readers.tables.headers import HeaderRow, find_header_row, given_names
 from replytree.pipeline.readers.tables.raw_table import CHUNK_ROWS, HEADER_ROWS, Content, chunk_of
 from replytree.pipeline.readers.tables.roles import listed
 
@@ -88,7 +88,7 @@ def _main_roles(sheet: CalamineSheet, options: ReadOptions) -> int:
 
 def _find_header(sheet: CalamineSheet, options: ReadOptions) -> HeaderRow:
     return find_header_row(
-        [list(map(_value, row)) for row in islice(sheet.iter_rows(), 2 * HEADER_ROWS)], options
+        [list(map(_value, row)) for row in islice(sheet.iter_rows(), 2 * HEADER_ROWS)], given_names(options)
     )
 
 
