@@ -103,6 +103,12 @@ def id_separator(ids: FieldSample) -> str | None:
     return None
 
 
+def ends_with_ids(paths: FieldSample, ids: FieldSample) -> bool:
+    """Say whether each value is a list of ancestors that ends with its own row's id."""
+    pairs = [(path, own) for path, own in zip(paths.cells[:100], ids.cells, strict=False) if path and own]
+    return bool(pairs) and all(last_ancestor(path, None) == own for path, own in pairs)
+
+
 def last_ancestor(path: str, own_id: str | None) -> str | None:
     """Return the parent in a list of ancestors, such as `0.12.34`, which may end with the post itself."""
     return next((step for step in reversed(re.split(r"[./,>]\s*", path)) if step and step != own_id), None)

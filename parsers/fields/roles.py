@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from replytree.parsers.fields.links import (
     Links,
+    ends_with_ids,
     find_links,
     id_separator,
     is_convincing,
@@ -14,7 +15,7 @@ from replytree.parsers.fields.links import (
     walks_a_tree,
 )
 from replytree.parsers.fields.mapping import Columns, FieldMapping
-from replytree.parsers.fields.names import ARTICLE_ROLES, simplified
+from replytree.parsers.fields.names import ARTICLE_ROLES, parse_name, simplified
 from replytree.parsers.fields.scoring import PARENT_CONCEPTS, RoleScorer
 from replytree.parsers.fields.values import KINDS, TOP_MARKS, FieldSample, read_votes
 
@@ -165,6 +166,8 @@ class _RoleFinder(RoleScorer):
         self._choose("title", lambda field: field.score("title") * _holds("title", field))
         self._choose("url", lambda field: field.score("url") * _is_permalink(field))
         self._choose("score", _votes_score)
+        if not self._has_our_names:
+            self._choose("score", lambda field: _looks_like_votes(field, thread))
         score = self._field("score")
         if score and "up" in score.concepts:
             self._choose("downvotes", lambda field: field.score("downvotes") * _holds("score", field))
@@ -242,7 +245,11 @@ def _share_among(field: FieldSample, author: FieldSample) -> float:
 def _is_path(field: FieldSample, ids: FieldSample) -> bool:
     parents = [last_ancestor(path or "", own) for path, own in zip(field.cells, ids.cells, strict=True)]
     links = find_links(FieldSample("", parents), ids)
-    return bool(links.parents) and links.found_share > 0.7 and not id_separator(field)
+    return (
+        bool(links.parents)
+        and links.found_share > 0.7
+        and (ends_with_ids(field, ids) or not id_separator(field))
+    )
 
 
 def _is_permalink(field: FieldSample) -> bool:
@@ -266,6 +273,23 @@ def _holds(role: str, field: FieldSample) -> bool:
     if role == "created_at":
         return field.is_date or field.is_epoch
     return field.is_url == (role == "url") and not (field.is_list or field.is_number or field.is_flag)
+
+
+def _looks_like_votes(field: FieldSample, thread: FieldSample | None) -> bool:
+    """Say whether a field with an unknown name is like votes: often 0 or 1, and sometimes far more."""
+    if field.concepts - {"count"} or not parse_name(field.name).unknown_words or field.fill < 0.9:
+        return False
+    if not field.is_number or None in (read := [read_votes(cell) for cell in field.present]):
+        return False
+    votes = sorted(each or 0 for each in read)
+    kinds, is_low = len(set(votes)), 4 * (votes.count(0) + votes.count(1)) > len(votes)
+    # A scale of ratings has no gaps.
+    return (
+        is_low
+        and kinds > 3
+        and votes[-1] > max(9, 1.5 * kinds)
+        and not (thread and field.is_fixed_by(thread))
+    )
 
 
 def _votes_score(field: FieldSample) -> float:

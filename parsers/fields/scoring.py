@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from replytree.parsers.fields.links import (
+    ends_with_ids,
     find_links,
     id_separator,
     is_convincing,
@@ -71,7 +72,7 @@ class RoleScorer:
         named = field.score("created_at")
         if not named and (field.concepts - {"secondary"} or not (field.is_date or field.is_epoch)):
             return 0
-        if not named and not field.is_date and self._is_header_known:
+        if not named and not field.is_date and self._is_header_known and not _is_one_period(field):
             return 0
         if not (field.is_date or field.is_epoch):
             # Relative dates are kept as text, and numbers may count days or spell a date.
@@ -109,7 +110,8 @@ class RoleScorer:
         )
         if named:
             return named + is_referred_to + 0.3 * field.fill + 0.5 * uniqueness
-        if is_referred_to or id_separator(field):
+        is_path = any(each.score("post_id") and ends_with_ids(field, each) for each in self._fields.values())
+        if is_referred_to or (not is_path and id_separator(field)):
             # This beats a well-named id that no parent refers to.
             return 2
         is_plain = not (is_row_number or field.concepts or field.is_url or self._is_header_known)
@@ -276,3 +278,9 @@ class RoleScorer:
             and other.is_fixed_by(field)
             for other in self._free()
         )
+
+
+def _is_one_period(field: FieldSample) -> bool:
+    """Tell Unix times, which vary and lie within a few years, from ids that happen to be as large."""
+    numbers = [int(cell) for cell in field.examples if cell.isdecimal()]
+    return len(numbers) > 5 and field.uniqueness > 0.8 and 1e-6 < 1 - min(numbers) / max(numbers) < 0.05

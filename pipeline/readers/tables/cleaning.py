@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from replytree.errors import InputError
 from replytree.parsers.fields.names import ARTICLE_ROLES, simplified
-from replytree.parsers.fields.nesting import IS_ARTICLE, digest
+from replytree.parsers.fields.nesting import IS_ARTICLE, NESTED_IN, digest
 from replytree.parsers.fields.roles import Inference, infer_roles
 from replytree.pipeline.arrow.columns import (
     Column,
@@ -291,6 +291,10 @@ class ChunkNormalizer:
                 name for name in (*POSTS.names, "split") if name != "text" or not self.mapping.markup
             )
             used = {name for name in unchanged if columns.get(name) == (name,) and name != "score"}
+            # The reader of JSON made these up, and the user's file has none of them.
+            used |= {
+                name for names in columns.values() for name in names if name.startswith(("../", NESTED_IN))
+            }
         if columns.get("score") == ("score",) and values.are_scores(self._column("score", chunk)):
             used.add("score")
         has_predictions = "predicted_parent_id" in chunk.column_names

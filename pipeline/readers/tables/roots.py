@@ -19,7 +19,7 @@ _FEWEST_ROWS_TO_MEASURE = 30
 # With fewer replies than this share, the empty parents may just not have been filled in.
 _LEAST_REPLY_SHARE = 0.2
 _CHANCE = 1e-4
-_FORUM_NAME = re.compile(r"(?i)forum|topic.?(?:id|title|url|link)")
+_TOPIC_NAME = re.compile(r"(?i)topic.?(?:id|title|url|link)")
 _FORUM_ADDRESS = r"^https?://.*(?:/threads/|/topic/|viewtopic|showthread|thread\.php|/t/[^/]+/\d)"
 
 
@@ -98,7 +98,7 @@ def choose_root_rule(
             False, "its columns are named for comments" if says_comments else "no thread has a second row"
         )
     if _is_forum(rows, mapping):
-        return RootRule(True, "a forum's topics start with a post")
+        return RootRule(True, None)
     is_forum = "post" in concepts or any(
         "thread" in parse_name(name).concepts
         for name in mapping.columns.get("thread_id", ())
@@ -119,7 +119,11 @@ def choose_root_rule(
 def _is_forum(rows: pa.Table, mapping: FieldMapping) -> bool:
     """Say whether the threads' addresses, or the names of the columns, are those of a forum."""
     names = [name for role in ("thread_id", "section") for name in mapping.columns.get(role, ())]
-    return any(map(_FORUM_NAME.search, names)) or any(
+    # Disqus calls each blog a forum, but its comments have parents.
+    is_named = any(
+        _TOPIC_NAME.search(name) or ("forum" in name.lower() and not mapping.has_parents) for name in names
+    )
+    return is_named or any(
         matches(rows[name][:_FEWEST_ROWS_TO_MEASURE], _FORUM_ADDRESS).all() for name in ("thread_id", "url")
     )
 

@@ -372,3 +372,46 @@ def test_any_columns_give_valid_trees_with_every_row(columns):
     assert (depths(parents) >= 0).all()
     assert (parents >= 0).tolist() == batch.posts["parent_id"].is_valid().to_pylist()
     assert sorted(filter(None, batch.posts["text"].to_pylist())) == sorted(WORDS)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"id": ["c3", "d4"], "parent_id": ["b2", "a1"]},
+        {"reply_id": ["c3", "d4"], "comment_id": ["b2", "a1"]},
+        {"reply_id": ["a1", "b2"], "parent_comment_id": ["b2", "a1"]},
+        {"video_id": ["v2", "v1"], "comment_id": ["b2", "a1"]},
+    ],
+)
+def test_a_table_of_replies_joins_its_comments(tmp_path, keys):
+    frame()[:2].assign(video_id=["v1", "v2"], comment_id=["a1", "b2"]).to_csv(
+        tmp_path / "top.csv", index=False
+    )
+    frame()[2:].assign(**keys).to_csv(tmp_path / "replies.csv", index=False)
+    assert tree(tmp_path) == [(0, None), (3, 0), (1, None), (2, 1)]
+    assert set(load(tmp_path)["thread_id"]) == {"v1", "v2"}
+
+
+def test_a_mastodon_context_without_its_status_is_one_thread(tmp_path):
+    def status(number, parent):
+        fields = {"id": str(number), "in_reply_to_id": parent, "spoiler_text": "", "content": "<p>Tea.</p>"}
+        return fields | {"created_at": f"2024-03-14T09:{number}:00Z"}
+
+    context = {"ancestors": [status(11, None), status(12, "11")], "descendants": [status(14, "13")]}
+    (tmp_path / "context.json").write_text(json.dumps(context))
+    posts = load(tmp_path / "context.json")
+    assert list(posts["post_id"]) == ["11", "12", "13", "14"]
+    assert list(posts["parent_id"][1:]) == ["11", "12", "13"]
+    assert list(posts["deleted"]) == [False, False, True, False]
+
+
+def test_ids_that_start_with_their_articles_id_hold_parents():
+    assert tree(frame(comment_counter=["s_77_0", "s_77_0_0", "s_77_0_0_0", "s_77_1"])) == TREE
+
+
+@pytest.mark.parametrize(
+    ("counts", "is_score"), [([0, 1, 0, 3, 41, 0, 2, 7], True), ([0, 1, 0, 3, 4, 0, 2, 5], False)]
+)
+def test_votes_under_an_unknown_name_are_told_from_ratings(counts, is_score):
+    table = pd.DataFrame({"comment": [f"Tea number {row} is best." for row in range(8)], "zork": counts})
+    assert load(table)["score"].count() == 8 * is_score
