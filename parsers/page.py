@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from replytree.errors import InputError, UsageError
+from replytree.garbage import collection_paused
 from replytree.links import LinkEvidence, infer_rules, mark_capped, unlabel
 from replytree.outcomes import Outcome
 from replytree.parsers.classifier.kinds import KINDS_WITHOUT_POSTS, PageKind, kind_scores
@@ -79,6 +80,8 @@ class ParsedPage:
         return f"{widget_label(self.widget)}: {advice}" if self.widget else advice
 
 
+# Each element is an object that the collector would visit again and again while the page is read.
+@collection_paused()
 def parse(
     html: str | bytes,
     url: str | None = None,
@@ -121,6 +124,7 @@ def parse(
     return thread
 
 
+@collection_paused()
 def read_page(
     html: str | bytes,
     url: str | None = None,

@@ -18,6 +18,11 @@ from replytree.records import Quote
 # Stand-ins for the white space that is meant, while the rest is collapsed.
 _PARAGRAPH, _LINE, _SPACE = "\x01", "\x02", "\x03"
 _KEEP_SPACING = str.maketrans({"\n": _LINE, " ": _SPACE, "\t": _SPACE * 4})
+# All that `str.split` takes for white space, but for the space itself.
+_ASCII_SPACES = "\t\n\v\f\r\x1c\x1d\x1e\x1f"
+_OTHER_SPACES = _ASCII_SPACES + "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000"
+_OTHER_SPACES += "".join(map(chr, range(0x2000, 0x200B)))
+_LONG_TEXT = 150
 _BLANK_LINES = re.compile(r"\n{3,}")
 _BLOCKS = word_set(
     "p div section article aside header footer main h1 h2 h3 h4 h5 h6 ul ol dl table hr figure figcaption"
@@ -34,6 +39,7 @@ _REST_OF_TEXT = re.compile(r"more|rest|remain|continu")
 _HIDDEN = re.compile(r"display: ?none")
 # Deeper quotes join the one around them, as each level lengthens every line.
 _DEEPEST_QUOTE = 30
+_NO_SOURCE = QuoteSource()
 
 
 class Text(NamedTuple):
@@ -71,7 +77,7 @@ def element_to_text(element: Element, skipped: Container[Element] = (), *, topic
 
 
 def is_hidden(element: Element) -> bool:
-    style = element.get("style")
+    style = element.get(b"style")
     return style is not None and _HIDDEN.search(style) is not None
 
 
@@ -92,7 +98,7 @@ class _TextBlock:
                 self.quotes += split_quotes(words)[1]
 
     def take_words(self) -> str:
-        flat = " ".join("".join(self.pieces).split())
+        flat = _collapsed("".join(self.pieces))
         self.pieces.clear()
         if not flat:
             return ""
@@ -110,11 +116,11 @@ class _Writer:
         self.topic = topic
         self.passages: list[_TextBlock] = []
         # What a header or wrapper has said about the quote that comes next.
-        self.announced = QuoteSource()
+        self.announced = _NO_SOURCE
         self.unmarked_quote: Element | None = None
 
     def write(self, top: Element) -> Text:
-        whole = _TextBlock(top, QuoteSource())
+        whole = _TextBlock(top, _NO_SOURCE)
         self.passages.append(whole)
         if top.tag == "pre":
             whole.pieces.append(_preformatted(top))
@@ -125,20 +131,20 @@ class _Writer:
 
     def _walk(self, top: Element) -> None:
         """Visit each element without recursion, as pages nest deeper than Python's stack."""
-        passages = self.passages
+        passages, skipped = self.passages, self.skipped
         add = passages[-1].pieces.append
         add(top.text or "")
-        path = [(top, iter(top))]
+        path = [(top, iter(top[:]))]
         while True:
             for element in path[-1][1]:
                 tag = element.tag
-                if element not in self.skipped and (
+                if element not in skipped and (
                     (tag in _PLAIN_TAGS and not element.keys()) or self._enter(element, str(tag))
                 ):
                     add = passages[-1].pieces.append
                     add(_OPENERS.get(tag, "") + (element.text or ""))
                     if len(element) or element is passages[-1].element:
-                        path.append((element, iter(element)))
+                        path.append((element, iter(element[:])))
                         break
                 add(_CLOSERS.get(tag, "") + (element.tail or ""))
             else:
@@ -220,6 +226,16 @@ class _Writer:
         outer = self.passages[-1]
         outer.blocks.append("\n".join(f"> {line}" if line else ">" for line in headed.split("\n")))
         outer.quotes.append(Quote(split_quotes(words)[0], *source))
+
+
+def _collapsed(text: str) -> str:
+    """Return the words with one space between them, without making a string of each word of a long text."""
+    if len(text) < _LONG_TEXT:
+        return " ".join(text.split())
+    for space in _ASCII_SPACES if text.isascii() else _OTHER_SPACES:
+        if space in text:
+            text = text.replace(space, " ")
+    return " ".join(filter(None, map(str.strip, text.split("  "))))
 
 
 def _is_folded(hidden: Element) -> bool:

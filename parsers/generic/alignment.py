@@ -77,6 +77,11 @@ class Alignment:
         # Posts that have nothing to show, such as deleted ones, do not count against a slot.
         self.size = max(len({index for slot in self.slots for index, _ in slot.texts}), 1)
 
+    def unlink(self) -> None:
+        """Break the cycles between slots, which would keep the page's tree alive until a collection."""
+        for slot in self.slots:
+            slot.children.clear()
+
     def coverage(self, slot: Slot) -> float:
         return min(len(slot.members) / self.size, 1)
 
@@ -117,24 +122,26 @@ class Alignment:
                 slot.parent.prose += slot.prose
 
     def _add_post(self, index: int) -> None:
-        owners, position = self.regions.owners, self.regions.document.position
+        owners, position, removed = self.regions.owners, self.regions.document.position, self._removed
         pending = [(self.regions.boxes[index], self.top)]
         while pending:
             element, slot = pending.pop()
             self.slot_of[element] = slot
             if slot.members.setdefault(index, element) is not element:
                 slot.repeats += 1
-            if element.text and (text := element.text.strip()):
+            if (text := element.text) and (text := text.strip()):
                 slot.texts.append((index, text))
+            if not len(element):
+                continue
             children = []
             counts: dict[tuple[str, str], int] = {}
-            for child in element:
-                if child.tail and (text := child.tail.strip()):
+            for child in element[:]:
+                if (text := child.tail) and (text := text.strip()):
                     slot.texts.append((index, text))
                 tag = str(child.tag)
-                if tag in _EMPTY_TAGS or owners[position[child]] != index or child in self._removed:
+                if tag in _EMPTY_TAGS or owners[position[child]] != index or child in removed:
                     continue
-                if (label := self._label(child)) is not None and not _is_filler(child, tag, label):
+                if (label := self._label(child, tag)) is not None and not _is_filler(child, tag, label):
                     number = counts[tag, label] = counts.get((tag, label), 0) + 1
                     is_paragraph = tag in _PARAGRAPH_TAGS and not label
                     key = (tag, label, 0 if is_paragraph else min(number, _MOST_ALIKE))
@@ -161,7 +168,7 @@ class Alignment:
         self.slots.append(slot)
         return slot
 
-    def _label(self, element: Element) -> str | None:
+    def _label(self, element: Element, tag: str) -> str | None:
         """Return the first class that most posts could share, else the id's stem.
 
         None if the element is hidden.
@@ -169,16 +176,19 @@ class Alignment:
         if element.get(b"style") and is_hidden(element):
             return None
         # The classes of rows take turns, to make stripes.
-        names = None if element.tag == "tr" else element.get(b"class")
+        names = None if tag == "tr" else element.get(b"class")
         if not names:
-            name = element.get("id") or element.get("itemprop")
-            return hints.stem(name) if name else DATED_LINE if _is_dated_line(element) else ""
+            name = element.get(b"id") or element.get(b"itemprop")
+            return hints.stem(name) if name else DATED_LINE if tag == "p" and _is_dated_line(element) else ""
         if names not in self._labels:
-            classes = self.regions.document.classes
             steady = hints.steady_classes(names)
-            shared = [name for name in steady if sum(map(len, classes[name])) >= self._least_shared]
-            self._labels[names] = hints.stem(next(iter(shared or steady), ""))
+            shared = next(filter(self._is_shared, steady), steady[0] if steady else "")
+            self._labels[names] = hints.stem(shared)
         return None if names in ("hidden", "hide", "sr-only") else self._labels[names]
+
+    def _is_shared(self, name: str) -> bool:
+        groups = self.regions.document.classes[name]
+        return len(groups) >= self._least_shared or sum(map(len, groups)) >= self._least_shared
 
 
 def _is_dated_line(element: Element) -> bool:
@@ -186,7 +196,7 @@ def _is_dated_line(element: Element) -> bool:
 
     A byline may be a paragraph like any other, except for its date.
     """
-    if element.tag != "p" or len(element) > 5 or len(element.text or "") > 80:
+    if len(element) > 5 or len(element.text or "") > 80:
         return False
     line = line_of(element)
     found = find_date(line) if len(line) < 120 and _YEAR_OR_CLOCK.search(line) else None
@@ -201,8 +211,8 @@ def _is_filler(element: Element, tag: str, label: str) -> bool:
     if tag == "a":
         has_words = (element.text or "").strip() or any(child.tag != "img" or child.tail for child in element)
         return not has_words
-    following = element.getnext()
-    if not label or following is None or following.get("class") != element.get("class"):
+    following = element.getnext() if label else None
+    if following is None or following.get(b"class") != element.get(b"class"):
         return False
     first_words = next(filter(None, map(str.strip, element.itertext())), "")
     return first_words.lower().startswith(("edited", "last edit"))

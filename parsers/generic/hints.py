@@ -78,7 +78,7 @@ _ALTERNATING = pattern_of("odd, even, ^alt$, first, last, clearfix")
 def names_of(element: Element) -> str:
     """Return the words by which a page's maker labelled an element."""
     get = element.get
-    return f"{get('class', '')} {get('id', '')} {get('itemprop') or get('data-testid', '')}".lower()
+    return f"{get(b'class', '')} {get(b'id', '')} {get(b'itemprop') or get(b'data-testid', '')}".lower()
 
 
 def is_one_comment(element: Element) -> bool:
@@ -108,13 +108,19 @@ def is_numbered_comment(element: Element) -> bool:
     return _NUMBERED_COMMENT.search(element.get("id", "")) is not None
 
 
+@lru_cache(maxsize=4096)
 def stem(name: str) -> str:
     """Return a class or id without the numbers that differ from post to post."""
     return _VARYING.sub("", name)
 
 
 def steady_classes(class_attribute: str) -> list[str]:
-    return [name for name in class_attribute.split() if not _ALTERNATING.search(name)]
+    return list(filter(_is_steady, class_attribute.split()))
+
+
+@lru_cache(maxsize=4096)
+def _is_steady(name: str) -> bool:
+    return _ALTERNATING.search(name) is None
 
 
 @lru_cache(maxsize=2048)

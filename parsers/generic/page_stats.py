@@ -233,7 +233,7 @@ def _is_mostly_date(text: str) -> bool:
 
 def _kind_of(element: Element) -> ElementKind:
     """Return the tag, with the first class or else the id, less what differs from post to post."""
-    return str(element.tag), _first_class(element.get("class") or element.get("id") or "")
+    return str(element.tag), _first_class(element.get(b"class") or element.get(b"id") or "")
 
 
 @lru_cache(maxsize=4096)

@@ -59,9 +59,9 @@ def find_fields(regions: Regions, rules: PostRules) -> PostFields:
     has_bodies = 3 * written > signed and not _hold(regions, fields.bodies, known_authors, known_times)
     if not (has_bodies and 2 * signed >= written and any(map(any, fields.stamps))):
         for indices in regions.templates:
-            _learn(
-                fields, PostLayout(regions, indices, fields.removed, known_authors, known_times), has_bodies
-            )
+            layout = PostLayout(regions, indices, fields.removed, known_authors, known_times)
+            _learn(fields, layout, has_bodies)
+            layout.alignment.unlink()
     fields.removed.update(_closing_controls(fields.bodies))
     return fields
 

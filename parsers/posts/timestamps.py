@@ -26,8 +26,9 @@ _ALL_TIMES_ARE = any_of("""
     All times are, Alle Zeit(?:en sind|angaben in), Heures au format, Fuseau horaire, Часовой пояс:?,
     Todos los horarios son
 """)
+_ZONES = ("GMT", "UTC", "WEZ")
 _ZONE_NOTICE = re.compile(
-    rf"{_ALL_TIMES_ARE}\s*(?:<[^<>]{{0,80}}>\s*)?(?:GMT|UTC|WEZ) ?"
+    rf"{_ALL_TIMES_ARE}\s*(?:<[^<>]{{0,80}}>\s*)?(?:{'|'.join(_ZONES)}) ?"
     r"(?:(?P<sign>[+-]) ?(?P<hours>\d\d?)(?::(?P<minutes>[0-5]\d)|(?P<half>\.5))?)?"
     r"(?P<summer_time>[^<]{0,20}\[ ?<abbr)?"
 )
@@ -89,7 +90,8 @@ def parse_timestamp(text: str) -> Timestamp:
 
 def page_zone(document: Document, stamps: Sequence[Timestamp]) -> tzinfo | None:
     """Return the offset that a forum's footer announces, or that some time on the page states."""
-    if notice := _ZONE_NOTICE.search(document.html, max(len(document.html) - _FOOTER_LENGTH, 0)):
+    footer = document.html[-_FOOTER_LENGTH:]
+    if any(zone in footer for zone in _ZONES) and (notice := _ZONE_NOTICE.search(footer)):
         sign, hours, minutes, half, summer_time = notice.groups()
         # phpBB flags summer time without adding it.
         size = timedelta(hours=int(hours or 0), minutes=30 if half else int(minutes or 0))
@@ -114,14 +116,17 @@ def _time_attributes(names: tuple[str, ...]) -> list[str]:
     return [name for pattern in _TIME_ATTRIBUTES for name in names if pattern.fullmatch(name)]
 
 
+@lru_cache(maxsize=512)
 def _in_line(line: str) -> Timestamp:
     found = find_date(line) if line else None
     return Timestamp(found, line[found.start : found.end].strip()) if found else Timestamp()
 
 
 def _own_line(element: Element) -> str:
-    pieces = [element.text or "", *(child.tail or "" for child in element)]
-    return " ".join(" ".join(pieces)[: 4 * LONGEST_LINE].split())
+    words = element.text or ""
+    if len(element):
+        words = " ".join([words, *[child.tail or "" for child in element]])
+    return " ".join(words[: 4 * LONGEST_LINE].split())
 
 
 def _whole_line(element: Element) -> str:

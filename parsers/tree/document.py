@@ -12,24 +12,14 @@ from lxml import etree
 from replytree.parsers.text import UNSEEN_TAGS, line_of
 from replytree.parsers.tree.markup import Element, build_page_tree
 from replytree.parsers.urls import clean_url, resolve_url
+from replytree.parsers.words.patterns import word_set
 
 _DRAWING_TAGS = ("path", "use", "symbol", "defs", "circle", "rect", "polygon")
 # Nearly every page is asked for these, and one walk finds them all.
-_USUAL_TAGS = (
-    "meta",
-    "link",
-    "script",
-    "title",
-    "base",
-    "h1",
-    "h2",
-    "h3",
-    "h4",
-    "h5",
-    "time",
-    "textarea",
-    "form",
-)
+_USUAL_TAGS = word_set("""
+    meta link script title base body h1 h2 h3 h4 h5 time abbr relative-time textarea form button cite
+    blockquote pre code
+""")
 
 
 class Document:

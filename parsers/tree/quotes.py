@@ -35,7 +35,7 @@ _INNER_HEADERS = ("QuoteAuthor", "bbcode_postedby")
 
 
 def role_of(element: Element) -> Role | None:
-    tag, names = element.tag, element.get("class")
+    tag, names = element.tag, element.get(b"class")
     role = _role_of_classes(names) if names else None
     if role == "maybe header" or (tag == "cite" and role is None):
         return "header" if _heads_quote(element, names or "") else None
@@ -52,7 +52,9 @@ def quote_headed_by(element: Element) -> Element | None:
     following = element.getnext()
     if following is None or following.tag not in _QUOTE_BLOCKS or (element.tail or "").strip():
         return None
-    if len(element) > 5 or len(element.text or "") > LONGEST_HEADER or element.find("div") is not None:
+    if len(element) > 5 or len(element.text or "") > LONGEST_HEADER:
+        return None
+    if next(element.iterchildren("div"), None) is not None:
         return None
     line = " ".join("".join(islice(element.itertext(), 20)).split())
     return following if line and author_in_line(line) is not None else None

@@ -97,10 +97,24 @@ def accepted(document: Document, selector: Selector) -> list[Element]:
 @cache
 def compile_css(written: str) -> Finder:
     """Compile CSS, raising `cssselect.SelectorError` for what is not CSS."""
-    finders = [_compile(selector) for selector in cssselect.parse(written)]
-    if len(finders) == 1:
-        return finders[0]
-    return lambda document: document.merged([finder(document) for finder in finders])
+    finders = [(_needed_name(one.parsed_tree), _compile(one)) for one in cssselect.parse(written)]
+
+    def find(document: Document) -> list[Element]:
+        # Most selectors are for another theme, which one look-up shows.
+        classes, ids = document.classes, document.by_id
+        found = [finder(document) for name, finder in finders if not name or name in classes or name in ids]
+        return document.merged(found) if len(found) > 1 else found[0] if found else []
+
+    return find
+
+
+def _needed_name(node: syntax.Tree) -> str | None:
+    """Return a class or id without which a page has nothing that a selector picks."""
+    if isinstance(node, syntax.CombinedSelector):
+        return _needed_name(node.subselector) or _needed_name(node.selector)
+    if isinstance(node, syntax.Class | syntax.Hash):
+        return node.class_name if isinstance(node, syntax.Class) else node.id
+    return _needed_name(node.selector) if isinstance(node, syntax.Attrib | syntax.Negation) else None
 
 
 class _NotIndexedError(Exception):
