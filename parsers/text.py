@@ -67,8 +67,12 @@ def html_to_line(fragment: str) -> str:
 
 def line_of(element: Element) -> str:
     """Return all of an element's text on one line."""
-    words = "".join(element.itertext()) if len(element) else element.text or ""
-    return " ".join(words.split())
+    return _collapsed(_text_in(element) if len(element) else element.text or "")
+
+
+def _text_in(element: Element) -> str:
+    """Return all of an element's text as it is written."""
+    return etree.tostring(element, method="text", encoding=str, with_tail=False)
 
 
 def element_to_text(element: Element, skipped: Container[Element] = (), *, topic: str | None = None) -> Text:

@@ -43,6 +43,7 @@ _MONTH_DAY = re.compile(
 _YEARLESS_CJK = re.compile(r"(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
 _AMOUNT = rf"(\d{{1,3}}|\b(?:{words.ONE}) ) ?([^\W\d_]+?)\.?(?=前|전|\W|\d|$)"
 _AMOUNTS = re.compile(_AMOUNT)
+_UNIT = re.compile(r"(?<![^\W\d_])[^\W\d_]+?(?=前|전|\W|\d|$)")
 # "vor 2 Tagen" or "1 week, 3 days ago".
 _AGO = re.compile(
     rf"(?P<before>\b(?:{words.AGO_BEFORE}) (?:about |environ |etwa )?)?"
@@ -52,6 +53,7 @@ _AGO = re.compile(
 _NAMED_DAY = re.compile(rf"(?<![a-zа-я])(?:({'|'.join(words.DAYS_AGO)})|{words.JUST_NOW})(?![a-zа-я])")
 _WEEKDAY_ALONE = re.compile(rf" *({_WORD}),? +(?:(?:at|um|à|a las|в) +)?")
 _WORDS = re.compile(_WORD)
+_DIGIT = re.compile(r"\d")
 _BUDDHIST_ERA = 543
 
 
@@ -84,10 +86,12 @@ def find_date(line: str) -> WrittenDate | None:
     """Return the date in a short line, with its time of day. The result is shared: do not change it."""
     line = line[:LONGEST_LINE]
     line = (line if line.isascii() else line.translate(_PLAIN_FORMS)).lower()
-    clock = _CLOCK.search(line)
+    has_digits = _DIGIT.search(line) is not None
+    clock = _CLOCK.search(line) if has_digits else None
     # The filler keeps every other character in its place.
     rest = line[: clock.start()] + " " * len(clock[0]) + line[clock.end() :] if clock else line
-    found = _numeric(rest) or _named(rest) or _relative(rest, is_timed=clock is not None)
+    found = (_numeric(rest) or _named(rest)) if has_digits else None
+    found = found or _relative(rest, is_timed=clock is not None)
     if found and clock and found.ago is None:
         _add_clock(found, clock, line)
     elif found and not clock and (noon := _NOON.search(line, found.end, found.end + 13)):
@@ -168,7 +172,7 @@ def _named(line: str) -> WrittenDate | None:
 
 
 def _relative(line: str, is_timed: bool) -> WrittenDate | None:
-    for match in _AGO.finditer(line):
+    for match in _AGO.finditer(line) if _has_unit(line) else ():
         amounts = _AMOUNTS.findall(match["amounts"])
         is_marked = match["before"] or match["after"] or match[0].strip() == line.strip(" ·•()")
         if is_marked and all(unit in words.UNIT_SECONDS for _, unit in amounts):
@@ -184,6 +188,11 @@ def _relative(line: str, is_timed: bool) -> WrittenDate | None:
     if day and day[1] in words.WEEKDAYS:
         return WrittenDate(*day.span(1), weekday=words.WEEKDAYS[day[1]])
     return None
+
+
+def _has_unit(line: str) -> bool:
+    """Return whether some amount has a unit of time, which is tested much faster than `_AGO`."""
+    return not words.UNIT_SECONDS.keys().isdisjoint(_UNIT.findall(line))
 
 
 def _add_clock(found: WrittenDate, clock: re.Match[str], line: str) -> None:

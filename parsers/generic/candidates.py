@@ -119,6 +119,8 @@ class Candidate:
     def _may_be_only_comment(self, signs: float) -> bool:
         """Return whether the markup says that a lone box is a comment, not the article or the form."""
         (box,), (span,) = self.boxes, self.spans
+        if not signs:
+            return False
         is_numbered = hints.is_numbered_comment(box)
         if signs + (is_numbered or self._is_announced) < 2 or self.stats.comment_headings.any_in(*span):
             return False
@@ -149,6 +151,8 @@ class Candidate:
         return len(places) > 1 and not self.document.contains(parents[0], parents[-1])
 
     def _has_text_between(self) -> bool:
+        if len(self.boxes) == 1:
+            return False
         between = inside = 0
         posts = zip(self.boxes, self.spans, strict=True)
         for (box, (start, end)), (later, (next_start, _)) in pairwise(posts):

@@ -35,11 +35,15 @@ class PostLayout:
         self._known_authors, self._known_times = authors, times
         self._usual = [slot for slot in alignment.slots if not slot.in_quote and alignment.reach(slot) >= 0.5]
 
-    def time(self, index: int) -> Element | None:
-        return self._element(index, self._known_times[index], self._time_slot, holds_time)
+    @cached_property
+    def times(self) -> Elements:
+        known, slot = self._known_times, self._time_slot
+        return [self._element(index, known[index], slot, holds_time) for index in self.indices]
 
-    def author(self, index: int) -> Element | None:
-        return self._element(index, self._known_authors[index], self._author_slot, holds_name)
+    @cached_property
+    def authors(self) -> Elements:
+        known, slot = self._known_authors, self._author_slot
+        return [self._element(index, known[index], slot, holds_name) for index in self.indices]
 
     def body(self, index: int) -> Element | None:
         return self.alignment.member(self._body_slot, index)
@@ -57,9 +61,9 @@ class PostLayout:
         slots = {slot for slot in inside if self._is_boilerplate(slot)}
         found = {element for element, slot in self.alignment.slot_of.items() if slot in slots}
         found = {element for element in found if quote_headed_by(element) is None}
-        for index in self.indices:
+        for index, author, time in zip(self.indices, self.authors, self.times, strict=True):
             if (text := self.body(index)) is not None:
-                marks = (mark for mark in (self.author(index), self.time(index)) if mark is not None)
+                marks = (mark for mark in (author, time) if mark is not None)
                 within = (mark for mark in marks if self.alignment.regions.document.contains(text, mark))
                 found.update(_byline(mark, text) for mark in within)
         return found
@@ -73,6 +77,8 @@ class PostLayout:
         """
         if known is not None or slot is None:
             return known
+        if (own := slot.members.get(index)) is not None and is_right(own):
+            return own
         siblings = slot.parent.children.values() if slot.parent and index not in slot.members else ()
         stand_ins = (other for other in siblings if _stands_in_for(other, slot))
         outer = (above for above in islice(slot.ancestors(), 1, 3) if above not in self._around_body)

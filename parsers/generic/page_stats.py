@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
 from itertools import accumulate, chain, compress, filterfalse
+from operator import sub
 
 from replytree.parsers.dates.written import find_date, has_clock
 from replytree.parsers.generic import hints
@@ -77,11 +78,13 @@ class PageStats:
             linked[start] = max(size, 0)
         self._link_sizes = linked
         self._linked = [0, *accumulate(linked)]
+        self._prose = list(map(sub, self._text, self._linked))
         self.total = self.prose(0, len(document.elements))
 
     def prose(self, start: int, end: int) -> int:
         """Return the length of the text outside links in a range of positions."""
-        return max(self._text[end] - self._text[start] - self.linked(start, end), 0)
+        size = self._prose[end] - self._prose[start]
+        return size if size > 0 else 0
 
     def prose_in(self, element: Element) -> int:
         return self.prose(*self.span(element))
@@ -136,7 +139,7 @@ class PageStats:
         """Find avatars and links to profiles, which say more than a class such as `name`."""
         links = [link for link, address in self.document.links if hints.is_profile_link(address)]
         images = self.document.with_tag("img")
-        avatars = [image for image in images if hints.AVATAR.search(image.get("src", "")[:200].lower())]
+        avatars = [image for image in images if hints.AVATAR.search(image.get(b"src", "")[:200].lower())]
         return ElementIndex(self.document, [*links, *avatars])
 
     @cached_property
@@ -175,7 +178,7 @@ class PageStats:
 
     def _is_date(self, element: Element) -> bool:
         texts = self._bylines.get(element, [])[:4]
-        return element in self._timed or any(_is_mostly_date(text) for text in texts)
+        return element in self._timed or any(map(_is_mostly_date, texts))
 
     def _is_other_date(self, element: Element) -> bool:
         """Return whether a date says when the author joined, or when the post was edited."""
@@ -198,12 +201,14 @@ class PageStats:
     def _grouped(self, elements: Iterable[Element]) -> list[list[Element]]:
         """Group elements by their kind, and that of their parents up to the first with a name."""
         groups: dict[tuple[ElementKind, ...], list[Element]] = defaultdict(list)
+        kind = self.kind
         for element in filterfalse(self.typed.__contains__, elements):
-            path = [self.kind(element)]
-            for above in element.iterancestors():
-                if len(path) > 3 or (path[-1][1] and (len(path) > 1 or element.tag not in ("a", "span"))):
-                    break
-                path.append(self.kind(above))
+            path = [kind(element)]
+            is_named = path[0][1] and path[0][0] not in ("a", "span")
+            above = element.getparent()
+            while above is not None and not is_named and len(path) < 4:
+                path.append(kind(above))
+                is_named, above = path[-1][1], above.getparent()
             groups[tuple(path)].append(element)
         return list(groups.values())
 

@@ -108,7 +108,7 @@ def _elements(matches: list[Match | None], values: Sequence[object]) -> Elements
 
 def _learn(fields: PostFields, layout: PostLayout, has_bodies: bool) -> None:
     regions, indices = layout.alignment.regions, layout.indices
-    authors, times = list(map(layout.author, indices)), list(map(layout.time, indices))
+    authors, times = layout.authors, layout.times
     has_bodies = has_bodies and not _hold(
         regions, [fields.bodies[index] for index in indices], authors, times
     )
@@ -131,8 +131,9 @@ def _read_attributes(fields: PostFields, index: int, box: Element) -> None:
 
     A script may build the byline from the post's attributes.
     """
-    names = (name for name in map(box.get, _AUTHOR_ATTRIBUTES) if name and not name.isdecimal())
-    fields.authors[index] = fields.authors[index] or clean_name(next(names, ""))
+    if not fields.authors[index]:
+        names = (name for name in map(box.get, _AUTHOR_ATTRIBUTES) if name and not name.isdecimal())
+        fields.authors[index] = clean_name(next(names, ""))
     if not fields.stamps[index].when and (stamp := timestamp_in_attributes(box)).when:
         fields.stamps[index] = Timestamp(stamp.when, fields.stamps[index].shown)
 

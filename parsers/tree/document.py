@@ -38,25 +38,27 @@ class Document:
 
     def index(self) -> None:
         """Build the indexes. Call it again after any change to the tree."""
-        self.elements: list[Element] = list(self.root.iter())
-        self.position = dict(zip(self.elements, range(len(self.elements)), strict=True))
+        elements = list(self.root.iter())
+        self.position = dict(zip(elements, range(len(elements)), strict=True))
         self.by_class_attribute: dict[str, list[Element]] = defaultdict(list)
         self.by_id: dict[str, list[Element]] = defaultdict(list)
         for index, attribute in ((self.by_class_attribute, b"class"), (self.by_id, b"id")):
             # lxml takes a name as bytes without converting it, and `map` keeps the loop out of Python.
-            values = list(map(Element.get, self.elements, repeat(attribute)))
-            for value, element in zip(filter(None, values), compress(self.elements, values), strict=True):
+            values = list(map(Element.get, elements, repeat(attribute)))
+            for value, element in zip(filter(None, values), compress(elements, values), strict=True):
                 index[value].append(element)
         self.classes: dict[str, list[list[Element]]] = defaultdict(list)
-        for names, elements in self.by_class_attribute.items():
+        for names, group in self.by_class_attribute.items():
             for name in names.split():
-                self.classes[name].append(elements)
+                self.classes[name].append(group)
         self._by_tag: dict[object, list[Element]] = {tag: [] for tag in _USUAL_TAGS}
         for element in self.root.iter(*_USUAL_TAGS):
             self._by_tag[element.tag].append(element)
         self._by_attribute: dict[str, list[Element]] = {}
         self._ends: dict[Element, int] = {}
         self._texts: tuple[list[str], list[str]] | None = None
+        # Set last, so that it is freed last. A list frees children first, which lxml does fastest.
+        self.elements: list[Element] = elements
 
     @property
     def texts(self) -> tuple[list[str], list[str]]:
@@ -134,7 +136,7 @@ class Document:
         filled = [group for group in groups if group]
         if len(filled) < 2:
             return filled[0] if filled else []
-        return sorted(set(chain.from_iterable(filled)), key=self.position.__getitem__)
+        return sorted(dict.fromkeys(chain.from_iterable(filled)), key=self.position.__getitem__)
 
     def end(self, element: Element) -> int:
         """Return the position after an element's last descendant."""

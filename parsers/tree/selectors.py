@@ -198,11 +198,11 @@ def _test(condition: syntax.Tree) -> Callable[[Element], bool]:
         tag = (condition.element or "").lower()
         return lambda element: not tag or element.tag == tag
     if isinstance(condition, syntax.Class):
-        return lambda element: condition.class_name in element.get("class", "").split()
+        return lambda element: condition.class_name in element.get(b"class", "").split()
     if isinstance(condition, syntax.Hash):
-        return lambda element: element.get("id") == condition.id
+        return lambda element: element.get(b"id") == condition.id
     if isinstance(condition, syntax.Attrib):
-        name, (compare, wanted) = condition.attrib.lower(), _comparison(condition)
+        name, (compare, wanted) = condition.attrib.lower().encode(), _comparison(condition)
         return lambda element: (value := element.get(name)) is not None and compare(value, wanted)
     if isinstance(condition, syntax.Negation):
         negated = condition.subselector

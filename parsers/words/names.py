@@ -96,12 +96,17 @@ def _is_filler(piece: str) -> bool:
     return piece.lower() in _FILLERS or (piece.isascii() and not any(map(str.isalnum, piece)))
 
 
+@lru_cache(maxsize=1024)
+def _is_not_name(classes: str) -> bool:
+    return _NOT_NAMES.search(classes) is not None
+
+
 def _pieces(element: Element, depth: int = 0) -> Iterator[str]:
-    if element.text and not element.text.isspace():
-        yield element.text
+    if (text := element.text) and not text.isspace():
+        yield text
     for child in element:
         is_seen = child.tag not in UNSEEN_TAGS and not is_hidden(child)
-        if depth < 12 and is_seen and not _NOT_NAMES.search(child.get("class", "")):
+        if depth < 12 and is_seen and not _is_not_name(child.get(b"class", "")):
             yield from _pieces(child, depth + 1)
-        if child.tail and not child.tail.isspace():
-            yield child.tail
+        if (text := child.tail) and not text.isspace():
+            yield text
