@@ -54,6 +54,7 @@ _WIDGETS = {
     "discourse": _Widget("discourse-comments"),
 }
 _MOUNT = re.compile("|".join(f"(?P<{name}>{widget.mount})" for name, widget in _WIDGETS.items()))
+_SCRIPTS = {widget.script: name for name, widget in _WIDGETS.items() if widget.script}
 _FIRST_WORDS = re.compile(r"[a-z]+")
 _MOUNT_WORDS = tuple(
     word for widget in _WIDGETS.values() for word in re.findall(r"(?:^|\|)([a-z]+)", widget.mount)
@@ -106,10 +107,10 @@ def find_widget(document: Document) -> str | None:
             return found
     for script in document.with_tag("script"):
         address = script.get("src", "").lower()
-        named = (name for name, widget in _WIDGETS.items() if widget.script and widget.script in address)
-        marked = (name for attribute, name in _SCRIPT_ATTRIBUTES.items() if attribute in script.attrib)
-        if found := (address and next(named, None)) or next(marked, None):
-            return found
+        for part in filter(address.__contains__, _SCRIPTS) if address else ():
+            return _SCRIPTS[part]
+        for attribute in filter(script.keys().__contains__, _SCRIPT_ATTRIBUTES):
+            return _SCRIPT_ATTRIBUTES[attribute]
     return next((name for loader, name in _LOADERS.items() if loader in document.html), None)
 
 
@@ -123,7 +124,7 @@ def own_widget_features(document: Document) -> dict[str, float] | None:
     names = document.names
     if not document.with_tag("script") or not ("omment" in names or "oment" in names):
         return None
-    anchors = {link.get("href", "").partition("#")[2] for link in document.with_tag("a")}
+    anchors = {address.partition("#")[2] for _, address in document.links if "#" in address}
     ids = [name for name in document.by_id if _is_area_name(name)]
     classes = [name for name in document.classes if "ment" in name]
     places = [document.by_id[name][0] for name in ids]

@@ -12,7 +12,7 @@ from replytree.parsers.generic import hints
 from replytree.parsers.posts.counts import heading_before
 from replytree.parsers.posts.extraction import Extraction
 from replytree.parsers.posts.regions import Regions
-from replytree.parsers.posts.timestamps import Timestamp
+from replytree.parsers.posts.timestamps import NO_TIMESTAMP, Timestamp
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.words.bylines import REPLY_WORDS
@@ -74,7 +74,7 @@ def post_features(extraction: Extraction, regions: Regions) -> dict[str, float]:
     written = [post for post in extraction.posts if post.text]
     sample = _spread(written or extraction.posts, _TEXTS_READ)
     authors = [post.author for post in extraction.posts[:_AUTHORS_READ] if post.author]
-    stamps = [extraction.stamps.get(post.post_id, Timestamp()) for post in sample]
+    stamps = [extraction.stamps.get(post.post_id, NO_TIMESTAMP) for post in sample]
     return {
         "posts": log1p(len(extraction.posts)),
         "is_one": len(written) == 1,

@@ -17,8 +17,10 @@ _MINUTES = r"(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:\.\d+)?)?(?!\d)"
 _ZONE_NAME = rf" ?\(?(?P<zone>{'|'.join(words.ZONE_HOURS)})\b\)?"
 # +0330, or hours alone after GMT or UTC.
 _OFFSET = r" ?(?P<sign>[+-])(?P<hours>[01]\d(?=:?[034][05]\b)|(?<=[tc][+-])[01]?\d\b):?(?P<minutes>\d\d)?"
+# Patterns begin with a digit and only then look behind it, as a search can then skip to the digits.
 _CLOCK = re.compile(
-    rf"(?<![\d:+])(?P<hour>[012]?\d)(?:{_HOUR_MARK}{_MINUTES}|(?= ?[ap]\.?m\b))"
+    rf"(?P<hour>\d(?<![\d:+]\d)(?:(?<=[012])\d)?)"
+    rf"(?:{_HOUR_MARK}{_MINUTES}|(?= ?[ap]\.?m\b))"
     rf" ?(?:(?P<am>{words.MORNING})|(?P<pm>{words.AFTERNOON})|uhr)?(?:{_ZONE_NAME})?(?:{_OFFSET})?"
 )
 _ZONE_AFTER_DATE = re.compile(rf"(?= ?\(){_ZONE_NAME}")
@@ -26,18 +28,18 @@ _NOON = re.compile(r"\b(?:(noon)|midnight)\b")
 _HALF_BEFORE_CLOCK = re.compile(rf"(?:(?P<am>{words.MORNING})|{words.AFTERNOON}) ?$")
 # 2021-03-14, 14.3.21 or 2021年3月14日.
 _NUMERIC = re.compile(
-    r"(?<![\d.])(\d{1,4})(?:([-/.]) ?(\d\d?)(?:\2 ?|(?<=\.\d\d), )(\d{4}|\d\d?)(?!\d|\.\d)"
+    r"(\d(?<![\d.]\d)\d{0,3})(?:([-/.]) ?(\d\d?)(?:\2 ?|(?<=\.\d\d), )(\d{4}|\d\d?)(?!\d|\.\d)"
     r"| ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일号]?)"
 )
 _WORD = r"[^\W\d_]{2,12}"
 _ORDINAL = r"(?:st|nd|rd|th|er|º|°|\.)?"
 _DAY_MONTH = re.compile(
-    rf"(?<![\d#])(?P<day>[0-3]?\d){_ORDINAL}[ /-]*(?:de |of )?"
-    rf"(?:tháng (?P<number>\d\d?)\b|(?P<month>{_WORD})(?![^\W\d]))\.?"
+    rf"(?P<day>\d(?<![\d#]\d)(?:(?<=[0-3])\d)?){_ORDINAL}[ /-]*(?:de |of )?"
+    rf"(?:tháng (?P<number>\d\d?)\b|(?P<month>{_WORD}+)(?![^\W\d]))\.?"
     r"(?:[ ,/-]*(?:del? |năm )?['’]?(?P<year>[12]\d{3}|\d\d)(?![\d:]))?"
 )
 _MONTH_DAY = re.compile(
-    rf"(?:(?P<early_year>[12]\d{{3}})[ .,-]+)?\b(?P<month>{_WORD})\.?[ /-]+(?P<day>[0-3]?\d)(?!\d){_ORDINAL}"
+    rf"(?:(?P<early_year>[12]\d{{3}})[ .,-]+)?\b(?P<month>{_WORD}+)\.?[ /-]+(?P<day>[0-3]?\d)(?!\d){_ORDINAL}"
     r"(?:[ ,/-]+(?:de )?(?:['’](?=\d\d\b)|(?=\d{4}))(?P<year>[12]\d{3}|\d\d)(?!\d))?"
 )
 _YEARLESS_CJK = re.compile(r"(\d\d?) ?[月월] ?(\d\d?) ?[日일]")

@@ -46,7 +46,7 @@ def find_parent_ids(
     """Read parents from an attribute such as `data-parent-id`, or an untyped link to an earlier post."""
     document = regions.document
     index_of = {post_id: index for index, post_id in enumerate(ids)}
-    inside = document.elements[regions.starts[0] : max(regions.ends)]
+    inside = chain.from_iterable(regions.head(index)[:_ELEMENTS_SEARCHED] for index in range(len(regions)))
     names = sorted(filter(_names_parent, set(chain.from_iterable(map(Element.keys, inside)))))
     parents = [_parent_in_attributes(regions, index, index_of, names) for index in range(len(regions))]
     for link, address in document.links:

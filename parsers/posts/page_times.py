@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, tzinfo
 
 from replytree.parsers.dates import DayOrderVote, day_first_by_order, resolve_dates, settle_day_first
 from replytree.parsers.dates.written import NO_YEAR, WrittenDate, numeric_dates
-from replytree.parsers.posts.timestamps import Timestamp, When, page_zone
+from replytree.parsers.posts.timestamps import NO_TIMESTAMP, Timestamp, When, page_zone
 from replytree.parsers.tree.document import Document
 from replytree.records import Thread
 
@@ -23,7 +23,7 @@ def set_times(
 
     Return whether the order of day and month is still unproven.
     """
-    found = [stamps.get(post.post_id, Timestamp()).when for post in thread.posts]
+    found = [stamps.get(post.post_id, NO_TIMESTAMP).when for post in thread.posts]
     written = [when for when in found if isinstance(when, WrittenDate)]
     if zone is None and any(when and not (isinstance(when, datetime) and when.tzinfo) for when in found):
         zone = page_zone(document, list(stamps.values()))

@@ -49,8 +49,10 @@ class Regions:
 
     def head(self, index: int) -> list[Element]:
         """Return a post's elements up to the first post nested in it."""
-        end = min([self.ends[index], *self.starts[index + 1 : index + 2]])
-        return self.document.elements[self.starts[index] : end]
+        start, end = self.starts[index], self.ends[index]
+        if index + 1 < len(self.starts):
+            end = min(end, self.starts[index + 1])
+        return self.document.elements[start:end]
 
     def first_matches(self, field: Field) -> list[Match | None]:
         """Return, for each post, the first element picked by the first selector that picks one in it."""

@@ -54,6 +54,9 @@ class Timestamp(NamedTuple):
         return 2 if when.clock is None else 3
 
 
+NO_TIMESTAMP = Timestamp()
+
+
 def read_timestamp(
     element: Element, attribute_value: str | None = None, language: str | None = None
 ) -> Timestamp:
@@ -82,6 +85,7 @@ def read_timestamp(
     return Timestamp(max(best, written, key=_precision).when, written.shown or (line[:60] or None))
 
 
+@lru_cache(maxsize=512)
 def parse_timestamp(text: str) -> Timestamp:
     # Hacker News puts Unix time after the ISO form.
     exact = machine_time(text.rpartition(" ")[2] if text[10:11] == "T" else text)
@@ -108,7 +112,7 @@ def timestamp_in_attributes(element: Element) -> Timestamp:
         value = element.get(name, "")
         if _DIGIT.search(value) and (stamp := parse_timestamp(value)).precision > 1:
             return stamp
-    return Timestamp()
+    return NO_TIMESTAMP
 
 
 @lru_cache(maxsize=1024)
@@ -119,7 +123,7 @@ def _time_attributes(names: tuple[str, ...]) -> list[str]:
 @lru_cache(maxsize=512)
 def _in_line(line: str) -> Timestamp:
     found = find_date(line) if line else None
-    return Timestamp(found, line[found.start : found.end].strip()) if found else Timestamp()
+    return Timestamp(found, line[found.start : found.end].strip()) if found else NO_TIMESTAMP
 
 
 def _own_line(element: Element) -> str:

@@ -3,10 +3,11 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, chain, compress, repeat
 from operator import is_not
 
+import stringzilla
 from lxml import etree
 
 from replytree.parsers.text import UNSEEN_TAGS, line_of
@@ -113,7 +114,8 @@ class Document:
         text = self.names
         found: dict[str, None] = {}
         names, starts = self._names
-        for word in words:
+        # Most words are absent, which this finds out several times faster than `str.find`.
+        for word in filter(partial(stringzilla.contains, text), words):
             place = text.find(word)
             while place >= 0:
                 index = bisect_right(starts, place)

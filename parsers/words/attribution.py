@@ -1,6 +1,7 @@
 """Find whom a quote cites, and which post, as each platform writes it."""
 
 import re
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -81,6 +82,7 @@ def source_in_header(header: Element) -> QuoteSource:
     return QuoteSource(author or None, linked_post(header))
 
 
+@lru_cache(maxsize=512)
 def author_in_line(line: str) -> str | None:
     """Return the name in a line such as "Ada wrote:".
 
