@@ -111,7 +111,7 @@ def find_widget(document: Document) -> str | None:
             return _SCRIPTS[part]
         for attribute in filter(script.keys().__contains__, _SCRIPT_ATTRIBUTES):
             return _SCRIPT_ATTRIBUTES[attribute]
-    return next((name for loader, name in _LOADERS.items() if loader in document.html), None)
+    return next((name for loader, name in _LOADERS.items() if document.mentions(loader)), None)
 
 
 def widget_label(name: str) -> str:
@@ -121,8 +121,7 @@ def widget_label(name: str) -> str:
 
 def own_widget_features(document: Document) -> dict[str, float] | None:
     """Describe the signs that a script of no known name loads comments; None if nothing speaks of any."""
-    names = document.names
-    if not document.with_tag("script") or not ("omment" in names or "oment" in names):
+    if not document.with_tag("script") or not document.has_name_with("omment", "oment"):
         return None
     anchors = {address.partition("#")[2] for _, address in document.links if "#" in address}
     ids = [name for name in document.by_id if _is_area_name(name)]
@@ -141,9 +140,9 @@ def own_widget_features(document: Document) -> dict[str, float] | None:
         "has_button": any("omment" in button or "oment" in button for button in buttons),
         "has_script": "comment" in scripts.replace("comment-reply", ""),
         "has_form": any(area.get("name") for area in document.with_tag("textarea")),
-        "has_setting": any(setting in document.html for setting in _SETTINGS),
+        "has_setting": any(map(document.mentions, _SETTINGS)),
         "names_provider": provider_mentioned(document) is not None,
-        "is_news": "NewsArticle" in document.html,
+        "is_news": document.mentions("NewsArticle"),
         "is_blog_engine": "wp-content/" in scripts or "generator" in document.meta,
         "scripts": log1p(scripts.count(".js")),
     }
@@ -151,7 +150,7 @@ def own_widget_features(document: Document) -> dict[str, float] | None:
 
 def provider_mentioned(document: Document) -> str | None:
     """Return a provider that the page's scripts name, which alone is no sign of a widget."""
-    return next((name for mention, name in _MENTIONS.items() if mention in document.html), None)
+    return next((name for mention, name in _MENTIONS.items() if document.mentions(mention)), None)
 
 
 def is_script_shell(document: Document) -> bool:

@@ -116,8 +116,7 @@ class PageFeatures:
             "says_article": document.meta.get("og:type") == "article",
             "says_published": "article:published_time" in document.meta,
             "says_website": document.meta.get("og:type") == "website",
-            "has_pager": "next" in document.head_links
-            or any(word in document.names for word in _PAGER_WORDS),
+            "has_pager": "next" in document.head_links or document.has_name_with(*_PAGER_WORDS),
             "has_password": any(field.get("type") == "password" for field in document.with_tag("input")),
         }
 

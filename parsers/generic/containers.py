@@ -120,7 +120,7 @@ def _enclosures(stats: PageStats, anchors: list[Element]) -> Iterator[list[Eleme
 def _without_strays(stats: PageStats, boxes: list[Element]) -> list[Element]:
     """Drop pingbacks, and what an anchor in the article or the reply form has led to."""
     document = stats.document
-    if "pingback" in document.names or "trackback" in document.names:
+    if document.has_name_with("pingback", "trackback"):
         boxes = [box for box in boxes if not hints.is_ping(box)]
     while len(boxes) > 2 and _is_list_around(document, boxes[0], boxes[1:]):
         boxes = boxes[1:]

@@ -204,11 +204,11 @@ class PageStats:
         kind = self.kind
         for element in filterfalse(self.typed.__contains__, elements):
             path = [kind(element)]
-            is_named = path[0][1] and path[0][0] not in ("a", "span")
+            is_named = bool(path[0][1]) and path[0][0] not in ("a", "span")
             above = element.getparent()
             while above is not None and not is_named and len(path) < 4:
                 path.append(kind(above))
-                is_named, above = path[-1][1], above.getparent()
+                is_named, above = bool(path[-1][1]), above.getparent()
             groups[tuple(path)].append(element)
         return list(groups.values())
 

@@ -97,7 +97,7 @@ def read_structure(page: PageFeatures, kind: str, site: SiteEvidence, *, is_expe
 def _search(
     document: Document, kind: str, site: SiteEvidence, layout: SiteLayout | None, heads: list[Element]
 ) -> Guess:
-    marked = _by_rules(document, MICRODATA, kind) if "schema.org/" in document.html else Guess()
+    marked = _by_rules(document, MICRODATA, kind) if document.mentions("schema.org/") else Guess()
     best = marked if marked.probability >= LEAST_ALONE else Guess()
     if layout:
         by_layout = _by_layout(document, layout, kind, site)

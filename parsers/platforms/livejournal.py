@@ -10,7 +10,7 @@ from replytree.records import Post
 
 
 def read_embedded(document: Document) -> Extraction | None:
-    page = json_after("Site.page = ", document.html) if '"dtalkid"' in document.html else None
+    page = json_after("Site.page = ", document.html) if document.mentions('"dtalkid"') else None
     # An entry without an id only offers to load more.
     posts = [_post(comment) for comment in objects_in(dig(page, "comments")) if comment.get("dtalkid")]
     return Extraction(posts) if posts else None

@@ -9,7 +9,7 @@ from replytree.records import Post
 
 
 def read_embedded(document: Document) -> Extraction | None:
-    if "initialComments" not in document.html:
+    if not document.mentions("initialComments"):
         return None
     preloads = load_json(string_in(json_after("JSON.parse(", document.html, after="window._preloads")))
     top_level = objects_in(dig(preloads, "initialComments"))

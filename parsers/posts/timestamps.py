@@ -94,7 +94,7 @@ def parse_timestamp(text: str) -> Timestamp:
 
 def page_zone(document: Document, stamps: Sequence[Timestamp]) -> tzinfo | None:
     """Return the offset that a forum's footer announces, or that some time on the page states."""
-    footer = document.html[-_FOOTER_LENGTH:]
+    footer = document.html[-_FOOTER_LENGTH:] if any(map(document.mentions, _ZONES)) else ""
     if any(zone in footer for zone in _ZONES) and (notice := _ZONE_NOTICE.search(footer)):
         sign, hours, minutes, half, summer_time = notice.groups()
         # phpBB flags summer time without adding it.

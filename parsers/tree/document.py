@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import accumulate, chain, compress, repeat
 from operator import is_not
 
@@ -32,7 +32,8 @@ class Document:
     def __init__(self, html: str, url: str | None) -> None:
         self.html = html
         self.given_url = clean_url(url) if url else None
-        self.root, self.is_nesting_cut = build_page_tree(html)
+        self._source = html.encode("utf-8", "replace")
+        self.root, self.is_nesting_cut = build_page_tree(self._source)
         # The strokes of icons can be a third of a page's elements.
         etree.strip_elements(self.root, *_DRAWING_TAGS, with_tail=False)
         self.index()
@@ -97,6 +98,14 @@ class Document:
         names = list({**self.classes, **self.by_id})
         return names, [0, *accumulate([len(name) + 1 for name in names])]
 
+    def mentions(self, text: str) -> bool:
+        """Return whether the page's source has this text, many times faster than `in` would."""
+        return stringzilla.find(self._source, text.encode()) >= 0
+
+    def has_name_with(self, *words: str) -> bool:
+        """Return whether a class or id holds any of these words, which are in lower case."""
+        return any(stringzilla.find(self.names, word) >= 0 for word in words)
+
     def with_class(self, name: str) -> list[Element]:
         return self.merged(self.classes.get(name, ()))
 
@@ -114,13 +123,14 @@ class Document:
         text = self.names
         found: dict[str, None] = {}
         names, starts = self._names
-        # Most words are absent, which this finds out several times faster than `str.find`.
-        for word in filter(partial(stringzilla.contains, text), words):
-            place = text.find(word)
+        # stringzilla is the faster by far, but counts bytes.
+        find = stringzilla.find if text.isascii() else str.find
+        for word in words:
+            place = find(text, word)
             while place >= 0:
                 index = bisect_right(starts, place)
                 found[names[index - 1]] = None
-                place = text.find(word, starts[index])
+                place = find(text, word, starts[index])
         return list(found)
 
     def named(self, name: str) -> list[list[Element]]:

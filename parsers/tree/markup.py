@@ -48,7 +48,10 @@ def page_text(html: str | bytes, encoding: str | None) -> str:
 
 def build_tree(html: str) -> Element:
     """Return the `html` element of a page or fragment."""
-    data = html.encode("utf-8", "replace")
+    return _tree_of(html.encode("utf-8", "replace"))
+
+
+def _tree_of(data: bytes) -> Element:
     root: Element | None = etree.fromstring(data, _parsers.html) if data else None
     if root is None:
         return etree.Element("html")
@@ -61,15 +64,16 @@ def build_tree(html: str) -> Element:
     return root
 
 
-def build_page_tree(html: str) -> tuple[Element, bool]:
-    """Build a tree like `build_tree`, also where every post leaves a tag open and so nests the next.
+def build_page_tree(html: str | bytes) -> tuple[Element, bool]:
+    """Build a tree from text or UTF-8, also where every post leaves a tag open and so nests the next.
 
     The flag says that the nesting had to be cut.
     """
+    data = html.encode("utf-8", "replace") if isinstance(html, str) else html
     try:
-        return build_tree(html), False
+        return _tree_of(data), False
     except InputError:
-        data = _PAGE_END.sub(b"", html.encode("utf-8", "replace"))
+        data = _PAGE_END.sub(b"", data)
         builder = cast("etree.ParserTarget[Element]", _ShallowBuilder())
         parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, target=builder)
         return etree.fromstring(data, parser), True

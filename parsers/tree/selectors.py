@@ -183,7 +183,11 @@ def _source(condition: syntax.Tree) -> Finder:
     if not isinstance(condition, syntax.Attrib):
         return lambda document: document.elements
     if condition.attrib not in ("id", "class"):
-        return lambda document: document.with_attribute(condition.attrib.lower())
+        name, value = condition.attrib.lower(), (condition.value and condition.value.value) or ""
+        # Nobody writes plain letters as entities, so a page whose source lacks them needs no walk.
+        if value.isascii() and value.isalpha():
+            return lambda document: document.with_attribute(name) if document.mentions(value) else []
+        return lambda document: document.with_attribute(name)
     compare, wanted = _comparison(condition)
 
     def by_value(document: Document) -> list[Element]:

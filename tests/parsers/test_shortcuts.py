@@ -1,0 +1,54 @@
+"""Check that the parser's shortcuts change neither its results nor the state of the interpreter."""
+
+import gc
+import random
+import sys
+
+import pytest
+
+import replytree
+from replytree.errors import UsageError
+from replytree.parsers.generic.alignment import Slot
+from replytree.parsers.text import line_of
+from replytree.parsers.tree.document import Document
+
+COMMENT = """<li class="comment" id="comment-{0}"><b class="author">Reader{0}</b>
+<time>{0} March 2021, 14:30</time><p>I take boat number {0} to the clinic every week.</p></li>"""
+PAGE = f"<h1>The ferry</h1><ol id='comments'>{''.join(map(COMMENT.format, (1, 2, 3)))}</ol>"
+
+
+def test_every_kind_of_white_space_collapses_in_a_long_text():
+    spaces = [char for char in map(chr, range(sys.maxunicode + 1)) if char.isspace()]
+    chance = random.Random(0)
+    for letters in (["a", "bc"], ["é", "我"]):
+        for space in spaces:
+            text = "".join(chance.choices([*letters, " ", space], k=400))
+            paragraph = Document(f"<p>{text}</p>", None).with_tag("p")[0]
+            assert line_of(paragraph) == " ".join(paragraph.text.split())
+
+
+@pytest.mark.parametrize("first", ["plain", "größe-大"])
+def test_names_are_found_after_any_letters(first):
+    document = Document(f'<p class="{first} user-name other nick">', None)
+    assert document.names_with(["user", "nick", "absent"]) == ["user-name", "nick"]
+
+
+def test_the_collector_is_running_after_a_page_and_after_an_error():
+    replytree.parse(PAGE)
+    with pytest.raises(UsageError):
+        replytree.parse(None)
+    assert gc.isenabled()
+
+
+def test_a_paused_collector_stays_paused_and_is_left_no_tree_to_free():
+    def alive():
+        return sum(type(thing) in (Slot, Document) for thing in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = alive()
+        assert len(replytree.parse(PAGE).comments) == 3
+        assert (gc.isenabled(), alive()) == (False, before)
+    finally:
+        gc.enable()
