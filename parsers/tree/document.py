@@ -100,11 +100,11 @@ class Document:
 
     def mentions(self, text: str) -> bool:
         """Return whether the page's source has this text, many times faster than `in` would."""
-        return stringzilla.find(self._source, text.encode()) >= 0
+        return bool(stringzilla.contains(self._source, text.encode()))
 
     def has_name_with(self, *words: str) -> bool:
         """Return whether a class or id holds any of these words, which are in lower case."""
-        return any(stringzilla.find(self.names, word) >= 0 for word in words)
+        return any(stringzilla.contains(self.names, word) for word in words)
 
     def with_class(self, name: str) -> list[Element]:
         return self.merged(self.classes.get(name, ()))
