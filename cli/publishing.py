@@ -73,7 +73,7 @@ def publish(
     """Write a release to upload, with pseudonyms for names.
 
     The key is made on first use and kept in the dataset folder, or comes from REPLYTREE_KEY.
-    Exits with 3 if threads were left out because their site may have withdrawn them.
+    Exits with 3 if threads were left out because their site may have withdrawn them, or a format has no rows.
     """
     from replytree.pipeline import publish as publishing
 
@@ -98,7 +98,7 @@ def publish(
         **selecting,
     )
     tell(release)
-    if release.held_sites:
+    if release.is_partial:
         raise Exit(PARTLY_DONE)
 
 

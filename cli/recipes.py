@@ -73,6 +73,8 @@ def run(
             [name, each.status, f"{each.seconds:.1f}", each.summary] for name, each in record.stages.items()
         )
         show_table(["stage", "status", "seconds", "summary"], rows)
+        if waiting := [name for name, each in record.stages.items() if each.summary.startswith("not due")]:
+            tell(f"To run a stage before it is due, add --force {waiting[-1]}, or another's name.")
     _exit_for(record)
 
 

@@ -14,12 +14,13 @@ from replytree.files import is_vacant
 from replytree.keys import KEY_FILE, KEY_VARIABLE, Key
 from replytree.pipeline.privacy import mask_contacts, pseudonymise, rekey_posts
 from replytree.pipeline.privacy.known_names import KnownNames
-from replytree.pipeline.publish.dialogues import DIALOGUE_NEEDS, Limits
+from replytree.pipeline.publish.dialogues import Limits
 from replytree.pipeline.publish.drafts import drafting
 from replytree.pipeline.publish.formats import DataWriter, parse_formats
+from replytree.pipeline.publish.gaps import describe_lack, report_gaps
 from replytree.pipeline.publish.history import History
 from replytree.pipeline.publish.metadata import checksums, write_metadata
-from replytree.pipeline.publish.release import Release, ReleaseOptions, one_line
+from replytree.pipeline.publish.release import Release, ReleaseOptions
 from replytree.pipeline.publish.scan import summarize_contents, summarize_threads
 from replytree.pipeline.publish.source import ReleaseSource
 from replytree.pipeline.publish.splits import SPLITS
@@ -85,7 +86,7 @@ def publish(
         source = ReleaseSource(writer.dataset, predicted, _listed(permitted), options.kept_columns)
         source.check()
         release = _write_release(source, output, options, new_key)
-    _report_gaps(release)
+    report_gaps(release)
     return release
 
 
@@ -105,7 +106,8 @@ def _write_release(source: ReleaseSource, output: Path, options: ReleaseOptions,
         data = DataWriter(draft, options.formats, options.limits, options.kept_columns, key is not None)
         statistics, written = _write_data(source, view, splits, key, data)
         if not data.rows.total():
-            raise DatasetError(f"nothing to publish: {folder} has no {_missing(options.formats[0])}")
+            lack = describe_lack(options.formats[0], options, statistics)
+            raise DatasetError(f"nothing to publish: {folder} has no {lack}")
         data.finish()
         sums, removals = checksums(draft), source.removals + view.removals
         described = (sums, replace(options, split_by=split_by), removals, source.permitted_sites)
@@ -170,35 +172,3 @@ def _choose_key(dataset: Path, history: History, new_key: bool) -> Key:
 
 def _listed(names: Collection[str]) -> list[str]:
     return [names] if isinstance(names, str) else sorted(set(names))
-
-
-def _missing(format: str) -> str:
-    """Say what a dataset lacks if it gives a format no row."""
-    hint = (
-        "; run `reconstruct`, and give its output as --predictions"
-        if format in ("conversations", "pairs")
-        else ""
-    )
-    return DIALOGUE_NEEDS.get(format, "stated or nested links") + hint
-
-
-def _report_gaps(release: Release) -> None:
-    for removal in release.removals:
-        logger.info("%s", removal)
-    for site in map(one_line, release.refusing_sites):
-        logger.warning("left out %s, which refuses AI training; with its permission, use --permitted", site)
-    for site in map(one_line, release.held_sites):
-        logger.warning("left out the threads that %s may have withdrawn; see `replytree status`", site)
-    for name in release.options.dialogues:
-        if not any(table == name for table, _ in release.rows):
-            logger.warning("there are no %s, as the dataset has no %s", name, _missing(name))
-    for site, count in release.statistics.authorless_threads.items() if release.key_fingerprint else ():
-        if 2 * count > release.statistics.sites[site].threads:
-            advice = "if its table has them, import it again with --column author=NAME"
-            logger.warning(
-                "no authors are known for %s, so names may remain in its text; %s", one_line(site), advice
-            )
-    if empty := [split for split in SPLITS if split not in release.statistics.splits]:
-        logger.warning("the %s split is empty: too few threads, sites or days differ", " or ".join(empty))
-    if release.options.license is None:
-        logger.warning("the card says that no licence is stated; give one with --license")

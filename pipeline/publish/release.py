@@ -77,7 +77,25 @@ class Release:
     removals: list[Removal]
 
     def __repr__(self) -> str:
-        return f"{self.folder}: version {self.version.number}, {self.description}"
+        rows = f" Rows: {self.dialogue_summary}." if self.options.dialogues else ""
+        return f"{self.folder}: version {self.version.number}, {self.description}{rows}"
+
+    @property
+    def dialogue_rows(self) -> dict[str, int]:
+        """Return the number of rows of each dialogue format that was asked for."""
+        return {
+            name: sum(count for (table, _), count in self.rows.items() if table == name)
+            for name in self.options.dialogues
+        }
+
+    @property
+    def dialogue_summary(self) -> str:
+        return ", ".join(pluralize(count, name[:-1]) for name, count in self.dialogue_rows.items())
+
+    @property
+    def is_partial(self) -> bool:
+        """Return whether threads were held back, or a format that was asked for has no rows."""
+        return bool(self.held_sites) or not all(self.dialogue_rows.values())
 
     @property
     def name(self) -> str:

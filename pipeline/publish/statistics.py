@@ -40,6 +40,8 @@ class Statistics:
     links: Counter[str | None] = field(default_factory=Counter)
     predicted: int = 0
     placeholders: int = 0
+    # Comments that have a score.
+    scored: int = 0
     # By site, the threads in which no comment has an author.
     authorless_threads: Counter[str] = field(default_factory=Counter)
     largest_thread: int = 0
@@ -71,6 +73,7 @@ class Statistics:
     def _add_trees(self, batch: Batch) -> None:
         is_comment = batch.posts["position"].to_numpy() > 0
         self.links.update(batch.posts["parent_source"].filter(is_comment).to_pylist())
+        self.scored += pc.count(batch.posts["score"].filter(is_comment)).as_py()
         self.placeholders += int((batch.posts["deleted"].to_numpy() & is_comment).sum())
         self.largest_thread = max(self.largest_thread, int(np.diff(batch.starts).max()) - 1)
         self.deepest_reply = max(self.deepest_reply, int(depths(batch.rows_of("parent_id")).max()))

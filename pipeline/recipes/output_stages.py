@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Literal
 
 from replytree.errors import UsageError
 from replytree.pipeline.crawl import run_history
@@ -78,9 +79,10 @@ class PublishStage(Stage[PublishSettings]):
         summary = f"{whole.comments:,} comments in {whole.threads:,} threads: {release.folder}"
         if release.held_sites:
             summary += f"; without the threads that {', '.join(release.held_sites)} may have withdrawn"
-        return StageRecord(
-            status="partial" if release.held_sites else "done", summary=summary, details=details
-        )
+        if release.options.dialogues:
+            summary += f"; {release.dialogue_summary}"
+        status: Literal["partial", "done"] = "partial" if release.is_partial else "done"
+        return StageRecord(status=status, summary=summary, details=details)
 
 
 class ReportStage(FollowingStage[ReportSettings]):

@@ -9,6 +9,7 @@ from typing import Any
 
 from replytree.errors import ReplytreeError, UsageError
 from replytree.pipeline.recipes import schedule
+from replytree.pipeline.recipes.advice import for_recipe, logging_for_recipe
 from replytree.pipeline.recipes.crawl_stage import CrawlStage
 from replytree.pipeline.recipes.model_stages import EvaluateStage, ReconstructStage, TrainStage
 from replytree.pipeline.recipes.output_stages import PublishStage, ReportStage, ValidateStage
@@ -81,7 +82,7 @@ class _Run:
         return self.stages[name].decide(self._state.stages.get(name), inputs, self._record.started_at.date())
 
     def execute(self) -> RunRecord:
-        with self._workspace.locked():
+        with self._workspace.locked(), logging_for_recipe():
             # Another run may have ended since the check.
             self._state = State.load(self._workspace.state)
             return self._run_stages()
@@ -96,7 +97,7 @@ class _Run:
                 record.stages[name] = self._run_stage(name)
             except (ReplytreeError, OSError, MemoryError) as error:
                 cause = " ".join((str(error) or "out of memory").split())
-                record.stages[name] = StageRecord(status="failed", summary=cause)
+                record.stages[name] = StageRecord(status="failed", summary=for_recipe(cause))
             record.stages[name].seconds = round(time.monotonic() - stage_started, 3)
         statuses = {stage.status for stage in record.stages.values()}
         record.status = "failed" if "failed" in statuses else "partial" if "partial" in statuses else "done"

@@ -23,6 +23,7 @@ max_time = "2h"  # the next run goes on where this one stopped
 _SITE = """
 [[sites]]
 url = {url}
+# browser = true  # if a script loads the site's comments
 """
 _STAGES = """
 [validate]
@@ -48,6 +49,7 @@ every = "run"
 every = "month"
 # license = "cc-by-4.0"  # only one that the authors or the site have granted
 # format = ["parquet", "conversations", "pairs", "preferences"]
+# links = "predicted"  # dialogues from a site that does not show who answers whom need this
 
 [report]
 every = "run"

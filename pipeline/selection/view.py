@@ -16,7 +16,7 @@ from replytree.messages import pluralize
 from replytree.pipeline.arrow.columns import Column, Mask, Rows, as_mask, joined, with_columns
 from replytree.pipeline.arrow.spool import open_spool
 from replytree.pipeline.selection import copies
-from replytree.pipeline.selection.language import Guesses, check_languages, choose_languages, guess_languages
+from replytree.pipeline.selection.language import Guess, check_languages, choose_languages, guess_languages
 from replytree.pipeline.selection.minhash import signatures
 from replytree.pipeline.selection.options import Selection
 from replytree.pipeline.selection.pruning import drop_comments
@@ -37,6 +37,8 @@ class Removal(NamedTuple):
     comments: int
 
     def __str__(self) -> str:
+        if not self.threads and not self.comments:
+            return f"{self.step}: left out nothing"
         threads = f"{pluralize(self.threads, 'thread')} with " if self.threads else ""
         return f"{self.step}: left out {threads}{pluralize(self.comments, 'comment')}"
 
@@ -66,7 +68,7 @@ class View:
         self._selection = selection
         self._detects, self._hashes_posts = is_thorough or selection.language, is_thorough or selection.drop
         self._facts: list[pa.Table] = []
-        self._guesses: list[Guesses] = []
+        self._guesses: list[Guess | None] = []
         self._hashes: list[copies.ThreadHashes] = []
         self._comments: list[Comments] = []
         self._count = self._applied = 0
