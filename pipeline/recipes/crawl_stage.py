@@ -5,6 +5,7 @@ from typing import Literal
 from uuid import uuid4
 
 from replytree.errors import ReplytreeError, UsageError
+from replytree.messages import pluralize
 from replytree.outcomes import Outcome
 from replytree.pipeline.crawl import CrawlReport, crawl_sites
 from replytree.pipeline.recipes.recipe import error_context
@@ -52,7 +53,7 @@ class CrawlStage(Stage[CrawlSettings]):
             logger.warning("%s: %s: %s", site.url, site.outcome, site.message)
         threads = sum(site.threads_new for site in report.sites)
         comments = sum(site.comments_new for site in report.sites)
-        summary = f"{threads:,} new threads, {comments:,} new comments"
+        summary = f"{pluralize(threads, 'new thread')}, {pluralize(comments, 'new comment')}"
         if failing:
             named = ", ".join(f"{site.url} ({site.outcome})" for site in failing)
             summary += f"; trouble at {len(failing)} of {len(report.sites)} sites: {named}"

@@ -89,7 +89,7 @@ def test_two_nodes_give_a_local_runs_dataset_and_keep_it_up_to_date(project, nod
     forums[0].talks[1].comments.append(Comment(1500, 1002, "A late word.", "Zuleika"))
     del forums[1].talks[2]
     replytree.forget(project.dataset, thread=f"{servers[1].url.removeprefix('http://')}/3")
-    assert project.run().stages["crawl"].summary == "1 new threads, 4 new comments"
+    assert project.run().stages["crawl"].summary == "1 new thread, 4 new comments"
 
     del forums[1].talks[3]
     assert_equals_local_crawl(project, servers)

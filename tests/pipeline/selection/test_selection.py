@@ -202,3 +202,13 @@ def test_dropping_keeps_every_other_comment_under_its_parent(comments):
         assert post["post_id"] in {each["parent_id"] for each in posts}
         assert (post["text"], post["author"], post["url"], post["town"]) == ("", None, None, None)
     assert result.threads["comments_found"].to_pylist() == [len(kept) - 1]
+
+
+def test_a_few_words_take_the_sites_language_unless_their_script_differs():
+    short = {"brief": "Ditto\x00\uffff", "cyrillic": "Спасибо за чай", "wordless": "+1"}
+    threads = [thread(name, ("Ann", text), title="") for name, text in short.items()]
+    for each in threads:
+        each.posts[0] = replace(each.posts[0], text="")
+    threads += [thread(f"de{number}", ("Ann", GERMAN * 3)) for number in range(3)]
+    assert ids(threads, language="de") == ["brief", "de0", "de1", "de2"]
+    assert ids(threads, language="ru") == ["cyrillic"]
