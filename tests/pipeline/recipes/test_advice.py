@@ -1,18 +1,20 @@
 """What a new user is told is enough to go on, in a recipe's own terms."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from support import run_command
-from support.invented import store, thread
+from support.invented import store
 from support.mock_server import serve
-from support.prose import discussion, sentence
+from support.prose import discussion
 from support.widgets import CursorApi, conversation
 
 
 def flat(number):
-    return thread(f"f{number}", *((f"Person{at}", sentence(number, at), None) for at in range(6)))
+    made = discussion(number, 6)
+    return replace(made, posts=[replace(post, parent_id=None, parent_source=None) for post in made.posts])
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
