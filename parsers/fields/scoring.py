@@ -193,7 +193,12 @@ class RoleScorer:
     def _unnamed_author_id_score(self, field: FieldSample) -> float:
         """Score a bare id, such as `guid`, that several posts share and that is not their thread's."""
         ids, thread = self._field("post_id"), self._field("thread_id")
-        if not (ids and thread) or parse_name(field.name) != ({"id"}, 0) or field.fill < 0.95:
+        if (
+            not (ids and thread)
+            or field.concepts != {"id"}
+            or parse_name(field.name).unknown_words
+            or field.fill < 0.95
+        ):
             return 0
         return field.is_opaque and len(field.distinct) < len(ids.distinct) and not thread.is_fixed_by(field)
 

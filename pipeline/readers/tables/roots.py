@@ -11,13 +11,14 @@ from replytree.batch import Batch
 from replytree.parsers.fields.mapping import FieldMapping
 from replytree.parsers.fields.names import parse_name
 from replytree.parsers.fields.nesting import IS_ARTICLE
-from replytree.pipeline.arrow.columns import Mask, Rows, as_mask, is_among, matches, null_where
+from replytree.pipeline.arrow.columns import Mask, Rows, as_mask, find, is_among, joined, matches, null_where
 from replytree.pipeline.arrow.thread_order import ROOT_ID, ParentMarks, names_article, rank_rows
 
 # Fewer rows than this say nothing by their lengths.
 _FEWEST_ROWS_TO_MEASURE = 30
 # With fewer replies than this share, the empty parents may just not have been filled in.
 _LEAST_REPLY_SHARE = 0.2
+_MOST_RETURNS_AT_TOP = 0.3
 _CHANCE = 1e-4
 _TOPIC_NAME = re.compile(r"(?i)topic.?(?:id|title|url|link)")
 _FORUM_ADDRESS = r"^https?://.*(?:/threads/|/topic/|viewtopic|showthread|thread\.php|/t/[^/]+/\d)"
@@ -128,11 +129,22 @@ def _is_forum(rows: pa.Table, mapping: FieldMapping) -> bool:
     )
 
 
-def blanks_are_top_level(marks: ParentMarks, is_comment: Mask) -> bool:
+def blanks_are_top_level(rows: pa.Table, threads: Rows, marks: ParentMarks, is_comment: Mask) -> bool:
     """Say whether a table of comments is fully labelled, so that no parent means the article."""
     is_blank, is_top = (marks.is_blank & is_comment), (marks.is_top | marks.is_own) & is_comment
-    replies = int((is_comment & ~is_blank & ~is_top).sum())
-    return not is_top.any() and replies >= _LEAST_REPLY_SHARE * is_comment.sum() and replies > 0
+    is_reply = is_comment & ~is_blank & ~is_top
+    if is_top.any() or is_reply.sum() < max(1, _LEAST_REPLY_SHARE * is_comment.sum()):
+        return False
+    # People who write again in a thread mostly reply. In 16 of 18 corpora, they write under 15% of the
+    # top-level comments, so many of them among the empty parents show replies that nobody labelled.
+    order = np.argsort(rank_rows(rows, threads))
+    writers = joined(threads, rows["author"]).take(order)
+    firsts = find(writers, writers)
+    is_return = np.zeros(len(rows), bool)
+    is_return[order] = (firsts >= 0) & (firsts < np.arange(len(rows)))
+    if is_return[is_blank].sum() < _FEWEST_ROWS_TO_MEASURE:
+        return True
+    return bool(is_return[is_blank].mean() < max(_MOST_RETURNS_AT_TOP, is_return[is_reply].mean() / 2))
 
 
 def without_unlabelled_runs(batch: Batch, is_blank: Mask) -> Batch:

@@ -202,7 +202,7 @@ class ThreadBuilder:
         comments_only = not self._rule.first_rows
         is_chat = self._mapping.blank_parent == "unknown" and self._options.partly_labelled is None
         if comments_only and self._blanks_are_top is None:
-            self._blanks_are_top = self._choose_blanks(marks, ~is_marked)
+            self._blanks_are_top = self._choose_blanks(rows, threads, marks, ~is_marked)
         top_level = bool(
             self._blanks_are_top
             if comments_only
@@ -248,12 +248,12 @@ class ThreadBuilder:
             self._note(logging.WARNING if is_doubtful else logging.INFO, _COMMENTS_ONLY)
         return rule
 
-    def _choose_blanks(self, marks: ParentMarks, is_comment: Mask) -> bool:
+    def _choose_blanks(self, rows: pa.Table, threads: Rows, marks: ParentMarks, is_comment: Mask) -> bool:
         if self._options.partly_labelled is not None:
             return not self._options.partly_labelled and self._mapping.has_parents
         if self._mapping.blank_parent:
             return self._mapping.blank_parent == "top"
-        is_top = roots.blanks_are_top_level(marks, is_comment)
+        is_top = roots.blanks_are_top_level(rows, threads, marks, is_comment)
         if (marks.is_blank & is_comment).any() and not marks.is_blank.all():
             self._note(logging.INFO, _FULLY_LABELLED if is_top else _PARTLY_LABELLED)
         return is_top

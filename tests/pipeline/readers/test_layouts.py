@@ -415,3 +415,17 @@ def test_ids_that_start_with_their_articles_id_hold_parents():
 def test_votes_under_an_unknown_name_are_told_from_ratings(counts, is_score):
     table = pd.DataFrame({"comment": [f"Tea number {row} is best." for row in range(8)], "zork": counts})
     assert load(table)["score"].count() == 8 * is_score
+
+
+@pytest.mark.parametrize(("people", "unlabelled"), [(1000, 0), (5, 60)])
+def test_empty_parents_of_returning_authors_were_not_filled_in(people, unlabelled):
+    table = pd.DataFrame(
+        {
+            "comment_id": f"c{row}",
+            "parent_id": f"c{row - 1}" if row % 3 == 2 else None,
+            "user": f"writer{row % people}",
+            "comment": f"Tea number {row} is best.",
+        }
+        for row in range(90)
+    )
+    assert load(table)["parent_id"][1:].isna().sum() == unlabelled
