@@ -49,8 +49,8 @@ def report_gaps(release: Release) -> None:
         logger.warning("there are no %s, as the dataset has no %s", name, lack)
     unlinked = _count_unlinked(options, statistics)
     if unlinked > _UNLINKED_SHARE * statistics.whole.comments and _PREDICTING not in "".join(lacks.values()):
-        count = pluralize(unlinked, "comment")
-        logger.warning("the dialogues leave out replies with no known parent (%s); %s", count, _PREDICTING)
+        comments = pluralize(unlinked, "comment")
+        logger.warning("the dialogues leave out replies with no known parent (%s); %s", comments, _PREDICTING)
     for site, count in release.statistics.authorless_threads.items() if release.key_fingerprint else ():
         if 2 * count > release.statistics.sites[site].threads:
             advice = "if its table has them, import it again with --column author=NAME"

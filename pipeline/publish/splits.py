@@ -54,6 +54,10 @@ def _by_thread(threads: pd.DataFrame, earlier: Rows) -> Rows:
     splits[threads["for_validation"]], splits[threads["held_out"]] = VALIDATION, TEST
     splits[threads["for_training"].to_numpy() & (splits == TEST)] = TRAIN
     splits = np.where(earlier == UNASSIGNED, splits, earlier)
+    # A few threads may all fall outside train by chance, and leave nothing to train on.
+    is_free = (earlier == UNASSIGNED) & ~(threads["held_out"] | threads["for_validation"]).to_numpy()
+    if TRAIN not in splits and is_free.any():
+        splits[np.flatnonzero(is_free)[chance[is_free].argmin()]] = TRAIN
     for split, may_move in ((TEST, ~threads["for_training"].to_numpy()), (VALIDATION, True)):
         spare = np.flatnonzero((splits == TRAIN) & (earlier == UNASSIGNED) & may_move)
         if split not in splits and len(spare) and (splits == TRAIN).sum() > 1:

@@ -14,6 +14,7 @@ import replytree
 from replytree import publish
 from replytree.errors import UsageError
 from replytree.pipeline.publish.dialogues import Dialogues, Limits
+from replytree.pipeline.publish.splits import SPLIT_RULES, TRAIN, UNASSIGNED
 from replytree.pipeline.store import DatasetWriter
 from support import run_command
 from support.invented import START, batch_of, store, thread
@@ -189,3 +190,9 @@ def test_conversations_alternate_end_on_a_reply_and_keep_their_bounds(comments):
         assert all(texts := said(row, "messages")) and len("".join(texts)) <= 400
     replies = {each["post_id"] for row in rows for each in row["messages"][1:]}
     assert replies >= {row["post_id"] for row in rows_of(source, "pairs", max_chars=400)}
+
+
+@pytest.mark.parametrize("key", [0, 2**63 // 100 * 85, 2**63 - 1])
+def test_a_lone_thread_is_for_training_whatever_its_hash(key):
+    facts = pd.DataFrame({"key": [key], "held_out": False, "for_validation": False, "for_training": False})
+    assert SPLIT_RULES["thread"](facts, pd.Series([UNASSIGNED]).to_numpy()).tolist() == [TRAIN]
