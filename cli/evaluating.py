@@ -87,7 +87,7 @@ def evaluate(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Score a model or stored predictions, or compare methods on the same folds.
+    """Score a model or predictions, or compare methods.
 
     Every result stands beside the `first` and `last` baselines.
     """

@@ -38,7 +38,9 @@ def test_one_value_stands_for_a_list(tmp_path):
 def test_results_display_as_sentences(tmp_path):
     corpus = tmp_path / "corpus"
     imported = replytree.import_files(thread_frame([0, 1]), corpus)
-    assert repr(imported) == f"Imported 2 comments (1 in reply to another) in 1 thread into {corpus}."
+    assert repr(imported).endswith(
+        f"\nImported 2 comments (1 in reply to another) in 1 thread into {corpus}."
+    )
     replytree.publish(corpus, tmp_path / "release")
     summary, holder = repr(replytree.forget(corpus, author="writer1", dry_run=True)).splitlines()
     assert summary.startswith("would remove 1 post (0 whole threads)")

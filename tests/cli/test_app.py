@@ -40,6 +40,12 @@ def table(tmp_path):
     return tmp_path / "in.csv"
 
 
+def roles_of(table):
+    """Return the lines in which every command says how it read the table."""
+    names = "thread_id, post_id, position, parent_id, author, created_at, text"
+    return f"{table}: read {names}\n{table}: found no column for score\n"
+
+
 def test_no_summary_is_cut_short_in_the_help(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     commands = run_here("--help").stdout.partition("Commands:")[2]
@@ -63,7 +69,7 @@ def test_a_signal_is_quiet_and_leaves_no_draft(table, number):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         assert process.stdout.readline() == "stalled\n"
         process.send_signal(number)
-        assert (process.stderr.read(), process.wait()) == ("", 128 + number)
+        assert (process.stderr.read(), process.wait()) == (roles_of(table), 128 + number)
     assert list(table.parent.iterdir()) == [table]
 
 
@@ -81,7 +87,7 @@ def test_a_closed_pipe_is_quiet(table):
     os.close(reader)
     result = subprocess.run([*COMMAND, "show", table], stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
-    assert (result.returncode, result.stderr) == (1, b"")
+    assert (result.returncode, result.stderr.decode()) == (1, roles_of(table))
 
 
 def test_a_tree_is_drawn_where_the_output_cannot_spell_it(table):

@@ -128,10 +128,11 @@ def test_a_folder_that_cannot_be_written_is_refused_before_training(folder, monk
     )
 
 
-def test_a_table_without_rows_gets_the_new_columns():
+def test_a_table_without_rows_is_refused_and_nothing_is_written():
     Path("none.csv").write_text("post_id,text\n")
-    assert run_here("reconstruct", "none.csv", "-o", "out.csv", "--top-k", 2, "--sample", 1).returncode == 0
-    assert "predicted_parent_id,confidence" in Path("out.csv").read_text()
+    result = run_here("reconstruct", "none.csv", "-o", "out.csv", "--top-k", 2, "--sample", 1)
+    assert (result.returncode, result.stderr) == (1, "error: the input holds no posts\n")
+    assert not list(Path().glob("out*"))
 
 
 def test_python_paths_may_start_at_home(folder, monkeypatch):
