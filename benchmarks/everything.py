@@ -82,7 +82,7 @@ JOBS = {
     "crawl()": Job(
         "replytree.crawl('http://127.0.0.1:{0.port}/', '{0.new}', delay=0)", ("plain spider",), (20, 1000)
     ),
-    "crawl forum": Job("crawl {0.forum} -o {0.new} --delay 0", ("link follower",), (20, 300)),
+    "crawl forum": Job("crawl {0.forum} -o {0.new} --delay 0", ("link follower",), (20, 100)),
     "crawl widget": Job("crawl {0.news} -o {0.new} --delay 0 --browser", (), (20, 100)),
     "parse()": Job(f"{PAGES}; [replytree.parse(h, u) for u, h in pages]", ("trafilatura", "lxml"), (1, 20)),
     "import CSV": Job("import {0.csv} -o {0.new}", ("pandas CSV",)),
