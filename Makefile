@@ -4,10 +4,14 @@ BIN := $(VENV)/bin
 TYPED := build/typed
 LAYERS := cli model parsers pipeline spiders
 
-.PHONY: demo test lint typecheck
+.PHONY: demo docs test lint typecheck
 
 demo: $(VENV)/.installed
 	$(BIN)/replytree demo
+
+docs: $(VENV)/.installed-dev
+	$(BIN)/python docs/reference/generate.py
+	$(BIN)/mkdocs build --quiet
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses auto --dist loadfile

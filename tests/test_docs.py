@@ -1,6 +1,7 @@
 """The docs' examples run, on invented files and loopback sites, and their links lead somewhere."""
 
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -84,7 +85,7 @@ def check_toml(code):
 def run_session(session):
     """Where the input is the page's own, so is the output."""
     for typed, shown in re.findall(r"^\$ ((?:[^'\n]|'[^']*')+)\n((?:[^$].*\n)*)", session, re.MULTILINE):
-        own = re.sub(r"(DATA|\.\./shared)/\S+", "blog", typed)
+        own = re.sub(r"DATA/\S+", "blog", typed)
         assert run_line(own) == shown or own != typed
 
 
@@ -161,3 +162,17 @@ def anchors_of(page):
 def test_the_readme_leads_to_every_page():
     readme, *pages = docs.PAGES
     assert [page.name for page in pages if f"(docs/{page.name}" not in docs.prose(readme)] == []
+
+
+def test_the_reference_is_that_of_the_code():
+    pages = runpy.run_path(CHECKOUT / "docs" / "reference" / "generate.py")["PAGES"]
+    stale = [path.name for path, write in pages.items() if path.read_text(encoding="utf-8") != write()]
+    assert stale == [], "run `make docs`"
+
+
+def test_the_site_builds_with_every_page_in_its_menu(tmp_path):
+    built = run_program(
+        sys.executable, "-m", "mkdocs", "build", "-f", CHECKOUT / "mkdocs.yml", "-d", tmp_path
+    )
+    assert built.returncode == 0, built.stderr
+    assert "--browser" in (tmp_path / "reference" / "commands" / "index.html").read_text(encoding="utf-8")
