@@ -35,7 +35,9 @@ def parent_distribution(batch: Batch) -> ParentDistribution:
     candidates, probabilities = np.where(is_listed, candidates, -1), np.where(is_listed, probabilities, 0)
 
     unassigned = (1 - probabilities.sum(axis=1)).clip(0)
-    is_short = is_guess & (is_listed.sum(axis=1) < CANDIDATES) & (unassigned > _NEGLIGIBLE)
+    # Where every earlier post is listed, the bundled model has none to add.
+    has_room = is_listed.sum(axis=1) < np.minimum(CANDIDATES, threads.position)
+    is_short = is_guess & has_room & (unassigned > _NEGLIGIBLE)
     if is_short.any():
         short = np.flatnonzero(is_short)
         others, shares = _bundled_candidates(threads, short)
