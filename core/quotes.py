@@ -3,8 +3,8 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import accumulate
 
-import numpy as np
 import stringzilla
 
 from replytree.records import Post, Quote
@@ -24,7 +24,6 @@ _OTHER_NOT_LETTERS = re.compile(r"[^\0-\x7f\w]")
 _NOT_LETTER_BYTES = re.sub(rb"\w", b"", bytes(range(0xB0))) + b"\xc2\xe2"
 _NOT_LETTER_ASCII = bytes(byte for byte in _NOT_LETTER_BYTES if byte < 0x80)
 _ASCII_LOWER = bytes(range(256)).lower()
-_LETTERS_OR_ZERO = bytes(0 if byte in _NOT_LETTER_BYTES else _ASCII_LOWER[byte] for byte in range(256))
 # Fewer letters than this match by chance.
 _SHORTEST_MATCH = 12
 # How far back a quote's source is sought, so that huge threads stay linear.
@@ -77,19 +76,13 @@ class QuoteSources:
         """Reduce `texts`, which are in UTF-8, to their letters. One pass over them all is quickest."""
         self._post_ids, self._authors = post_ids, authors
         own = _QUOTE_BLOCK_BYTES.sub(b"", (b"\n" + _POST_END + b"\n").join([*texts, b""]))
-        mapped = np.frombuffer(stringzilla.translate(own, _LETTERS_OR_ZERO), np.uint8)
-        letters = mapped.compress(mapped != 0)
-        self._joined = letters.tobytes()
-        beyond_ascii = np.flatnonzero(letters > 127)
-        is_end = letters[beyond_ascii] == ord(_POST_END)
-        ends = beyond_ascii[is_end] + 1
-        if not is_end.all():
-            own_words = self._joined.split(_POST_END)
-            for index in set(np.cumsum(is_end)[~is_end].tolist()):
-                own_words[index] = _unicode_letters(QUOTE_BLOCK.sub("", texts[index].decode()))
-            self._joined = _POST_END.join(own_words)
-            ends = np.flatnonzero(np.frombuffer(self._joined, np.uint8) == ord(_POST_END)) + 1
-        self._offsets = [0, *ends.tolist()]
+        letters = own.translate(_ASCII_LOWER, _NOT_LETTER_BYTES).split(_POST_END)[:-1]
+        own_words = [
+            words if words.isascii() else _unicode_letters(QUOTE_BLOCK.sub("", text.decode()))
+            for words, text in zip(letters, texts, strict=True)
+        ]
+        self._joined = _POST_END.join(own_words)
+        self._offsets = [0, *accumulate(len(words) + 1 for words in own_words)]
 
     def find(self, quote: Quote, index: int) -> str | None:
         """Return the id of the one post before post `index` that has the quote's words."""
