@@ -48,6 +48,9 @@ def _read_options(
     ] = None,
     date_order: Annotated[str | None, Option(metavar="dmy|mdy", help="How to read 01/02/2024.")] = None,
     timezone: Annotated[str | None, Option(metavar="TZ", help="The zone of times that show none.")] = None,
+    fetched_at: Annotated[
+        str | None, Option(metavar="TIME", help="When a table with times like '3 weeks ago' was downloaded.")
+    ] = None,
     site: Annotated[str | None, Option(metavar="NAME", help="The site of input that names none.")] = None,
     worksheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook to read.")] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="Of text that is not UTF-8.")] = None,

@@ -46,7 +46,7 @@ def walk(posts: Sequence[_P]) -> Iterator[tuple[_P, str]]:
 def gist(post: Drawable) -> str:
     """Return the author, and the title or the post's own words, on one line."""
     if post.deleted and not post.text:
-        return "[missing]"
+        return "[the article is not in the source]" if post.position == 0 else "[missing]"
     text = post.text or ""
     own_words = " ".join(line for line in text.split("\n") if not line.startswith(">")).strip()
     words = (post.title if post.position == 0 else None) or own_words or text

@@ -1,7 +1,9 @@
 """Read the comments in some JSON documents, such as the replies that a comment widget fetched."""
 
+import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from html import unescape
 from typing import Any
 
@@ -11,7 +13,7 @@ from replytree.parsers.fields.links import last_ancestor
 from replytree.parsers.fields.mapping import FieldMapping
 from replytree.parsers.fields.nesting import IS_ARTICLE, Record, digest, flat_columns, flatten, people, walk
 from replytree.parsers.fields.structure import infer_structure, matching_mapping
-from replytree.parsers.fields.values import NULLS, TOP_MARKS, TRUE_WORDS, cell_text, read_votes
+from replytree.parsers.fields.values import NULLS, TOP_MARKS, TRUE_WORDS, cell_text, read_votes, rich_text
 from replytree.parsers.text import Text, html_to_text
 from replytree.records import Post
 
@@ -64,7 +66,10 @@ def read_comments(documents: Sequence[Json], mapping: FieldMapping) -> list[Post
 
 
 def plain_text(source: str, markup: str | None) -> Text:
-    """Convert a value in HTML or in Slack's markup to the dataset's plain text."""
+    """Convert a value in HTML, in Slack's markup or in JSON to the dataset's plain text."""
+    if markup == "json":
+        with suppress(ValueError, RecursionError):
+            return Text((rich_text(json.loads(f"[{source}]")) or "").encode(errors="replace").decode(), [])
     if markup == "slack":
         return Text(unescape(_SLACK_LINK.sub(_slack_link, source)), [])
     if markup == "html" and ("<" in source or "&" in source):

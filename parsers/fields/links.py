@@ -88,7 +88,10 @@ def walks_a_tree(field: FieldSample) -> bool:
     steps = [(above, below - above) for above, below in pairwise(depths)]
     rises = sum(step == 1 and above > depths[0] for above, step in steps)
     falls = any(step < 0 for _, step in steps)
-    return rises >= 4 and falls and depths[0] == min(depths) <= 1 and all(step <= 1 for _, step in steps)
+    # The numbers of pages rise by one too, but seldom.
+    is_varied = 5 * sum(step != 0 for _, step in steps) >= len(steps) >= 8
+    is_walk = depths[0] == min(depths) <= 1 and all(step <= 1 for _, step in steps)
+    return is_walk and is_varied and rises >= (2 if falls else 5)
 
 
 def id_separator(ids: FieldSample) -> str | None:

@@ -15,9 +15,10 @@ from replytree.parsers.fields.names import ARTICLE_ROLES
 ROLES = (
     *("site", "thread_id", "post_id", "position", "parent_id", "parent_source", "author", "author_id"),
     *("created_at", "created_text", "title", "text", "quotes", "url", "deleted", "score", "section", "split"),
-    *("reply_to", "depth", "path", "kind", "downvotes", "parent_elsewhere", *ARTICLE_ROLES),
+    *("reply_to", "parent_text", "depth", "path", "kind", "downvotes", "parent_elsewhere", "fetched_at"),
+    *ARTICLE_ROLES,
 )
-_CHOICES = {"markup": ("html", "slack"), "blank_parent": ("top", "unknown")}
+_CHOICES = {"markup": ("html", "slack", "json"), "blank_parent": ("top", "unknown")}
 
 # For each role, its fields. The first that has a value counts.
 Columns = Mapping[str, tuple[str, ...]]
@@ -58,7 +59,7 @@ class FieldMapping:
     @property
     def has_parents(self) -> bool:
         """Say whether the source can state a link at all."""
-        roles = ("parent_id", "reply_to", "depth", "path")
+        roles = ("parent_id", "reply_to", "parent_text", "depth", "path")
         return self.is_nested or bool(self.id_separator) or any(map(self.columns.get, roles))
 
     def as_dict(self) -> dict[str, Any]:

@@ -124,6 +124,7 @@ def parse_name(name: str) -> Name:
 def name_scores(name: str) -> dict[str, float]:
     """Return each role that the name suggests, with a weight of at most 1."""
     concepts, unknown = parse_name(name)
+    concepts -= {"fetched"}
     if "top" in concepts and concepts & {"text", "user", "time", "score"}:
         # As in YouTube's `topLevelComment.text`, this says which comment, and not which field.
         concepts -= {"top"}

@@ -23,7 +23,7 @@ NESTED_IN, IS_ARTICLE = "_nested_in", "_is_article"
 # Marks a row that stands in for a post which the source leaves out.
 IS_MISSING = "_is_missing"
 # What an article passes on to the posts in it.
-_INHERITED = ("site", "thread_id", "section")
+_INHERITED = ("site", "thread_id", "section", "thread_title", "thread_url")
 _IDENTITY = ("author", "created_at", "text")
 _ROOT_ID = "root"
 _ID_LIKE = re.compile(r"\d|[/ ]|[^\x00-\x7f]")
@@ -100,12 +100,14 @@ def _open(record: Record, fields: Record) -> list[tuple[str, Json]]:
             ]
             inner.append((f"{prefix}*", listed))
             continue
+        fields |= {prefix + key: value for key, value in values.items()} if prefix else values
         for key, value in values.items():
+            if type(value) is str:
+                continue
             if isinstance(value, dict):
                 waiting.append((f"{prefix}{key}.", value))
-                continue
-            fields[prefix + key] = value
-            if value and isinstance(value, list):
+                del fields[prefix + key]
+            elif value and isinstance(value, list):
                 inner.append((prefix + key, value))
     return inner
 

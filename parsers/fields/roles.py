@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from replytree.parsers.fields.doubts import DoubtScorer
 from replytree.parsers.fields.links import (
     Links,
     ends_with_ids,
@@ -16,8 +17,8 @@ from replytree.parsers.fields.links import (
 )
 from replytree.parsers.fields.mapping import Columns, FieldMapping
 from replytree.parsers.fields.names import ARTICLE_ROLES, parse_name, simplified
-from replytree.parsers.fields.scoring import PARENT_CONCEPTS, RoleScorer
-from replytree.parsers.fields.values import KINDS, TOP_MARKS, FieldSample, read_votes
+from replytree.parsers.fields.scoring import may_name_parents
+from replytree.parsers.fields.values import TOP_MARKS, FieldSample, kind_level, read_votes
 
 SAMPLE_ROWS = 2000
 # These roles are known only by their own names.
@@ -33,8 +34,10 @@ _CLOSE = 0.1
 
 class Inference(NamedTuple):
     mapping: FieldMapping
-    # For each role that two fields fit about equally: the one not chosen.
+    # For a role, the field that was not chosen though it may well have that role.
     rivals: dict[str, str]
+    # The roles whose rivals are so likely that only the user can choose.
+    unsure: frozenset[str] = frozenset()
 
 
 def infer_roles(sample: Mapping[str, Sequence[Any]], given: Columns | None = None) -> Inference:
@@ -42,13 +45,14 @@ def infer_roles(sample: Mapping[str, Sequence[Any]], given: Columns | None = Non
     return _RoleFinder(sample, given or {}).infer()
 
 
-class _RoleFinder(RoleScorer):
+class _RoleFinder(DoubtScorer):
     """Fill the roles one at a time, starting with those that values show best."""
 
     def __init__(self, sample: Mapping[str, Sequence[Any]], given: Columns) -> None:
         super().__init__(sample, given)
         self._given = set(given)
         self._rivals: dict[str, str] = {}
+        self._unsure: set[str] = set()
 
     def infer(self) -> Inference:
         spelt = {simplified(name): name for name in reversed(self._fields)} | {n: n for n in self._fields}
@@ -64,16 +68,35 @@ class _RoleFinder(RoleScorer):
         )
         self._choose("post_id", self._id_score)
         self._choose_numbering()
-        self._choose("author", lambda field: self._author_score(field) if field.score("author") else 0)
+        self._choose(
+            "author",
+            lambda field: (
+                (field.score("author") and not self._is_article_field(field)) * self._author_score(field)
+            ),
+        )
         self._choose("author_id", self._author_id_score)
         self._choose("thread_id", self._thread_score)
         self._choose_parents()
         self._choose("created_at", self._time_score)
         self._choose("author", self._author_score)
+        self._choose_addressees()
         if "author" not in self._columns:
             self._choose("author_id", self._unnamed_author_id_score)
         self._choose_details()
-        return Inference(self._mapping(), self._rivals)
+        mapping = self._mapping()
+        self._doubt("thread_id", self._thread_doubt)
+        self._doubt("parent_id", lambda field: not mapping.has_parents and self._parent_doubt(field))
+        self._doubt("created_at", self._time_doubt)
+        self._doubt("author", self._author_doubt)
+        return Inference(mapping, self._rivals, frozenset(self._unsure))
+
+    def _doubt(self, role: str, score: Callable[[FieldSample], float]) -> None:
+        """Name the likeliest field for a role that none has."""
+        fields = [field for field in self._free() if field.name not in self._rivals.values()]
+        best = max(fields, key=score, default=None) if role not in self._columns else None
+        if best and score(best):
+            self._rivals[role] = best.name
+            self._unsure.update([role] * (score(best) >= 1))
 
     def _choose(
         self, role: str, score: Callable[[FieldSample], float], among: Iterable[FieldSample] = ()
@@ -97,6 +120,9 @@ class _RoleFinder(RoleScorer):
                 and _differ(role, first, other)
             ):
                 self._rivals.setdefault(role, other.name)
+                is_crossing = not (first.is_fixed_by(other) or other.is_fixed_by(first))
+                is_open = {"text": not first.score("text"), "thread_id": is_crossing}.get(role)
+                self._unsure.update([role] * bool(is_open))
         self._columns[role] = tuple(field.name for field in chosen)
 
     def _choose_numbering(self) -> None:
@@ -116,9 +142,7 @@ class _RoleFinder(RoleScorer):
             found = {
                 field: find_links(field, ids, thread.cells if thread else None)
                 for field in candidates
-                if field.score("parent_id")
-                or field.concepts <= PARENT_CONCEPTS
-                or ({"parent", "id"} <= field.concepts and not ids.is_number)
+                if may_name_parents(field)
                 if not field.is_list and (field.is_token or field.score("parent_id") >= 0.8)
             }
             found = {field: links for field, links in found.items() if _is_parent(field, links, ids, author)}
@@ -135,17 +159,20 @@ class _RoleFinder(RoleScorer):
             names = [field.name for field in ranked if field is ranked[0] or found[field].parents]
             self._columns.pop("parent_id", None)
             self._columns |= {"parent_id": tuple(names)} if names else {}
-        if author:
-            self._choose("reply_to", lambda field: field.score("reply_to") * _share_among(field, author))
         if "parent_id" not in self._columns and ids:
             self._choose("path", lambda field: field.score("path") and _is_path(field, ids))
 
+    def _choose_addressees(self) -> None:
+        """Choose the fields that name a parent by its author or by its text."""
+        author, text = self._field("author"), self._field("text")
+        if author:
+            self._choose("reply_to", lambda field: _names_others(field, author, field.score("reply_to")))
+        if text and "parent_id" not in self._columns:
+            self._choose("parent_text", lambda field: _names_others(field, text, "parent" in field.concepts))
+
     def _choose_details(self) -> None:
         thread = self._field("thread_id")
-        self._choose(
-            "kind",
-            lambda field: field.score("kind") and field.share(lambda cell: cell.lower() in KINDS) > 0.9,
-        )
+        self._choose("kind", _kind_score)
         self._choose("depth", lambda field: field.score("depth") * _is_depth(field))
         if "parent_id" not in self._columns:
             self._choose("depth", lambda field: not field.concepts and walks_a_tree(field))
@@ -164,10 +191,15 @@ class _RoleFinder(RoleScorer):
 
                 self._choose(role, fits, [thread] if own in ("title", "url", "text") else [])
         self._choose("title", lambda field: field.score("title") * _holds("title", field))
+        if (time := self._field("created_at")) and time.date_share < 1 and not time.is_number:
+            self._choose(
+                "fetched_at", lambda field: "fetched" in field.concepts and _holds("created_at", field)
+            )
         self._choose("url", lambda field: field.score("url") * _is_permalink(field))
-        self._choose("score", _votes_score)
+        self._choose("score", lambda field: bool(field.present) * _votes_score(field))
         if not self._has_our_names:
             self._choose("score", lambda field: _looks_like_votes(field, thread))
+        self._choose("score", _votes_score)
         score = self._field("score")
         if score and "up" in score.concepts:
             self._choose("downvotes", lambda field: field.score("downvotes") * _holds("score", field))
@@ -211,7 +243,7 @@ class _RoleFinder(RoleScorer):
         )
         return FieldMapping(
             columns={role: names for role, names in self._columns.items() if names},
-            markup="html" if is_html else None,
+            markup="json" if text and text.is_runs_of_text else "html" if is_html else None,
             id_separator=separator,
             blank_parent="unknown" if is_chat else None,
             depth_cap=2 if is_two_level else None,
@@ -236,10 +268,16 @@ def _is_parent(field: FieldSample, links: Links, ids: FieldSample, author: Field
     return (named >= 0.5 and links.found_share > 0.8) or is_convincing(links, field, ids)
 
 
-def _share_among(field: FieldSample, author: FieldSample) -> float:
-    names = {name.lstrip("@") for name in author.distinct}
-    share = field.share(lambda cell: cell.lstrip("@") in names)
-    return share if share >= 0.3 and field.cells != author.cells else 0
+def _names_others(field: FieldSample, own: FieldSample, named: float) -> float:
+    """Score how well a field holds what other rows have in `own`. Without a name, most must be found."""
+    if not named and (field.concepts or len(field.distinct) < 3 or field.fill == 1):
+        return 0
+    known = {cell.lstrip("@") for cell in own.distinct}
+    pairs = [pair for pair in zip(field.cells, own.cells, strict=True) if pair[0]]
+    found = [cell for cell, beside in pairs if cell and cell != beside and cell.lstrip("@") in known]
+    share = len(found) / max(len(pairs), 1)
+    is_found = share >= 0.15 if named else share >= 0.3 and len(set(found)) >= 3
+    return is_found * share * (named or 0.3)
 
 
 def _is_path(field: FieldSample, ids: FieldSample) -> bool:
@@ -255,6 +293,13 @@ def _is_path(field: FieldSample, ids: FieldSample) -> bool:
 def _is_permalink(field: FieldSample) -> bool:
     """Tell a post's address from its author's home page, which may have the same name."""
     return field.name == "url" or (field.fill > 0.5 and field.is_url and field.share(_HAS_PATH.search) > 0.8)
+
+
+def _kind_score(field: FieldSample) -> float:
+    """Score a field of words such as `comment` and `reply`. Without a name, it must have several."""
+    if len(field.distinct) > 6 or field.share(lambda cell: kind_level(cell) is not None) <= 0.9:
+        return 0
+    return field.score("kind") or 0.5 * (len({kind_level(cell) for cell in field.distinct} - {None}) > 1)
 
 
 def _is_depth(field: FieldSample) -> bool:
@@ -277,7 +322,8 @@ def _holds(role: str, field: FieldSample) -> bool:
 
 def _looks_like_votes(field: FieldSample, thread: FieldSample | None) -> bool:
     """Say whether a field with an unknown name is like votes: often 0 or 1, and sometimes far more."""
-    if field.concepts - {"count"} or not parse_name(field.name).unknown_words or field.fill < 0.9:
+    is_unknown = parse_name(field.name).unknown_words or "rating" in field.concepts
+    if field.concepts - {"count", "comment", "rating"} or not is_unknown or field.fill < 0.9:
         return False
     if not field.is_number or None in (read := [read_votes(cell) for cell in field.present]):
         return False
@@ -287,7 +333,7 @@ def _looks_like_votes(field: FieldSample, thread: FieldSample | None) -> bool:
     return (
         is_low
         and kinds > 3
-        and votes[-1] > max(9, 1.5 * kinds)
+        and votes[-1] > max(5, 1.5 * kinds)
         and not (thread and field.is_fixed_by(thread))
     )
 

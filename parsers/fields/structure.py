@@ -104,7 +104,9 @@ def infer_structure(nodes: Sequence[Node], given: Columns, *, least_evidence: in
         )
         is_capped = not has_room and "parent_id" not in mapping.columns
         mapping = replace(mapping, blank_parent="top", depth_cap=2 if is_capped else mapping.depth_cap)
-    return Inference(_with_people(mapping, posts, candidates), inference.rivals)
+    settled = (*["thread_id"] * bool(mapping.article), *["parent_id"] * is_nested)
+    rivals = {role: name for role, name in inference.rivals.items() if role not in settled}
+    return Inference(_with_people(mapping, posts, candidates), rivals, inference.unsure.intersection(rivals))
 
 
 def unused_lists(nodes: Sequence[Node], mapping: FieldMapping) -> list[str]:
@@ -222,12 +224,16 @@ def _with_article(
             if len(own.distinct) > len(by_kind[holder.kind]):
                 # The posts know their threads better than a wrapper round all of them does.
                 return mapping
+            # A forum's topic has no text but that of the first of its `posts`.
+            is_topic = "text" not in article and parse_name(posts[0].kind).concepts == {"post"}
+            if is_topic:
+                article = {f"thread_{role}": article[role] for role in ("title", "url") if role in article}
             return replace(
                 mapping,
                 columns=columns,
                 holders=(holder.kind,),
                 article=article | {"thread_id": (key,)},
-                comments_only=True,
+                comments_only=not is_topic,
             )
     return mapping
 

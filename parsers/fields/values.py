@@ -17,14 +17,8 @@ NULLS = ("NULL", "null", "None", "none", "NaN", "nan", "NA", "N/A", "n/a", "#N/A
 TOP_MARKS = ("0", "-1", "root", "ROOT", "Root", "top", "false", "False", "FALSE")
 TRUE_WORDS = ("1", "true", "t", "yes", "y", "ja", "wahr", "oui", "si", "是", "예")
 FALSE_WORDS = ("0", "false", "f", "no", "n", "nein", "falsch", "non", "否", "아니오")
-# What a column of kinds calls an article, a top-level comment and a reply.
-KINDS = {
-    **dict.fromkeys(("post", "submission", "story", "article", "thread", "topic", "question", "op", "t3"), 0),
-    **dict.fromkeys(("comment", "top", "top_level", "top-level", "toplevel", "main", "parent", "댓글"), 1),
-    **dict.fromkeys(("top_level_comment", "top_comment", "main_comment", "一级评论", "主评论", "评论"), 1),
-    **dict.fromkeys(("reply", "child", "subcomment", "sub_comment", "答复", "回复", "二级评论", "子评论"), 2),
-    **dict.fromkeys(("답글", "대댓글", "antwort"), 2),
-}
+# The depth that a word for a kind of post stands for, by the first of these concepts that it has.
+_KIND_LEVELS = {"top": 1, "reply": 2, "comment": 1, "parent": 1, "post": 0, "thread": 0}
 # What a reference to an id may have gained or lost.
 ID_PREFIX = r"^(?:t[13]_|comment[-_]|0+)"
 _ID_PREFIX = re.compile(ID_PREFIX + "(?=.)")
@@ -40,6 +34,8 @@ _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _TAG = re.compile(
     r"<br\s*/?>|</(?:p|a|b|i|em|strong|div|span|li|blockquote)>|<p>|<img\s|&(?:#\w+|quot|amp|[lg]t|nbsp);"
 )
+_HANDLE = re.compile(r"^@|[a-z][A-Z]|[^\W\d_][_.-]?\d|\w\*\*")
+_TEXT_RUNS = re.compile(r'\[?\{(?:"\w+": ?\[\{)?"text": ?"')
 _UNESCAPED = re.compile(r"&(?!#?\w+;)|<(?![a-zA-Z/!])")
 # Seconds since 1970, from 1995 to 2040.
 _EPOCH_RANGE = (8e8, 2.2e9)
@@ -50,6 +46,14 @@ _LONGEST_CELL = 400
 def bare_id(value: str) -> str:
     """Return an id without Reddit's prefixes or leading zeros, which a reference may have gained or lost."""
     return _ID_PREFIX.sub("", value)
+
+
+def kind_level(word: str) -> int | None:
+    """Return 0 if a word stands for an article, 1 for a comment and 2 for a reply."""
+    if word.lower() in ("op", "t3", "question"):
+        return 0
+    concepts = parse_name(word).concepts if len(word) < 25 and word.lower() != "answer" else frozenset()
+    return next((level for concept, level in _KIND_LEVELS.items() if concept in concepts), None)
 
 
 def rich_text(value: Any) -> str | None:
@@ -64,7 +68,7 @@ def rich_text(value: Any) -> str | None:
         elif isinstance(item, dict):
             if item.get("type") in ("paragraph", "p") and pieces:
                 pieces.append("\n\n")
-            keys = ("text", "insert", "content", "children", "runs", "elements")
+            keys = ("text", "insert", "content", "children", "runs", "elements", "takeoutSegments")
             waiting.append(next((item[key] for key in keys if item.get(key)), None))
     return "".join(pieces) if pieces else None
 
@@ -133,6 +137,12 @@ class FieldSample:
         return len(self.distinct) / max(len(self.present), 1)
 
     @cached_property
+    def is_in_runs(self) -> bool:
+        """Say whether the rows with each value nearly always stand together."""
+        runs = 1 + sum(this != last for last, this in pairwise(self.cells))
+        return runs <= 1.2 * len(set(self.cells))
+
+    @cached_property
     def examples(self) -> list[str]:
         """Return a few values from all over the sample, for the tests that are slow."""
         return self.present[:: len(self.present) // _EXAMPLES + 1]
@@ -196,6 +206,21 @@ class FieldSample:
         return self.share(_is_date) if self.length < 70 and not self.is_number else 0
 
     @cached_property
+    def is_age(self) -> bool:
+        """Say whether the values are times such as `3 weeks ago`, or dates that lack a year."""
+        return self.length < 40 and not self.is_number and self.share(_is_any_date) > 0.8 and not self.is_date
+
+    @cached_property
+    def is_handle(self) -> bool:
+        """Say whether the values look like the names that people give their accounts."""
+        return 4 <= self.length <= 30 and self.share(_HANDLE.search) >= 0.2 and not self.is_number
+
+    @cached_property
+    def is_runs_of_text(self) -> bool:
+        """Say whether each value is rich text that was saved as JSON."""
+        return self.share(_TEXT_RUNS.match) > 0.8
+
+    @cached_property
     def is_epoch(self) -> bool:
         low, high = _EPOCH_RANGE
         scales = (1, 1e3, 1e6, 1e9)
@@ -209,13 +234,13 @@ class FieldSample:
     @cached_property
     def is_prose(self) -> bool:
         """Say whether the values are sentences, as against codes, dates, addresses and serialised lists."""
-        if self.is_number or self.is_url or self.is_date or self.is_serialised:
+        if self.is_number or self.is_url or self.is_date or self.is_age or self.is_serialised:
             return False
         return self.share(lambda cell: " " in cell or len(_UNSPACED.findall(cell)) > 3) >= 0.5
 
     @cached_property
     def is_serialised(self) -> bool:
-        return self.share(re.compile(r"""\[\]|[\[{]\s*['"{]""").match) > 0.8
+        return self.share(re.compile(r"""\[\]|[\[{]\s*['"{]""").match) > 0.8 and not self.is_runs_of_text
 
     @cached_property
     def is_html(self) -> bool:
@@ -229,6 +254,11 @@ class FieldSample:
         """Say whether rows that agree in the other field nearly always agree in this one."""
         pairs = {pair for pair in zip(other.cells, self.cells, strict=True) if None not in pair}
         return len(pairs) <= 1.05 * len({key for key, _ in pairs})
+
+
+def _is_any_date(cell: str) -> bool:
+    found = find_date(cell)
+    return bool(found and 2 * (found.end - found.start) > len(cell))
 
 
 def _is_date(cell: str) -> bool:

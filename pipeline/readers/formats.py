@@ -51,6 +51,8 @@ class RecordFormat:
     records: Callable[[Sequence[Input], ReadOptions, ImportReport], Iterator[Record]]
     mapping: FieldMapping | None
     owner: Callable[[Input, Path | None], Path] = _named_folder
+    # Each record is a row as it stands, with no record or list in it.
+    is_flat: bool = False
 
 
 def signature(*patterns: str) -> Callable[[Input], bool]:

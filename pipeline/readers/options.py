@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from replytree.errors import UsageError
-from replytree.parsers.dates import resolve_zone
+from replytree.parsers.dates import parse_time, resolve_zone
 from replytree.parsers.fields.mapping import ROLES, Columns, FieldMapping, load_mapping
 
 DATE_ORDERS = ("dmy", "mdy")
@@ -29,6 +29,8 @@ class ReadOptions:
     row_order: str | None = None
     date_order: str | None = None
     timezone: str | None = None
+    # When a table with times such as "3 weeks ago" was downloaded.
+    fetched_at: str | None = None
     site: str | None = None
     worksheet: str | None = None
     encoding: str | None = None
@@ -56,6 +58,12 @@ class ReadOptions:
         if self.depth_cap is not None and self.depth_cap < 1:
             raise UsageError("--depth-cap is at least 1")
         resolve_zone(self.timezone)
+        if self.fetched_at is not None and not (
+            isinstance(self.fetched_at, str) and parse_time(self.fetched_at)
+        ):
+            raise UsageError(
+                f"write --fetched-at like 2024-03-14 or 2024-03-14T09:00, not {self.fetched_at!r}"
+            )
         try:
             "".encode(self.encoding or "utf-8")
         except LookupError:

@@ -27,6 +27,7 @@ from replytree.pipeline.readers.report import ImportReport, InputFault
 from replytree.pipeline.readers.tables import parents, values, wordpress
 from replytree.pipeline.readers.tables.privacy import AddressMask, is_private
 from replytree.pipeline.readers.tables.raw_table import (
+    IS_AGE,
     IS_UNZONED,
     MONTH_FIRST,
     ROW,
@@ -35,14 +36,31 @@ from replytree.pipeline.readers.tables.raw_table import (
     is_replytree_table,
     working,
 )
-from replytree.pipeline.readers.tables.roles import HIDDEN, choose_mapping, describe, is_filler, sample_values
-from replytree.pipeline.readers.tables.times import TimeReader, is_blank
+from replytree.pipeline.readers.tables.roles import (
+    HIDDEN,
+    choose_mapping,
+    describe,
+    is_filler,
+    sample_values,
+    warnings,
+)
+from replytree.pipeline.readers.tables.times import TimeReader, is_blank, read_ages
 from replytree.schema import INPUT_ROW, POSTS, PREDICTIONS
 
 _CLOCK = r"^\s*\d\d?:\d\d"
 _ZONE = r"(?:Z|UTC|GMT|:\d\d(?:\.\d+)? ?[+-]\d\d(?::?\d\d)?)$"
 # The columns of these roles stay beside what is read from them, which may hold less.
-_KEPT_ROLES = ("score", "section", "downvotes", "depth", "path", "kind", "reply_to")
+_KEPT_ROLES = (
+    "score",
+    "section",
+    "downvotes",
+    "depth",
+    "path",
+    "kind",
+    "reply_to",
+    "parent_text",
+    "fetched_at",
+)
 
 
 class ChunkNormalizer:
@@ -61,7 +79,7 @@ class ChunkNormalizer:
         self.site = part.site
         sample = self._flattened(sample)
         self._is_inferred = known is None
-        self.mapping, self.rivals = choose_mapping(sample, known, options, part.label)
+        self.mapping, self._rivals, _ = choose_mapping(sample, known, options, part.label)
         self._names = dict.fromkeys(sample.column_names)
         self.is_wordpress = wordpress.is_wordpress(sample.column_names)
         if self.is_wordpress:
@@ -73,6 +91,8 @@ class ChunkNormalizer:
         is_masked = not (options.keep_everything or self.is_ours or self.mapping.platform == "mastodon")
         self._addresses = addresses if is_masked else None
         self._masked: dict[str, None] = {}
+        # An example of a relative time that could not be dated.
+        self._age: str | None = None
         threads = self._column("thread_id", sample)
         # A sheet may name each thread only in its first row.
         self._fills_down = "thread_id" in self.mapping.columns and 2 * threads.null_count > len(threads) > 3
@@ -81,11 +101,19 @@ class ChunkNormalizer:
     def notes(self) -> Iterator[str]:
         """Yield what the user should know of how the columns were read."""
         if not self.is_ours:
-            yield from describe(Inference(self.mapping, self.rivals), list(self._names), self.dropped)
+            yield from describe(self.mapping, list(self._names), self.dropped)
         if self.dropped:
             yield f"dropped the e-mail, IP or avatar columns {', '.join(self.dropped)}"
         if self._masked:
             yield f"replaced the e-mail or IP addresses in {', '.join(self._masked)} by made-up names"
+
+    def warnings(self) -> Iterator[str]:
+        yield from warnings(Inference(self.mapping, self._rivals))
+        if self._age:
+            yield (
+                f"times such as {self._age!r} give only the order, and are kept in created_text; to date"
+                " them, pass --fetched-at with the time of the download"
+            )
 
     def clean(self, chunk: pa.Table, times: TimeReader) -> pa.Table:
         given, chunk = chunk, self._flattened(chunk)
@@ -108,6 +136,7 @@ class ChunkNormalizer:
         ours |= self._filled_threads(ours, chunk)
         ours |= self._read_times(ours, chunk, times)
         ours["post_id"] = self._filled_ids(ours, chunk)
+        ours |= self._read_ages(ours, chunk)
         if "downvotes" in self.mapping.columns:
             against = pc.abs(values.read_scores(self._column("downvotes", chunk))).fill_null(0)
             ours["score"] = pc.subtract(ours["score"], against)
@@ -138,7 +167,11 @@ class ChunkNormalizer:
 
     def _column(self, role: str, chunk: pa.Table) -> Column:
         names = self.mapping.columns.get(role, ())
-        return values.first_filled([chunk[name] for name in names if name in chunk.column_names], len(chunk))
+        columns = [chunk[name] for name in names if name in chunk.column_names]
+        if role == "thread_id":
+            # The post that starts a thread may have 0 for it, and then its own id is the thread's.
+            columns[:-1] = [null_where(each, is_among(as_text(each), ["0"])) for each in columns[:-1]]
+        return values.first_filled(columns, len(chunk))
 
     def _posts_among(self, chunk: pa.Table) -> Mask:
         ids, texts = self._column("post_id", chunk), self._column("text", chunk)
@@ -206,7 +239,7 @@ class ChunkNormalizer:
             "position": values.read_positions,
             "parent_source": values.read_sources,
             "author": wordpress.read_names if self.is_wordpress else read_names,
-            "text": partial(values.read_texts, markup=self.mapping.markup),
+            **dict.fromkeys(("text", "parent_text"), partial(values.read_texts, markup=self.mapping.markup)),
             "quotes": values.read_quotes,
             "deleted": values.read_flags,
             "score": values.read_scores,
@@ -215,7 +248,12 @@ class ChunkNormalizer:
 
     def _working_columns(self, chunk: pa.Table) -> dict[str, Column]:
         columns = self.mapping.columns
-        roles = ("section", "reply_to", *(role for role in ARTICLE_ROLES if role != "thread_created_at"))
+        roles = (
+            "section",
+            "reply_to",
+            "parent_text",
+            *(role for role in ARTICLE_ROLES if role != "thread_created_at"),
+        )
         found = {working(role): self._read(role, chunk) for role in roles if role in columns}
         if "thread_created_at" in columns:
             times = TimeReader(self._options).read(self._column("thread_created_at", chunk), "")
@@ -275,12 +313,25 @@ class ChunkNormalizer:
         read = {"created_at": day_first} | ({} if month_first is day_first else {MONTH_FIRST: month_first})
         if times.mixes_zones:
             read[IS_UNZONED] = pa.array(~matches(values.trimmed(shown), _ZONE))
-        if day_first.null_count > shown.null_count:
-            shown = values.trimmed(shown)
-            is_unread = as_mask(day_first.is_null()) & ~is_blank(shown)
-            self._report("unreadable date", is_unread, ours, chunk)
-            read["created_text"] = pc.coalesce(ours["created_text"], pc.if_else(is_unread, shown, None))
         return read
+
+    def _read_ages(self, ours: dict[str, Column], chunk: pa.Table) -> dict[str, Column]:
+        """Keep the times that could not be read as text, and date or at least order the relative ones."""
+        shown = self._column("created_at", chunk)
+        if ours["created_at"].null_count <= shown.null_count:
+            return {}
+        shown = values.trimmed(shown)
+        unread = null_where(shown, as_mask(ours["created_at"].is_valid()) | is_blank(shown))
+        given = pa.repeat(pa.scalar(self._options.fetched_at, pa.string()), len(chunk))
+        fetched = values.first_filled([given, self._column("fetched_at", chunk)], len(chunk))
+        now = TimeReader(self._options).read(fetched, "").day_first
+        times = read_ages(unread, now, self._options.timezone)
+        self._report("unreadable date", as_mask(unread.is_valid()) & as_mask(times.is_null()), ours, chunk)
+        read = {name: pc.coalesce(ours[name], times) for name in ("created_at", MONTH_FIRST) if name in ours}
+        if (is_age := as_mask(times.is_valid()) & as_mask(now.is_null())).any():
+            self._age = self._age or unread[int(is_age.argmax())].as_py()
+            read[IS_AGE] = pa.array(is_age)
+        return read | {"created_text": pc.coalesce(ours["created_text"], unread)}
 
     def _extra_columns(self, chunk: pa.Table) -> dict[str, Column]:
         """Return the columns that have no role and are carried along."""

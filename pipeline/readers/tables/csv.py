@@ -31,6 +31,8 @@ from replytree.pipeline.readers.tables.raw_table import (
 from replytree.pipeline.writers.tables import unescape_formulas
 
 _SEPARATORS = ",;\t|"
+# These count only between known names.
+_RARE_SEPARATORS = "$^~"
 # For a table of one column, whose commas are text.
 _NO_SEPARATOR = "\x1f"
 _LINES_SAMPLED = 200
@@ -62,7 +64,11 @@ def find_header(file: Input, options: ReadOptions) -> Header:
 def _find_header(head: str, given: frozenset[str]) -> Header:
     lines = [line[0] for line in islice(_LINE.finditer(head), _LINES_SAMPLED)]
     found = {}
-    for separator in (*_SEPARATORS, _NO_SEPARATOR):
+    for separator in (
+        *_SEPARATORS,
+        *(each for each in _RARE_SEPARATORS if each in head[:100]),
+        _NO_SEPARATOR,
+    ):
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         rows, ends = [], [0]
         with suppress(csv.Error):
@@ -72,6 +78,8 @@ def _find_header(head: str, given: frozenset[str]) -> Header:
         header = find_header_row(rows, given)
         # Sentences have commas too, but with a space after them, and not the same number each.
         is_prose = len(header.names) < 3 and 2 * head.count(f"{separator} ") > head.count(separator)
+        is_prose &= header.regularity < 1 or len(rows) < 8
+        is_prose |= separator in _RARE_SEPARATORS
         is_split = len(header.names) > 1 and (header.score > 0 or (header.regularity > 0.8 and not is_prose))
         if is_split or separator == _NO_SEPARATOR:
             found[separator] = header, lines[: ends[header.first_row]]

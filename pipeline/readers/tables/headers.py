@@ -51,7 +51,11 @@ def find_header_row(rows: Sequence[Sequence[Any]], given: frozenset[str]) -> Hea
     best = max(range(min(len(rows), HEADER_ROWS)), key=lambda at: (score(at), -abs(at - first)))
     cells = list(rows[best])
     is_numbered = [str(cell) for cell in cells if cell] in (_counting(len(cells)), _counting(len(cells) - 1))
+    # A name is not found again in its own column, except in a repeat of the whole header.
+    below = [row for row in rows[best + 1 :] if len(row) == len(cells) and list(row[1:]) != cells[1:]]
+    repeats = [cell for at, cell in enumerate(cells) if cell and sum(row[at] == cell for row in below) > 1]
     data_cells = sum(map(_is_data, cells))
+    data_cells += 2 * len(repeats) * (data_cells > 0)
     if data_cells and not is_numbered and score(best) < max(data_cells, 2):
         names = wordpress.header_for(rows[first]) or [f"column_{number + 1}" for number in range(width)]
         return HeaderRow(names, first, 0, regularity)

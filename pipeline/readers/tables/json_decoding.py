@@ -1,11 +1,12 @@
 """Decode a file of JSON or JSON Lines, in the forms that people and programs save."""
 
+import io
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, count, islice
 from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
@@ -13,14 +14,14 @@ import pyarrow.json
 
 from replytree.errors import InputError
 from replytree.parsers.api.fragments import Json
-from replytree.parsers.fields.nesting import (
-    Record,
-)
+from replytree.parsers.fields.nesting import Record, walk
+from replytree.parsers.fields.structure import matching_mapping
 from replytree.pipeline.arrow.columns import common_schema
 from replytree.pipeline.readers.inputs import Input
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport
 from replytree.pipeline.readers.tables.headers import find_header_row, given_names
+from replytree.pipeline.readers.tables.json_stream import JsonStream
 from replytree.pipeline.readers.tables.raw_table import (
     CHUNK_BYTES,
     HEADER_ROWS,
@@ -28,8 +29,9 @@ from replytree.pipeline.readers.tables.raw_table import (
     numbered,
 )
 
-# A document is read whole, unlike JSON Lines.
-LARGEST_DOCUMENT_BYTES = 2**30
+# A document is read whole, unless it is a list of objects or a chat, and is longer than the second size.
+LARGEST_DOCUMENT_BYTES, STREAMED_BYTES = 2**30, 2**24
+_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
 _REMARKS = ("//", "#", "```")
 _GAP = re.compile(r"(?:[\s,;]|(?://|#|```)[^\r\n]*)*+")
 _OPENING = re.compile(_GAP.pattern + r'(?:(?P<line>\{[ \t]*")|\{\s*"|\[\s*[{\["\]])')
@@ -59,7 +61,45 @@ class JsonDecoder:
             start = content.tell()
             is_lines = _holds_lines(content)
             content.seek(start)
-            yield from self._line_blocks(content) if is_lines else self._whole(content)
+            if is_lines:
+                yield from self._line_blocks(content)
+                return
+            is_streamed = not _fits(content, STREAMED_BYTES) and (yield from self._parts(content))
+            if not is_streamed:
+                content.seek(start)
+                yield from self._whole(content)
+
+    def _parts(self, content: IO[bytes]) -> Generator[Documents, None, bool]:
+        """Read a long document in parts, and return whether it is of a kind that allows that."""
+        head, numbers = self._file.head_text(self._options.encoding), count(1)
+        text = io.TextIOWrapper(content, "utf-8")
+        stream = JsonStream(text, CHUNK_BYTES, LARGEST_DOCUMENT_BYTES)
+        try:
+            blocks: Iterator[list[Json]]
+            if _LIST_OF_OBJECTS.match(head):
+                blocks = stream.lists(may_split=False)
+            elif stream.peek() == "{":
+                # Elsewhere, what follows a list may be needed to read it.
+                first = next(parts := stream.parts(), None)
+                mapping = matching_mapping(list(walk([first])))
+                if not mapping or mapping.blank_parent != "unknown":
+                    return False
+                blocks = ([part] for part in chain([first], parts))
+            else:
+                return False
+            for values in blocks:
+                yield Documents(values, list(islice(numbers, len(values))))
+            while stream.peek():
+                # A script that appends to its file leaves one document after another.
+                for values in stream.lists(may_split=False):
+                    yield Documents(values, list(islice(numbers, len(values))))
+        except UnicodeError:
+            raise
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{self._file} is not valid JSON ({error})") from error
+        finally:
+            text.detach()
+        return True
 
     def _line_blocks(self, content: IO[bytes]) -> Iterator[Documents | pa.Table]:
         line, schema = 1, None
@@ -100,10 +140,12 @@ class JsonDecoder:
 
     def _whole(self, content: IO[bytes]) -> Iterator[Documents]:
         """Read one document, or several that were written one after another."""
-        text = content.read(LARGEST_DOCUMENT_BYTES).decode() if _fits(content) else None
+        text = (
+            content.read(LARGEST_DOCUMENT_BYTES).decode() if _fits(content, LARGEST_DOCUMENT_BYTES) else None
+        )
         if text is None:
             raise InputError(
-                f"{self._file} is one JSON document of over 1 GB; save it as JSON Lines, a post to a line"
+                f"{self._file} is one JSON object of over 1 GB; save it as JSON Lines, a post to a line"
             )
         values, end = list[Json](), 0
         while (gap := _GAP.match(text, end)) and gap.end() < len(text):
@@ -118,9 +160,9 @@ class JsonDecoder:
             yield Documents(values, list(range(1, len(values) + 1)))
 
 
-def _fits(content: IO[bytes]) -> bool:
+def _fits(content: IO[bytes], size: int) -> bool:
     start = content.tell()
-    content.seek(start + LARGEST_DOCUMENT_BYTES)
+    content.seek(start + size)
     is_within = not content.read(1)
     content.seek(start)
     return is_within

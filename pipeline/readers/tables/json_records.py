@@ -59,7 +59,11 @@ def read_records(
     records, numbers = export.records(inputs, options, report), count(1)
     lists = iter(lambda: list(islice(records, _RECORDS_AT_ONCE)), [])
     blocks = (Documents(values, list(islice(numbers, len(values)))) for values in lists)
-    return read_documents(next(blocks, Documents([], [])), blocks, options, export.mapping)
+    first = next(blocks, Documents([], []))
+    if export.is_flat and export.mapping and not options.mapping:
+        chunks = (_table(each.values, each.numbers, None) for each in chain([first], blocks))
+        return Content(chunks, Inference(export.mapping, {}))
+    return read_documents(first, blocks, options, export.mapping)
 
 
 def read_documents(
@@ -98,7 +102,7 @@ def read_documents(
     )
     if unused := unused_lists(sample, mapping):
         notes.append(f"did not read the lists {listed(unused)}")
-    inference = Inference(replace(mapping, columns=flat_columns(mapping)), found.rivals)
+    inference = found._replace(mapping=replace(mapping, columns=flat_columns(mapping)))
     keeps_all = not mapping.platform or options.keep_everything or bool(options.columns)
     wanted = None if keeps_all else {*chain(*inference.mapping.columns.values()), *mapping.skip, IS_ARTICLE}
     if wanted and (

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from replytree.parsers.fields.links import last_ancestor
 from replytree.parsers.fields.names import parse_name
-from replytree.parsers.fields.values import KINDS, NULLS, TOP_MARKS
+from replytree.parsers.fields.values import NULLS, TOP_MARKS, kind_level
 from replytree.pipeline.arrow.columns import (
     Column,
     Mask,
@@ -56,8 +56,8 @@ def unrounded(parents: Column, ids: Column) -> Column:
 
 def read_kinds(column: Column) -> Column:
     """Read words such as `post`, `comment` and `reply` as the depths 0, 1 and 2."""
-    found = pc.index_in(pc.utf8_lower(trimmed(column)), pa.array(list(KINDS)))
-    return pa.array(KINDS.values(), pa.int64()).take(found)
+    words = pc.unique(trimmed(column)).drop_null()
+    return pa.array(map(kind_level, words.to_pylist()), pa.int64()).take(pc.index_in(trimmed(column), words))
 
 
 def read_depths(column: Column, name: str) -> Column:

@@ -32,6 +32,8 @@ def working(name: str) -> str:
 # Holds `created_at` as it would be if the month comes first, until the whole table has been seen.
 MONTH_FIRST = working("month_first")
 IS_UNZONED = working("is_unzoned")
+# Marks a `created_at` that only orders its row, as the source says no more than `3 weeks ago`.
+IS_AGE = working("is_age")
 
 
 class Content(NamedTuple):

@@ -26,6 +26,13 @@ HIDDEN = (ROW, INPUT_ROW, IS_ARTICLE, IS_MISSING)
 PARENT_THREAD = working("parent_thread")
 _DESCRIPTIONS = {NESTED_IN: "the nesting", PARENT_THREAD: "the parent's thread"}
 _MAIN_ROLES = ("thread_id", "post_id", "parent_id", "author", "created_at", "score")
+_NOUNS = {
+    "text": "text",
+    "thread_id": "thread",
+    "parent_id": "parent",
+    "created_at": "time",
+    "author": "author",
+}
 _NAMES_SHOWN = 30
 _ROWS_FOR_MARKUP = 100
 TOTALS = ("Total", "TOTAL", "Totals", "Grand Total", "Sum")
@@ -58,13 +65,29 @@ def choose_mapping(sample: pa.Table, known: Inference | None, options: ReadOptio
             f"{label} has no column that looks like the text of posts; name it with --column text=NAME "
             f"(its columns are {listed(names) or 'none'})"
         )
-    text, rival = mapping.columns["text"][0], known.rivals.get("text")
-    if rival and "text" not in given and "text" not in name_scores(text):
-        raise InputError(
-            f"{label}: either of two columns could be the text; "
-            f"pass {hint('text', text)} or {hint('text', rival)}"
+    rivals = {role: name for role, name in known.rivals.items() if role not in given and name not in taken}
+    if role := min(known.unsure.intersection(rivals), default=None):
+        chosen = mapping.columns.get(role, [""])[0]
+        question = (
+            f"either of two columns could be the {_NOUNS[role]}"
+            if chosen
+            else f"the column {listed([rivals[role]])} may or may not be the {_NOUNS[role]}"
         )
-    return Inference(mapping, {role: name for role, name in known.rivals.items() if role not in given})
+        raise InputError(f"{label}: {question}; pass {hint(role, chosen)} or {hint(role, rivals[role])}")
+    return Inference(mapping, rivals)
+
+
+def warnings(inference: Inference) -> Iterator[str]:
+    """Yield a warning for each column that may have a role which it was not given."""
+    for role, rival in inference.rivals.items():
+        if chosen := inference.mapping.columns.get(role):
+            readings = f"this reading is {hint(role, chosen[0])}, and the other {hint(role, rival)}"
+            yield f"either of two columns could be the {_NOUNS[role]}; {readings}"
+        elif role == "parent_id" and "post_id" not in inference.mapping.columns:
+            yield f"{listed([rival])} seems to name parents, but no column holds ids or names to match"
+        else:
+            advice = f"if so, pass {hint(role, rival)}"
+            yield f"{listed([rival])} may be the {_NOUNS[role]}, but was not used; {advice}"
 
 
 def sample_values(chunk: pa.Table) -> dict[str, list[object]]:
@@ -94,9 +117,8 @@ def is_filler(row: Sequence[object]) -> bool:
     )
 
 
-def describe(inference: Inference, names: Sequence[str], dropped: Iterable[str]) -> Iterator[str]:
+def describe(mapping: FieldMapping, names: Sequence[str], dropped: Iterable[str]) -> Iterator[str]:
     """Yield which column got which role, which roles were not found, and which columns were not used."""
-    mapping = inference.mapping
     names = [name for name in names if name not in HIDDEN]
     shown = {role: [name for name in found if name in names] for role, found in mapping.columns.items()}
     shown = {role: found for role, found in shown.items() if found and found != ["_id"]}

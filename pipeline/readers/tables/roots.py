@@ -17,9 +17,10 @@ from replytree.pipeline.arrow.thread_order import ROOT_ID, ParentMarks, names_ar
 # Fewer rows than this say nothing by their lengths.
 _FEWEST_ROWS_TO_MEASURE = 30
 # With fewer replies than this share, the empty parents may just not have been filled in.
-_LEAST_REPLY_SHARE = 0.2
-_MOST_RETURNS_AT_TOP = 0.3
+_LEAST_REPLY_SHARE = 0.3
+_FEWEST_RETURNS = 10
 _CHANCE = 1e-4
+_ARTICLE_NAME = re.compile(r"(?i)arti[ck]|story|submission|slug|conversation|chat|room|文章|기사|記事|стать")
 _TOPIC_NAME = re.compile(r"(?i)topic.?(?:id|title|url|link)")
 _FORUM_ADDRESS = r"^https?://.*(?:/threads/|/topic/|viewtopic|showthread|thread\.php|/t/[^/]+/\d)"
 
@@ -76,7 +77,11 @@ def choose_root_rule(
         )
     names = [name for role in ("post_id", "text") for name in mapping.columns.get(role, ())]
     concepts = {concept for name in names for concept in parse_name(name).concepts}
-    says_comments = "comment" in concepts
+    keys = mapping.columns.get("thread_id", ())
+    says_comments = "comment" in concepts or any(
+        "item" in parse_name(key).concepts or _ARTICLE_NAME.search(key) for key in keys
+    )
+    says_comments |= mapping.blank_parent == "unknown"
     is_head = marks.is_head & ~marks.is_repeat
     if mapping.has_parents and not marks.is_blank.all():
         heads, blanks = (np.bincount(threads, each) for each in (is_head, marks.is_blank))
@@ -84,7 +89,9 @@ def choose_root_rule(
         if not is_head.any() and matches(marks.parent_ids.filter(marks.is_orphan), "^t[13]_").any():
             # Reddit's prefixes say which missing parents are comments.
             return RootRule(False, "the parents")
-        if not is_head.any() or (heads.max() == 1 and not (says_comments and replies < max(5, len(heads)))):
+        # A few threads of comments may each have one at top level by chance.
+        is_chance = says_comments and (len(heads) < 4 or replies < 2 * len(heads))
+        if not is_head.any() or (heads.max() == 1 and not is_chance):
             return RootRule(True, "the parents")
         if (
             marks.is_top.any()
@@ -92,28 +99,39 @@ def choose_root_rule(
             and marks.is_blank[first_rows(rows, threads)].mean() > 0.5
         ):
             return RootRule(True, "the parents")
-        if not marks.is_blank.any():
+        if not marks.is_blank.any() and "reply_to" not in mapping.columns:
             return RootRule(False, "several rows of a thread are at top level")
     if says_comments or len(rows) == threads.max() + 1 > 1:
         return RootRule(
             False, "its columns are named for comments" if says_comments else "no thread has a second row"
         )
-    if _is_forum(rows, mapping):
+    return _rule_without_links(rows, threads, mapping, label, says_post="post" in concepts)
+
+
+def _rule_without_links(
+    rows: pa.Table, threads: Rows, mapping: FieldMapping, label: str, says_post: bool
+) -> RootRule:
+    """Weigh the names of the columns, and then the lengths of the first rows."""
+    keys = mapping.columns.get("thread_id", ())
+    says_thread = any("thread" in parse_name(key).concepts and not _ARTICLE_NAME.search(key) for key in keys)
+    # Our own names say nothing of where a table came from.
+    is_named_as_forum = says_thread and says_post and keys != ("thread_id",)
+    if is_named_as_forum or _is_forum(rows, mapping):
         return RootRule(True, None)
-    is_forum = "post" in concepts or any(
-        "thread" in parse_name(name).concepts
-        for name in mapping.columns.get("thread_id", ())
-        if "article" not in name.lower() and "story" not in name.lower() and "submission" not in name.lower()
-    )
-    is_forum &= "post" in concepts or "comment" not in label.lower()
+    is_forum = says_post or (says_thread and "comment" not in label.lower())
     if len(rows) < _FEWEST_ROWS_TO_MEASURE:
         return RootRule(is_forum, None)
     # On 19 corpora, a thread's first comment is longer than 41% to 73% of the others, and most articles
     # than 70% or more. An article with only a title is shorter than nearly all.
     rank, count = _length_rank(rows, threads)
-    margin = max(0.17, 0.45 / np.sqrt(count)) + 0.1 * (not is_forum)
-    if rank > 0.5 + margin or rank < 0.4 - margin:
-        return RootRule(True, "first rows differ in length" if abs(rank - 0.5) > margin + 0.1 else None)
+    margin = max(0.17, 0.45 / np.sqrt(count))
+    firsts = rows["text"].take(first_rows(rows, threads))
+    # A moderator's notice may open every thread.
+    is_notice = 2 * len(pc.unique(firsts)) < len(firsts) and rank > 0.5
+    if (rank > 0.5 + margin or rank < 0.4 - margin) and not is_notice:
+        is_clear = abs(rank - 0.5) > margin + 0.1
+        # Lengths alone are too weak to make a comment the article.
+        return RootRule(is_forum, "first rows differ in length" if is_clear == is_forum else None)
     return RootRule(False, None if is_forum and rank > 0.55 else "first rows are as long as others")
 
 
@@ -133,18 +151,19 @@ def blanks_are_top_level(rows: pa.Table, threads: Rows, marks: ParentMarks, is_c
     """Say whether a table of comments is fully labelled, so that no parent means the article."""
     is_blank, is_top = (marks.is_blank & is_comment), (marks.is_top | marks.is_own) & is_comment
     is_reply = is_comment & ~is_blank & ~is_top
-    if is_top.any() or is_reply.sum() < max(1, _LEAST_REPLY_SHARE * is_comment.sum()):
+    if is_top.any() or not is_reply.any():
         return False
-    # People who write again in a thread mostly reply. In 16 of 18 corpora, they write under 15% of the
-    # top-level comments, so many of them among the empty parents show replies that nobody labelled.
     order = np.argsort(rank_rows(rows, threads))
     writers = joined(threads, rows["author"]).take(order)
     firsts = find(writers, writers)
     is_return = np.zeros(len(rows), bool)
     is_return[order] = (firsts >= 0) & (firsts < np.arange(len(rows)))
-    if is_return[is_blank].sum() < _FEWEST_ROWS_TO_MEASURE:
-        return True
-    return bool(is_return[is_blank].mean() < max(_MOST_RETURNS_AT_TOP, is_return[is_reply].mean() / 2))
+    is_return &= is_comment
+    # People who write again in a thread mostly reply: in 18 of 19 corpora, 59% to 100% of their comments do.
+    # Where only some parents were typed, the rate is at most the share typed.
+    if is_return.sum() >= _FEWEST_RETURNS:
+        return bool(is_reply[is_return].mean() >= 0.5)
+    return bool(is_reply.sum() >= _LEAST_REPLY_SHARE * is_comment.sum())
 
 
 def without_unlabelled_runs(batch: Batch, is_blank: Mask) -> Batch:

@@ -20,6 +20,7 @@ from replytree.pipeline.arrow.columns import (
     common_schema,
     conformed,
     is_among,
+    null_where,
     with_columns,
 )
 from replytree.pipeline.arrow.spool import Spool
@@ -29,8 +30,14 @@ from replytree.pipeline.readers.report import ImportReport, InputFault
 from replytree.pipeline.readers.tables.articles import ArticleTable, repeated_facts, with_root_facts
 from replytree.pipeline.readers.tables.cleaning import ChunkNormalizer
 from replytree.pipeline.readers.tables.grouping import THREAD, ThreadGrouper
-from replytree.pipeline.readers.tables.raw_table import MONTH_FIRST, ROW, WORKING_PREFIX, RawTable, working
-from replytree.pipeline.readers.tables.roles import hint
+from replytree.pipeline.readers.tables.raw_table import (
+    IS_AGE,
+    MONTH_FIRST,
+    ROW,
+    WORKING_PREFIX,
+    RawTable,
+    working,
+)
 from replytree.pipeline.readers.tables.thread_builder import ThreadBuilder
 from replytree.pipeline.readers.tables.times import TimeReader
 from replytree.pipeline.readers.tables.values import exact_types, read_flags
@@ -88,10 +95,7 @@ class TableReader:
         self._dropped |= normalizer.dropped
         self._notes |= dict.fromkeys((logging.INFO, note) for note in (*notes, *normalizer.notes()))
         mapping = normalizer.mapping
-        for role, rival in normalizer.rivals.items():
-            chosen, other = hint(role, mapping.columns[role][0]), hint(role, rival)
-            note = f"{role} could be either of two columns; this reading is {chosen}, and the other {other}"
-            self._notes[logging.WARNING, note] = None
+        self._notes |= dict.fromkeys((logging.WARNING, note) for note in normalizer.warnings())
         self._is_ours &= normalizer.is_ours
         first = self._mapping or mapping
         self._mapping = replace(first, columns=dict(mapping.columns) | dict(first.columns))
@@ -160,6 +164,9 @@ class TableReader:
             facts["display_ordered"] = _is_display_ordered(batch)
         for name in set(THREAD_FLAGS) & set(batch.posts.column_names):
             facts[name] = facts.get(name, False) | batch.any_by_thread(as_mask(read_flags(batch.posts[name])))
+        if IS_AGE in batch.posts.column_names:
+            times = null_where(batch.posts["created_at"], as_mask(batch.posts[IS_AGE]))
+            batch = batch.with_columns(created_at=times)
         unwanted = [
             *filter(_is_working, batch.posts.column_names),
             *(() if self._options.keep_everything else THREAD_FLAGS),

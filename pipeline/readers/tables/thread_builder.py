@@ -12,11 +12,13 @@ from replytree.batch import Batch
 from replytree.links import LinkEvidence
 from replytree.parsers.fields.mapping import FieldMapping
 from replytree.parsers.fields.nesting import IS_ARTICLE
+from replytree.parsers.fields.values import NULLS
 from replytree.pipeline.arrow.columns import (
     Mask,
     Rows,
     as_mask,
     find,
+    is_among,
     joined,
     matches,
     null_where,
@@ -40,8 +42,9 @@ from replytree.pipeline.readers.tables.parents import (
     unrounded,
 )
 from replytree.pipeline.readers.tables.raw_table import IS_UNZONED, working
+from replytree.pipeline.readers.tables.values import gist
 
-_IS_BLANK, _DEPTH, _REPLY_TO = map(working, ("is_blank", "depth", "reply_to"))
+_IS_BLANK, _DEPTH, _REPLY_TO, _PARENT_TEXT = map(working, ("is_blank", "depth", "reply_to", "parent_text"))
 _REDDIT_THREAD = r"/comments/(?P<key>\w+)"
 _PAGE = r"^(?P<key>[^#]+?)(?:#|[?&](?:lc|comment_id|commentId|replytocom)=)"
 # A table this short is not worth a warning about its order.
@@ -101,6 +104,8 @@ class ThreadBuilder:
             rows, threads = self._split_threads(rows, threads)
         if "post_id" not in columns:
             rows = _with_repeats_numbered(rows, threads)
+        if "parent_text" in columns and rows["parent_id"].null_count == len(rows):
+            rows = _link_by_text(rows, threads)
         if _DEPTH in rows.column_names and rows["parent_id"].null_count == len(rows):
             rows = self._link_by_depth(rows, threads)
         is_linked = rows["parent_id"].null_count < len(rows)
@@ -283,6 +288,17 @@ def _link_by_name(rows: pa.Table, threads: Rows) -> pa.Table:
     is_top = as_mask(rows[_REPLY_TO].is_null())
     if _DEPTH in rows.column_names:
         is_top &= as_mask(pc.equal(rows[_DEPTH], pc.min(rows[_DEPTH])))
+    ids = pc.if_else(is_top, "0", take_rows(rows["post_id"], parents))
+    return with_columns(rows, parent_id=ids, parent_source=np.where(is_sure | is_top, "stated", "quoted"))
+
+
+def _link_by_text(rows: pa.Table, threads: Rows) -> pa.Table:
+    """Link each reply to the nearest row above with the text that it gives as its parent's."""
+    wanted, texts = (gist(rows[name]) for name in (_PARENT_TEXT, "text"))
+    is_top = is_among(wanted.fill_null(""), ("", *NULLS))
+    parents, is_sure = parents_by_name(null_where(wanted, is_top), texts, threads, np.arange(len(rows)))
+    anywhere = find(joined(threads, wanted), joined(threads, texts))
+    parents = np.where((parents < 0) & (anywhere != np.arange(len(rows))), anywhere, parents)
     ids = pc.if_else(is_top, "0", take_rows(rows["post_id"], parents))
     return with_columns(rows, parent_id=ids, parent_source=np.where(is_sure | is_top, "stated", "quoted"))
 

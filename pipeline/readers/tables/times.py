@@ -1,7 +1,7 @@
 """Convert a table's times to UTC, however they are spelt."""
 
-from datetime import UTC, timedelta
-from functools import lru_cache
+from datetime import UTC, datetime, timedelta
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,8 @@ _PARTS = (
 )
 _ANY_DAY = "2000-01-01"
 _SECOND = 10**6
+# Where nothing says when a table was fetched, this puts relative times after all others.
+_FAR_FUTURE = datetime(2150, 12, 30, tzinfo=UTC)
 # Spreadsheets count days from 1899. As Unix times, these numbers would all fall on 1 January 1970.
 _SERIAL_DAYS, _SERIAL_OF_1970 = (30_000, 60_000), 25_569
 _EARLIEST, _LATEST = np.datetime64("0002-01-01", "us"), np.datetime64("9998-01-01", "us")
@@ -156,6 +158,18 @@ class _Day(NamedTuple):
     month_first: np.datetime64
     has_zone: bool
     written: WrittenDate | None
+
+
+def read_ages(texts: Column, fetched: Column, zone: str | None) -> Column:
+    """Read times such as `3 weeks ago` or `5 March` from when each was fetched, or else from a far future."""
+
+    @cache
+    def read(text: str, now: datetime | None) -> datetime | None:
+        found = [find_date(text)]
+        return resolve_dates(found, zone=resolve_zone(zone), now=now or _FAR_FUTURE, day_first=None).times[0]
+
+    pairs = zip(texts.to_pylist(), fetched.to_pylist(), strict=True)
+    return pa.array([read(text, now) if text else None for text, now in pairs], TIMESTAMP)
 
 
 def is_blank(texts: Column) -> Mask:

@@ -168,7 +168,7 @@ def read_texts(column: Column, markup: str | None) -> Column:
     )
     if not markup:
         return texts
-    is_marked = matches(texts, "[<&]")
+    is_marked = matches(texts, "[<&{]")
     plain = [plain_text(source, markup).text for source in texts.filter(is_marked).to_pylist()]
     return pc.replace_with_mask(texts, pa.array(is_marked), pa.array(plain, pa.string()))
 

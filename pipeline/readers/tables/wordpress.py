@@ -27,7 +27,10 @@ _LEFT_OUT = {
 
 
 def is_wordpress(names: Sequence[str]) -> bool:
-    return {"commentpostid", "commentcontent"} <= set(map(simplified, names))
+    # Lemmy's comments, once flattened, have the first two names too.
+    known = set(map(simplified, names))
+    own = ("commentauthor", "commentdate", "commentdategmt", "commentparent", "commentapproved")
+    return {"commentpostid", "commentcontent"} <= known and not known.isdisjoint(own)
 
 
 def header_for(row: Sequence[object]) -> list[str] | None:

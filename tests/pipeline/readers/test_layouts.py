@@ -136,7 +136,9 @@ def test_lengths_show_whether_first_rows_are_articles(first, root):
     table = pd.DataFrame(
         {"thread_id": sorted([*range(8)] * 5), "post_id": [*range(5)] * 8, "text": texts * 8}
     )
-    assert column(table, "post_id")[0] == root
+    # The same notice at the top of every thread is no article.
+    assert column(table, "post_id")[0] == "root"
+    assert column(table.assign(text=table["text"] + table["thread_id"].astype(str)), "post_id")[0] == root
 
 
 def test_replies_beside_or_inside_their_comment(tmp_path):
@@ -241,9 +243,11 @@ def test_two_readings_are_both_named_in_hints_that_work_as_printed():
         read(table)
     hints = [word.partition("=")[2] for word in shlex.split(str(refusal.value)) if word.startswith("text=")]
     assert [column(table, "text", columns={"text": name})[1] for name in hints] == [WORDS[0], WORDS[3]]
-    rivals = read(frame(video_id=list("aabb"), page_id=list("xyxy")))[1].notes
+    with pytest.raises(InputError, match="thread_id=video_id or --column thread_id=song_id"):
+        read(frame(video_id=list("aabb"), song_id=list("xyxy")))
+    rivals = read(frame(video_id=list("aabb"), blog_id=list("xxxx")))[1].notes
     (note,) = (note for level, note in rivals if level == logging.WARNING)
-    assert re.findall(r"thread_id=(\w+)", note) == ["video_id", "page_id"]
+    assert re.findall(r"thread_id=(\w+)", note) == ["video_id", "blog_id"]
 
 
 def test_a_role_can_be_switched_off():

@@ -85,8 +85,8 @@ def test_the_last_row_can_settle_day_and_month(monkeypatch):
 
 
 def test_an_unreadable_date_is_kept_as_text_and_reported(tmp_path):
-    dates = ["2024-01-02", "yesterday", "", "0000-00-00 00:00:00", "2024-02-30 10:00"]
+    dates = ["2024-01-02", "soon", "", "0000-00-00 00:00:00", "2024-02-30 10:00"]
     batch, report = read(save(tmp_path, table(dates).to_csv(index=False)))
     assert batch.posts["created_at"].null_count == 4
-    assert batch.posts["created_text"].to_pylist() == [None, "yesterday", None, None, "2024-02-30 10:00"]
+    assert batch.posts["created_text"].to_pylist() == [None, "soon", None, None, "2024-02-30 10:00"]
     assert faults(report) == {"unreadable date": [("posts", 3), ("posts", 6)]}

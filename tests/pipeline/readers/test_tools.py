@@ -241,6 +241,17 @@ MAPPED = {
         ),
         TWO_LEVELS,
     ),
+    "4chan": (
+        {
+            "posts": [
+                {"no": 70001, "resto": 0, "sub": "Tea", "com": "Milk first?", "time": 1_700_000_000},
+                *each(
+                    lambda r: {"no": r.id, "resto": 70001, "name": r.author, "com": r.text, "time": r.unix}
+                ),
+            ]
+        },
+        [None] * len(TALK),
+    ),
     "zeeschuimer-tiktok": (tuple(each(tiktok)), FULL),
     "zeeschuimer-x": (tuple(each(tweet)), FULL),
 }

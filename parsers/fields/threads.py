@@ -1,0 +1,122 @@
+"""Score how well a field fits the role of the thread's key. A score of 0 rules the role out."""
+
+import re
+
+from replytree.parsers.fields.links import find_links, id_separator, is_convincing
+from replytree.parsers.fields.names import simplified
+from replytree.parsers.fields.scoring import RoleScorer
+from replytree.parsers.fields.values import TOP_MARKS, FieldSample
+
+_THREAD_CONCEPTS = {"id", "name", "url", "title", "text", "thread", "item", "post", "top"}
+_LABEL = re.compile("(?i)topic|them|sujet|tema|тема|主题|话题")
+
+
+class ThreadScorer(RoleScorer):
+    """Score the fields that may group rows into threads."""
+
+    def _thread_score(self, field: FieldSample) -> float:
+        named, ids = field.score("thread_id"), self._field("post_id")
+        if not field.present or field.is_list or (field.is_flag and named < 0.9) or field.is_date:
+            return 0
+        if "parent" in field.concepts:
+            if (ids and self._names_parents(field, ids)) or field.fill < 1:
+                return 0
+            if named < 0.6:
+                return named * bool(ids and self._names_container(field, ids))
+        if named < 0.9 and ids and self._separates_replies(field, ids):
+            return 0
+        return self._named_thread_score(field, named) if named >= 0.6 else self._unnamed_thread_score(field)
+
+    def _named_thread_score(self, field: FieldSample, named: float) -> float:
+        ids = self._field("post_id")
+        # Beside a post's own id, `post_url` is that post's address.
+        is_own = "post" in field.concepts and "id" not in field.concepts and ids and "post" in ids.concepts
+        # So is `entry_id` the id of an `entry`.
+        text = self._field("text")
+        is_own = is_own or (text and text.concepts == {"item"} and "item" in field.concepts)
+        if field.uniqueness > 0.7 and (is_own or named < 0.7):
+            return 0
+        if ids and self._names_top_comment(field, ids):
+            return 0
+        # A `topic` that changes from row to row is more likely a label, and a thread may have pages.
+        is_label = field.concepts == {"thread"} and not (field.is_in_runs or field.is_opaque)
+        if is_label and field.length < 20 and _LABEL.search(field.name):
+            return 0
+        return named * (1 + field.fill) / 2 - 0.35 * is_label - 0.12 * ("page" in field.name.lower())
+
+    def _unnamed_thread_score(self, field: FieldSample) -> float:
+        named, ids = field.score("thread_id"), self._field("post_id")
+        if not self._may_group_threads(field):
+            return 0
+        if named:
+            is_key = field.length >= 8 or field.is_opaque or ("id" in field.concepts and field.is_in_runs)
+            is_vague = named < 0.45 and not is_key
+            return 0 if is_vague or (field.is_number and field.concepts & {"url", "title"}) else named
+        if len(field.distinct) < 2 or not field.is_in_runs or (ids and self._names_parents(field, ids)):
+            return 0
+        is_title = field.is_prose and field.length >= 20
+        is_slug = field.is_token and field.length >= 10 and not self._is_header_known
+        is_counter = not self._is_header_known and len(field.distinct) > 5 and field.is_number
+        is_key = field.is_url or field.is_opaque or is_title or is_slug
+        return (0.3 if is_key else 0.1 * is_counter) + 0.1 * field.is_url
+
+    def _may_group_threads(self, field: FieldSample) -> bool:
+        """Say whether a field repeats as a thread's key does, and its name and the authors allow that."""
+        if field.uniqueness > 0.7 or field.fill < 0.95 or field.is_flag or field.is_date or field.is_age:
+            return False
+        is_alien = field.concepts - _THREAD_CONCEPTS and not field.score("thread_id")
+        if field.is_list or field.is_serialised or is_alien:
+            return False
+        # A bare `page` or `media` may number the pages of results, or name a kind of attachment.
+        if field.length < 8 and simplified(field.name) in ("page", "media"):
+            return False
+        author = self._field("author") or self._field("author_id")
+        return not (
+            author and len(author.distinct) > 1 and author.is_fixed_by(field) and field.is_fixed_by(author)
+        )
+
+    def _names_container(self, field: FieldSample, ids: FieldSample) -> bool:
+        """Say whether a `parent` is what the posts are in, since another field names their own parents."""
+        others = (each for each in self._free() if each is not field and each.score("parent_id") >= 0.9)
+        return (
+            field.uniqueness <= 0.5
+            and field.distinct.isdisjoint(TOP_MARKS)
+            and any(self._names_parents(each, ids) for each in others)
+        )
+
+    def _separates_replies(self, field: FieldSample, ids: FieldSample) -> bool:
+        """Say whether many replies differ from their parents in a field, which then cannot be the thread."""
+        parent = next((each for each in self._fields.values() if each.score("parent_id") >= 0.9), None)
+        if parent is None or ids.uniqueness < 1 or (ids.is_number and ids.length < 5):
+            return False
+        links = find_links(parent, ids).parents
+        pairs = [(field.cells[row], field.cells[above]) for row, above in links.items()]
+        return 5 * sum(own is not None and own != above for own, above in pairs) > len(pairs)
+
+    def _names_parents(self, field: FieldSample, ids: FieldSample) -> bool:
+        return field.is_token and is_convincing(find_links(field, ids), field, ids)
+
+    def _names_top_comment(self, field: FieldSample, ids: FieldSample) -> bool:
+        """Say whether a field that is named like a thread only groups a comment with its replies."""
+        if field.name == "thread_id" and self._has_our_names:
+            return False
+        links = find_links(field, ids)
+        if (
+            "top" not in field.concepts
+            and not (links.own and links.found_share > 0.5 and ids.is_opaque)
+            and links.own < len(field.present)
+        ):
+            return False
+        text = self._field("text") or ids
+        says_comment = "comment" in ids.concepts | field.concepts | text.concepts
+        is_for_comments = (
+            says_comment or id_separator(ids) or field.distinct & set(TOP_MARKS) or field.fill < 1
+        )
+        return bool(is_for_comments) or any(
+            other is not field
+            and other.score("thread_id") >= 0.75
+            and len(other.distinct) <= len(field.distinct)
+            and other.distinct.isdisjoint(field.distinct)
+            and other.is_fixed_by(field)
+            for other in self._free()
+        )
