@@ -9,6 +9,7 @@ from replytree.parsers.tree.document import Document
 from replytree.parsers.widgets import (
     OWN,
     find_widget,
+    has_place_for_script,
     is_script_shell,
     own_widget_features,
     provider_mentioned,
@@ -58,6 +59,8 @@ def explain_emptiness(
         return Outcome.SCRIPT_LOADED, widget
     if sum(bool(_NUMBERED_COMMENT.match(name)) for name in document.by_id) > 1:
         return Outcome.UNKNOWN_MARKUP, None
+    if has_place_for_script(document):
+        return Outcome.SCRIPT_LOADED, provider_mentioned(document) or OWN
     # The platforms' own empty comment areas are just that.
     if (
         thread.platform not in PLATFORMS

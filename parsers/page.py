@@ -15,6 +15,7 @@ from replytree.parsers.classifier.kinds import KINDS_WITHOUT_POSTS, PageKind, ki
 from replytree.parsers.classifier.page_features import PageFeatures
 from replytree.parsers.dates import resolve_zone, to_utc
 from replytree.parsers.diagnosis import explain_emptiness, is_undecodable, judge_count
+from replytree.parsers.generic.structure import LEAST_IF_EXPECTED
 from replytree.parsers.joining import finish
 from replytree.parsers.platforms import PLATFORMS
 from replytree.parsers.posts.article import Article
@@ -25,7 +26,7 @@ from replytree.parsers.posts.folders import key_in_folder, site_on_page
 from replytree.parsers.posts.hooks import hooks_of
 from replytree.parsers.posts.linked_data import string_in
 from replytree.parsers.posts.page_times import set_times
-from replytree.parsers.posts.paging import Paging, path_key, thread_key
+from replytree.parsers.posts.paging import Paging, own_path_key, thread_key
 from replytree.parsers.posts.root import rooted_posts
 from replytree.parsers.profiles import Profile, builtin_profile, load_profile
 from replytree.parsers.site_evidence import Doubt, SiteEvidence
@@ -150,8 +151,11 @@ def read_page(
     possible = _possible_kinds(result)
     scores = kind_scores(features, extraction.probability, possible)
     pending: list[Doubt] = ["day_order"] if is_order_unproven else []
-    if not extraction.posts and not site.has_layout and scores["index"] < _SURELY and possible != ("other",):
+    may_have_layout = not site.has_layout or extraction.probability >= LEAST_IF_EXPECTED
+    if not extraction.posts and may_have_layout and scores["index"] < _SURELY and possible != ("other",):
         pending.append("layout")
+    if extraction.is_opening_unsure and not is_continuation:
+        pending.append("opening" if rules.kind == "forum" else "article")
     return ParsedPage(
         thread=thread,
         tree=document.root,
@@ -276,7 +280,7 @@ def _links(document: Document, field: Field) -> list[str]:
 
 def _new_thread(document: Document, rules: Profile, key: str | None, article: Article) -> Thread:
     site = rules.site or site_on_page(document, rules)
-    name = key_in_folder(document, rules, key) if key else document.url and path_key(document.url)
+    name = key_in_folder(document, rules, key) if key else document.url and own_path_key(document)
     name = name or digest(article.title or document.html[:5000])
     is_refused = _NO_AI.search(document.meta.get("robots", "")) or document.meta.get("tdm-reservation") == "1"
     return Thread(

@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from replytree.parsers.dates import DayOrderVote
 
-Doubt = Literal["day_order", "layout"]
+# "opening" and "article" say what a page's first post was taken for, or what it was taken to answer.
+Doubt = Literal["day_order", "layout", "opening", "article"]
 SURE = 0.9
 _MOST_LAYOUTS = 8
 _MOST_BLOCKS = 200
@@ -23,6 +24,10 @@ class SiteLayout:
     author: str = ""
     time: str = ""
     text: str = ""
+    # Where `select` picks other things too, the path from a post to a field that only posts have.
+    mark: str = ""
+    # Some page had replies in other markup among these posts.
+    has_other_replies: bool = False
     # How many pages have shown it, and the sum of their log-odds that the first post opens the thread.
     pages: int = 0
     opening_odds: float = 0
@@ -63,20 +68,29 @@ class SiteEvidence:
 
     def settles(self, doubts: Iterable[str]) -> bool:
         """Return whether a page that had these doubts may now read differently."""
-        known = {"day_order": self.day_order.is_day_first is not None, "layout": self.has_layout}
+        odds = self.layouts[0].opening_odds if self.layouts else 0
+        known = {
+            "day_order": self.day_order.is_day_first is not None,
+            "layout": self.has_layout,
+            "opening": odds < 0,
+            "article": odds > 0,
+        }
         return any(known.get(doubt) for doubt in doubts)
 
     @property
     def has_layout(self) -> bool:
         return any(layout.is_trusted for layout in self.layouts)
 
-    def add_layout(self, found: SiteLayout, probability: float) -> SiteLayout:
-        """Count a page with this layout, and return the layout as it is kept."""
+    def add_layout(self, found: SiteLayout, probability: float, *, is_believed: bool = True) -> SiteLayout:
+        """Count a page with this layout, and return the layout as it is kept.
+
+        Posts that were not believed still add support, so that many doubtful pages make one sure layout.
+        """
         kept = next((layout for layout in self.layouts if layout.select == found.select), None)
         if kept is None:
             kept = found
             self.layouts[_MOST_LAYOUTS - 1 :] = [found]
-        kept.pages += 1
+        kept.pages += is_believed
         kept.support += probability
         self.layouts.sort(key=lambda layout: -layout.pages)
         return kept

@@ -148,6 +148,20 @@ def own_widget_features(document: Document) -> dict[str, float] | None:
     }
 
 
+def has_place_for_script(document: Document) -> bool:
+    """Return whether an empty area for comments has data for a script that follows it and names it."""
+    areas = (document.by_id[name][0] for name in document.names_with(["ment"]) if name in document.by_id)
+    return any(
+        _is_area_name(area.get("id", ""))
+        and any(name.startswith("data-") for name in area.attrib)
+        and not line_of(area)
+        and any(
+            area.get("id", "") in (script.text or "") for script in area.xpath("following-sibling::script[1]")
+        )
+        for area in areas
+    )
+
+
 def provider_mentioned(document: Document) -> str | None:
     """Return a provider that the page's scripts name, which alone is no sign of a widget."""
     return next((name for mention, name in _MENTIONS.items() if document.mentions(mention)), None)

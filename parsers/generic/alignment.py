@@ -47,6 +47,8 @@ class Slot:
     # How much of the writers' own prose is directly in the slot, and in or below it.
     own_prose: float = 0
     prose: float = 0
+    # A bit for each post that has any of that prose.
+    writers: int = 0
 
     @property
     def is_flow(self) -> bool:
@@ -118,8 +120,11 @@ class Alignment:
             weight = 0 if slot.family in not_prose else 0.1 if slot.in_link else 1
             slot.own_prose = weight * sum(lengths)
             slot.prose += slot.own_prose
+            if slot.own_prose:
+                slot.writers |= sum({1 << index for index, _ in slot.texts})
             if slot.parent is not None:
                 slot.parent.prose += slot.prose
+                slot.parent.writers |= slot.writers
 
     def _add_post(self, index: int) -> None:
         owners, position, removed = self.regions.owners, self.regions.document.position, self._removed

@@ -50,6 +50,14 @@ def regions_of(found: Candidate) -> Regions:
     )
 
 
+def with_other_replies(regions: Regions) -> Regions | None:
+    """Add the replies that have markup of their own, if there are any."""
+    document = regions.document
+    if replies := _replies_of_another_template(PageStats(document), regions):
+        return Regions(document, document.merged([list(regions.boxes), replies]), set(replies))
+    return None
+
+
 def _of_another_template(stats: PageStats, boxes: list[Element]) -> list[Element]:
     """Return the boxes of a second kind, if they have little markup in common with the first."""
     others = [box for box in boxes if stats.kind(box) != stats.kind(boxes[0])]
@@ -229,14 +237,18 @@ def _replies_of_another_template(stats: PageStats, regions: Regions) -> list[Ele
 
 
 def _reply_around(stats: PageStats, date: Element) -> Element | None:
-    """Return the largest element that has no other date and is named a reply."""
+    """Return the largest element that has no other date and is named a reply, or signed and numbered."""
     named = None
     for outer in islice(date.iterancestors(), 8):
-        if len(stats.dates.all_in(*stats.span(outer), most=2)) > 1:
+        # Where the template names its dates, one without a name was typed.
+        dates = stats.dates.all_in(*stats.span(outer), most=5)
+        if sum(bool(stats.kind(other)[1]) >= bool(stats.kind(date)[1]) for other in dates) > 1:
             break
         if hints.NOT_A_REPLY.search(names := hints.names_of(outer)):
             return None
-        named = outer if hints.REPLY.search(names) else named
+        is_numbered = hints.stem(name := outer.get("id", "")) != name
+        if hints.REPLY.search(names) or (is_numbered and stats.people.any_in(*stats.span(outer))):
+            named = outer
     return named
 
 
@@ -253,6 +265,7 @@ def _is_whole_post(stats: PageStats, regions: Regions, box: Element) -> bool:
         own_date = stats.dates.first_in(regions.starts[owner], start)
         date = stats.dates.first_in(start, end)
         is_repeat = own_date is not None and date is not None and line_of(own_date) == line_of(date)
+        is_repeat &= not (box.get("id") and stats.people.any_in(start, end))
         is_apart &= not is_repeat and stats.prose(regions.starts[owner], start) > 15
     return is_apart and is_signed and stats.prose(start, end) > 30
 

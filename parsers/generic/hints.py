@@ -91,9 +91,12 @@ def is_aside(names: str) -> bool:
 
 
 def is_quotation(blockquote: Element) -> bool:
-    """Return False where a template puts the whole of a comment in a `blockquote`."""
+    """Return False where a template puts the whole of a comment, or its byline, in a `blockquote`."""
     parent = blockquote.getparent()
     if parent is None or is_one_comment(blockquote):
+        return False
+    parts = () if blockquote.keys() else (part.get("class", "") for part in blockquote.iterfind("div/div"))
+    if any(DATE.search(names) and not QUOTE.search(names) for names in parts):
         return False
     is_alone = len(parent) == 1 and not (parent.text or "").strip() and not (blockquote.tail or "").strip()
     return not (is_alone and (parent.tag == "li" or is_one_comment(parent)))

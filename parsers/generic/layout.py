@@ -186,6 +186,8 @@ def _has_short_lines(slot: Slot) -> bool:
 
 
 def _body_score(slot: Slot) -> float:
+    # One long attachment or reply must not outweigh what every post has.
+    size = slot.prose * slot.writers.bit_count()
     if hints.BODY.search(slot.names):
-        return 2 * slot.prose
-    return slot.prose * (0.3 if hints.AUTHOR.search(slot.names) else 1)
+        return 2 * size
+    return size * (0.3 if hints.AUTHOR.search(slot.names) else 1)

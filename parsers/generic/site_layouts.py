@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import accumulate, chain, islice, product
 
 from replytree.parsers.generic import hints
 from replytree.parsers.posts.extraction import Extraction
@@ -26,32 +26,38 @@ def describe_layout(extraction: Extraction, regions: Regions) -> SiteLayout | No
     """Return the simplest selector that picks just these posts, with the paths to their fields."""
     boxes = [regions.boxes[index] for index in regions.templates[0]]
     heads = list(map(head_of, boxes))
-    own, path = _own_selectors(heads), ""
-    for above in (None, *islice(boxes[0].iterancestors(), _MOST_ANCESTORS)):
-        path = "" if above is None else f"{_step(above)} > {path}"
-        for selector in own:
-            wrapped = f"{path}{RUN} > {selector}" if boxes[0].tag == RUN else path + selector
-            css = path + selector
-            if not css.isalnum() and Selector(wrapped).find(regions.document) == heads:
-                text, author, time = (_path(boxes[0], field) for field in extraction.example)
-                return SiteLayout(css, boxes[0].tag == RUN, author, time, text)
+    own, run = _own_selectors(heads), f"{RUN} > " * (boxes[0].tag == RUN)
+    steps = (f"{_step(above)} > " for above in islice(boxes[0].iterancestors(), _MOST_ANCESTORS))
+    paths = list(accumulate(steps, lambda path, step: step + path, initial=""))
+    marks = filter(None, (_path(heads[0], field) for field in reversed(extraction.example)))
+    # Boxes that only a field tells from their siblings have like ones in other places too.
+    for mark, path, selector in chain(product([""], paths, own), product(marks, paths[::-1], own)):
+        is_plain = (path + selector + mark).isalnum()
+        if not is_plain and _head_selector(path + run + selector, mark).find(regions.document) == heads:
+            text, author, time = (_path(boxes[0], field) for field in extraction.example)
+            return SiteLayout(path + selector, bool(run), author, time, text, mark)
     return None
 
 
 def heads_in(document: Document, layout: SiteLayout) -> list[Element]:
     """Return the element at the start of each post, if the page has this layout."""
-    return Selector(layout.select).find(document)
+    return _head_selector(layout.select, layout.mark).find(document)
 
 
 def rules_of(layout: SiteLayout) -> PostRules:
-    return _rules(layout.select, layout.siblings, layout.author, layout.time, layout.text)
+    return _rules(layout.select, layout.mark, layout.siblings, layout.author, layout.time, layout.text)
 
 
 @lru_cache(maxsize=64)
-def _rules(select: str, siblings: bool, *paths: str) -> PostRules:
+def _rules(select: str, mark: str, siblings: bool, *paths: str) -> PostRules:
     box = RUN if siblings else select
     author, time, text = ((Selector(f"{box} > {path}"),) if path else () for path in paths)
-    return PostRules(select=(Selector(select, siblings=siblings),), author=author, time=time, text=text)
+    return PostRules(select=(_head_selector(select, mark, siblings),), author=author, time=time, text=text)
+
+
+def _head_selector(select: str, mark: str, siblings: bool = False) -> Selector:
+    css = f"{select} > {mark}" if mark else select
+    return Selector(css, up=css.count(">") - select.count(">"), siblings=siblings)
 
 
 def selector_like(element: Element | None) -> Field:

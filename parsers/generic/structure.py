@@ -11,7 +11,7 @@ from replytree.parsers.classifier.page_features import PageFeatures
 from replytree.parsers.classifier.post_features import post_features
 from replytree.parsers.generic import hints
 from replytree.parsers.generic.candidates import Candidate
-from replytree.parsers.generic.containers import find_candidates, regions_of, release
+from replytree.parsers.generic.containers import find_candidates, regions_of, release, with_other_replies
 from replytree.parsers.generic.site_layouts import describe_layout, heads_in, rules_of, selector_like
 from replytree.parsers.posts.extraction import Extraction, digest, find_regions, read_posts
 from replytree.parsers.posts.linked_data import linked_article, linked_comments
@@ -40,8 +40,12 @@ LEAST_ALONE, LEAST_IF_EXPECTED = 0.33, 0.05
 _WEIGHT_OF_POSTS, _WEIGHT_OF_CANDIDATE = 0.75, 0.4
 _PAGES_OF_KNOWN_LAYOUT = 5
 _MOST_GUESSES = 3
+# A larger share of posts that link to pages of their own makes them a list.
+_MOST_HEADLINES = 0.3
 # How many times a page's own opinion of its first post the site's counts for, at most.
 _WEIGHT_OF_SITE = 3
+# With none of these, there is nothing above the first post that it could answer.
+_SIGNS_OF_ARTICLE = ("prose_after_title", "has_article_body", "announced", "is_nested", "says_article")
 
 
 @dataclass(slots=True)
@@ -55,6 +59,8 @@ class Guess:
     layout: SiteLayout | None = None
     # The first post is the root.
     is_forum: bool = False
+    # Too few of the site's pages have had a say in that.
+    is_opening_unsure: bool = False
 
 
 def judge(extraction: Extraction, candidate_odds: float | None = None) -> Guess:
@@ -121,6 +127,8 @@ def _search(
             is_forum = kind == "forum" or (kind == "auto" and not found.are_comments)
             guess = judge(read_posts(regions, PostRules(), is_forum=is_forum), odds)
             if guess.probability < least:
+                if not doubt:
+                    _note_doubted(guess, regions, site)
                 doubt = max(doubt, guess.probability)
             elif not _is_boilerplate(guess, document, site):
                 return replace(guess, layout=layout if is_expected else None)
@@ -128,6 +136,21 @@ def _search(
     if layout and len(heads) > len(best.extraction.posts):
         return _by_layout(document, layout, kind, site)
     return best if best.extraction.posts else Guess(probability=doubt)
+
+
+def _note_doubted(guess: Guess, regions: Regions, site: SiteEvidence) -> None:
+    """Add support to the layout of posts that several people have signed, and that advertise no page."""
+    row = guess.features
+    is_talk = row and row["signed"] * row["dated_or_shown"] > 0.8 and row["any_personal"]
+    if (
+        is_talk
+        and row["authors"] > 1
+        and row["distinct_headlines"] < _MOST_HEADLINES
+        and row["cut_short"] < 0.5
+    ):
+        layout = describe_layout(guess.extraction, regions)
+        if layout and not _is_boilerplate(guess, regions.document, site):
+            site.add_layout(layout, min(guess.probability, LEAST_ALONE), is_believed=False)
 
 
 def _ranked(document: Document, heads: list[Element]) -> Iterator[tuple[Candidate, float]]:
@@ -161,8 +184,13 @@ def _by_layout(document: Document, layout: SiteLayout, kind: str, site: SiteEvid
         return Guess()
     known = [regions.first_matches(part) for part in (rules.text, rules.author, rules.time) if part]
     if known and all(any(matches) for matches in known[:1]) and sum(map(any, known)) >= len(known) - 1:
+        if layout.has_other_replies and not layout.siblings and (whole := with_other_replies(regions)):
+            regions, rules = whole, PostRules()
         guess = judge(read_posts(regions, rules, is_forum=kind == "forum" or layout.opening_odds > 0))
-        if guess.probability >= LEAST_IF_EXPECTED:
+        # Short or odd posts do not overrule a layout of many pages, unless they lead away as teasers do.
+        is_whole = guess.features and len(known) > 1 and all(map(all, known)) and layout.pages > 2
+        is_sure = is_whole and (len(regions) == 1 or guess.features["distinct_headlines"] < _MOST_HEADLINES)
+        if guess.probability >= LEAST_IF_EXPECTED or is_sure:
             if not _is_boilerplate(guess, document, site):
                 return replace(guess, layout=layout)
             if layout.pages < _PAGES_OF_KNOWN_LAYOUT and layout in site.layouts:
@@ -181,6 +209,10 @@ def _learn(guess: Guess, regions: Regions, kind: str, site: SiteEvidence) -> Non
     """Decide whether the first post is the root, and add the page's layout to the site's."""
     features = opening_features(guess.extraction, regions, guess.features)
     odds = fitted_models()["opening"].log_odds(features)
+    if features["thread_address"] and len(regions) > 1 and not any(map(features.get, _SIGNS_OF_ARTICLE)):
+        odds = max(odds, 1)
+    elif features["announced"] and features["prose_after_title"]:
+        odds = min(odds, -1)
     layout, of_site = guess.layout, 0.0
     if layout is None and len(regions) > 1:
         layout = describe_layout(guess.extraction, regions)
@@ -188,6 +220,11 @@ def _learn(guess: Guess, regions: Regions, kind: str, site: SiteEvidence) -> Non
         layout = site.add_layout(layout, guess.probability)
         of_site = layout.opening_odds * min(_WEIGHT_OF_SITE / max(layout.pages - 1, 1), 1)
         layout.opening_odds += odds
+        layout.has_other_replies |= len(regions.templates) > 1
+        guess.is_opening_unsure = kind == "auto" and layout.pages <= _PAGES_OF_KNOWN_LAYOUT
+        if not guess.is_opening_unsure and abs(of_site) > 1:
+            # One template puts the opening post in the same place on every page.
+            odds = 0
     # The post in which the page first shows its title is the root, whatever its markup calls it.
     guess.is_forum = (
         bool(features["holds_title"] or odds + of_site > 0) if kind == "auto" else kind == "forum"

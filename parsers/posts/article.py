@@ -40,7 +40,7 @@ _BOILERPLATE_WORD = any_of(r"""
 """)
 _BOILERPLATE = re.compile(rf"(?:^|[ _-]){_BOILERPLATE_WORD}(?:$|[ _-])", re.IGNORECASE)
 _BOILERPLATE_TAGS = ("nav", "aside", "footer", "form", "h1")
-_SITE_NAME = re.compile(r" [-|–—·»:]+ [^-|–—·»]*$| ?[_|][^_|]*$")
+_SITE_NAME = re.compile(r" [-|–—·»:]+ [^-|–—·»]*$| ?\|[^|]*$|(?<![ -~])_[^_]*$")
 _SITE_HEADING = re.compile(r"\bsite[-_]?(?:name|title)\b|\blogo\b")
 _NOT_PROSE = UNSEEN_TAGS | {"a", "option", "label"}
 _INLINE = ("p", "span", "font", "b", "i", "em", "strong", "li", "ul", "ol", "blockquote")
@@ -74,6 +74,8 @@ class Article:
         # The site's name is often a heading too, but the shorter one.
         echoed = [line for line in headings if line and line != site_name and line.lower() in whole]
         fallback = declared or _SITE_NAME.sub("", self.document.title) or next(filter(None, headings), None)
+        # A heading may put the section before the title.
+        echoed += [fallback for line in headings if fallback and line.endswith(f" {fallback}")]
         best = max(echoed, key=len, default="")
         if 2 * len(best) >= len(fallback or "-"):
             return best

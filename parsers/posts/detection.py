@@ -68,6 +68,7 @@ def _better_of(
         extraction.probability = max(extraction.probability, guess.probability)
         return profile, extraction
     found.comments_expected, found.probability = extraction.comments_expected, guess.probability
+    found.is_opening_unsure = guess.is_opening_unsure
     root = None if is_users and profile.kind == "comments" else rules_like_the_replies(found)
     kind: Literal["forum", "comments"] = "forum" if guess.is_forum and not root else "comments"
     return replace(profile, post=PostRules(), kind=kind, root=root or profile.root), found

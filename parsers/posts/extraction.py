@@ -48,6 +48,8 @@ class Extraction:
     probability: float = 0
     # A user's profile found no posts, though the page seems to have some.
     is_profile_wrong: bool = False
+    # Other pages of the site may yet show whether the first post is the root.
+    is_opening_unsure: bool = False
 
     @property
     def is_nested(self) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from replytree.parsers.profiles import ThreadRules
+from replytree.parsers.text import line_of
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.selectors import find_all, first_value
 from replytree.parsers.urls import clean_url, resolve_url, site_of
@@ -25,6 +26,7 @@ _NOT_A_PAGE = pattern_of(r"""
     replytocom, print, /feed, #(?:comment-|p|post-?|msg|cmt|respond)\d*$,
     [?&;](?:do|action|mode|view|sort|order|hilit|highlight|replyto|style|thread|watch)=
 """)
+_NAMELESS = re.compile(r"[^\d?]*\.(?:php|aspx?|cgi|pl|jsp|cfm)|")
 _NUMBER = re.compile(r"\d{1,6}")
 
 
@@ -41,17 +43,36 @@ def thread_key(document: Document, rules: ThreadRules) -> str | None:
     return first_value(document, rules.id) or next(filter(None, in_address), None)
 
 
-def path_key(url: str) -> str:
-    """Return what the addresses of all a thread's pages have in common."""
+def own_path_key(document: Document) -> str:
+    """Return what the addresses of all the pages of a document's thread have in common."""
+    return path_key(document.url or "", keeps_mark=_is_mark_an_id(document))
+
+
+def path_key(url: str, *, keeps_mark: bool = False) -> str:
     try:
         parts = urlsplit(url)
     except ValueError:
         return url
-    unpaged = _PAGE_MARK.sub("", f"{parts.path}?&{parts.query}").replace("?&", "?").rstrip("?")
-    return unpaged.replace("/?", "?").strip("/")
+    whole = f"{parts.path}?&{parts.query}"
+    unpaged = whole if keeps_mark else _PAGE_MARK.sub("", whole)
+    return unpaged.replace("?&", "?").rstrip("?").replace("/?", "?").strip("/")
+
+
+def _is_mark_an_id(document: Document) -> bool:
+    """Return whether `page=7` names the thread: nothing else in the address does, and no pager counts so."""
+    url = document.url or ""
+    if _mark(url) < 1 or not _NAMELESS.fullmatch(path_key(url)):
+        return False
+    labels = (
+        (_mark(address), line_of(link)) for link, address in document.links if _HAS_MARK.search(address)
+    )
+    steps = (document.head_links.get(step) for step in ("next", "prev"))
+    return not any(str(mark) == label != "0" for mark, label in labels) and not any(steps)
 
 
 def find_paging(document: Document, rules: ThreadRules, key: str | None) -> Paging:
+    if key is None and _is_mark_an_id(document):
+        return Paging(1, [])
     own_url = document.url or ""
     own_mark = _mark(own_url) or _mark(document.canonical_url or "")
     shown = _NUMBER.search(first_value(document, rules.page_number) or "")

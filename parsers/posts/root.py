@@ -1,7 +1,11 @@
 """Give a page's posts their root: the article, the opening post, or a placeholder for it."""
 
+from datetime import datetime, time
+
+from replytree.parsers.dates.written import NO_YEAR, WrittenDate
 from replytree.parsers.posts.article import Article
 from replytree.parsers.posts.extraction import Extraction
+from replytree.parsers.posts.timestamps import NO_TIMESTAMP
 from replytree.parsers.profiles import Profile
 from replytree.records import Post
 
@@ -24,6 +28,8 @@ def rooted_posts(
     if is_continuation:
         root = _opening_post(extraction, root_id, is_first_page=False) or Post(post_id=root_id, deleted=True)
     elif extraction.opening_id or (extraction.posts and _is_forum(rules, article, is_tree)):
+        if not rules.post.select and _is_newest_first(extraction):
+            extraction.posts.reverse()
         root = _opening_post(extraction, root_id, is_first_page) or Post(post_id=root_id, deleted=True)
     else:
         root = Post(
@@ -54,6 +60,21 @@ def _opening_post(extraction: Extraction, root_id: str, is_first_page: bool) -> 
     )
     # Where the opening post always has the same number, no other can be it.
     return named or (extraction.posts[0] if is_first_page and not root_id.isdecimal() else None)
+
+
+def _is_newest_first(extraction: Extraction) -> bool:
+    """Return whether each post is older than the one above it, by dates that can be read only one way."""
+    times = []
+    for post in extraction.posts:
+        when = extraction.stamps.get(post.post_id, NO_TIMESTAMP).when
+        if isinstance(when, WrittenDate) and len(when.days) == 1 and when.days[0].year != NO_YEAR:
+            when = datetime.combine(when.days[0], when.clock or time())
+        if not isinstance(when, datetime) or post.parent_id:
+            return False
+        times.append(when.replace(tzinfo=None))
+        if times[-2:] != sorted(times[-2:], reverse=True):
+            return False
+    return times[0] > times[-1]
 
 
 def _records_links(extraction: Extraction, rules: Profile) -> bool:

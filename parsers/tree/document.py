@@ -1,5 +1,6 @@
 """Index a page's tree in one pass, so that later questions need no further pass."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,6 +17,7 @@ from replytree.parsers.urls import clean_url, resolve_url
 from replytree.parsers.words.patterns import word_set
 
 _DRAWING_TAGS = ("path", "use", "symbol", "defs", "circle", "rect", "polygon")
+_ENCODED_LETTER = re.compile(rb"&#0*(?:[6-9]\d|1[0-2]\d|[xX]0*[4-7][0-9a-fA-F])(?![0-9a-fA-F])")
 # Nearly every page is asked for these, and one walk finds them all.
 _USUAL_TAGS = word_set("""
     meta link script title base body h1 h2 h3 h4 h5 time abbr relative-time textarea form button cite
@@ -101,6 +103,14 @@ class Document:
     def mentions(self, text: str) -> bool:
         """Return whether the page's source has this text, many times faster than `in` would."""
         return bool(stringzilla.contains(self._source, text.encode()))
+
+    def may_have(self, letters: str) -> bool:
+        """Return False if these ASCII letters are nowhere in the source, not even as numeric entities."""
+        return self.mentions(letters) or self._has_encoded_letters
+
+    @cached_property
+    def _has_encoded_letters(self) -> bool:
+        return _ENCODED_LETTER.search(self._source) is not None
 
     def has_name_with(self, *words: str) -> bool:
         """Return whether a class or id holds any of these words, which are in lower case."""

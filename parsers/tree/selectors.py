@@ -184,9 +184,8 @@ def _source(condition: syntax.Tree) -> Finder:
         return lambda document: document.elements
     if condition.attrib not in ("id", "class"):
         name, value = condition.attrib.lower(), (condition.value and condition.value.value) or ""
-        # Nobody writes plain letters as entities, so a page whose source lacks them needs no walk.
         if value.isascii() and value.isalpha():
-            return lambda document: document.with_attribute(name) if document.mentions(value) else []
+            return lambda document: document.with_attribute(name) if document.may_have(value) else []
         return lambda document: document.with_attribute(name)
     compare, wanted = _comparison(condition)
 

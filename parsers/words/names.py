@@ -18,7 +18,7 @@ _LEAD_WORDS = any_of(rf"""
     (?i:{POSTED} {BY})\b:?, (?:[Bb]y|par|por|[Vv]on$|de$|Опубликовано)\b:?,
     (?i:from|author|autor|auteur|name|von|автор(?: \w+)?|作者|نویسنده) ?[:：]
 """)
-_LEAD = re.compile(rf"(?:#?\d+[.)] +|[{_MARKS}] +)?(?:{_LEAD_WORDS}|(?<= ))\s*")
+_LEAD = re.compile(rf"(?:#?\d+[.)] +|(?:#\d+ )?[{_MARKS}] +)?(?:{_LEAD_WORDS}|(?<= ))\s*")
 _TRAIL = re.compile(
     rf"(?:(?:^| )(?:(?:{SAID}|Says|Said)[ :：.…]*|\((?i:{GUEST})\)|[{_MARKS}@/(]+)|说道?[:：]|[,:：])$"
 )

@@ -68,11 +68,11 @@ def test_the_evidence_holds_none_of_the_sites_words():
 def test_another_page_settles_day_and_month():
     site, ambiguous = SiteEvidence(), topic([1, 2, 3], date="03/04/2021 10:1{}")
     page = read_page(ambiguous, site=site)
-    assert (page.thread.root.created_at, page.pending) == (None, ("day_order",))
+    assert (page.thread.root.created_at, page.pending) == (None, ("day_order", "opening"))
     read_page(topic([1, 2, 3], date="2{}/04/2021 10:15", title="Dogs"), site=site)
     assert site.settles(page.pending)
     page = read_page(ambiguous, site=site)
-    assert (page.thread.root.created_at.month, page.pending) == (4, ())
+    assert (page.thread.root.created_at.month, page.pending) == (4, ("opening",))
 
 
 def test_posts_that_are_on_every_page_are_the_templates():
