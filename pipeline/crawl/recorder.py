@@ -37,7 +37,7 @@ class Recorder:
         self._labeller = LinkLabeller(buffer.state, opened.options, opened.training_refused)
         self._review = LossReview(buffer, opened.options.target)
         self._visits = VisitLog(self.frontier)
-        self.problems, self.details = self._visits.problems, self._visits.details
+        self.problems = self._visits.problems
         # New threads that show neither comments nor a count of them.
         self.new_and_blank = 0
         # By thread id: the readings to merge, and those that would remove posts.

@@ -20,8 +20,9 @@ def conclude(report: SiteReport, recorder: Recorder, closing: SiteClosed) -> Non
     report.comments_expected = closing.site_comments or expected
     report.fallback, report.pages_rendered = closing.fallback, closing.pages_rendered
     report.threads_waiting = frontier.count_unvisited(closing.options.since)
-    failures = Counter({kind: count for kind, count in recorder.problems.items() if kind not in _EXPECTED})
-    details, commonest = dict(recorder.details), None
+    met = recorder.problems.values()
+    failures = Counter(each.outcome for each in met if each.outcome not in _EXPECTED)
+    details, commonest = {each.outcome: each.detail for each in reversed(met)}, None
     for outcome, count, detail, failing in frontier.problems():
         commonest = commonest or Problem(outcome, _describe(detail, count))
         # A page that is waiting for its next try still leaves the dataset short.

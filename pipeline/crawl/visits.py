@@ -3,7 +3,6 @@
 import json
 import sqlite3
 import time
-from collections import Counter
 
 from replytree.ledger import Priority
 from replytree.outcomes import Outcome
@@ -15,9 +14,8 @@ from replytree.spiders.items import Problem, ThreadItem
 class VisitLog:
     def __init__(self, frontier: StoredFrontier) -> None:
         self.frontier = frontier
-        # How many visits of this run met each kind of problem, and the first of each kind.
-        self.problems: Counter[Outcome] = Counter()
-        self.details: dict[Outcome, str] = {}
+        # The problem of each lead's last visit in this run, by key.
+        self.problems: dict[str, Problem] = {}
 
     def succeeded(
         self,
@@ -57,8 +55,9 @@ class VisitLog:
             row["key"], outcome=problem and problem.outcome, detail=problem and problem.detail
         )
         if problem:
-            self.problems[problem.outcome] += 1
-            self.details.setdefault(problem.outcome, problem.detail)
+            self.problems[row["key"]] = problem
+        else:
+            self.problems.pop(row["key"], None)
 
 
 def problem_of(thread: Thread) -> Problem | None:

@@ -37,9 +37,14 @@ _VIEW = re.compile(
 )
 _SESSION = re.compile(r"[?&;]\w*(?:sid|sess\w*|zenid)=[0-9a-z,-]{20,}(?=[&;]|$)", re.IGNORECASE)
 _DEFAULT_FILE = re.compile(r"/(?:index|default)\.(?:php|html?|aspx?)$")
+# A copy of a site keeps each page's query in the name of its file.
+_QUERY_IN_FILE_NAME = re.compile(
+    r"(.*?(?:\.(?:php|aspx?|cgi|pl|html)(?=@)|(?=%3[fF])))(?:@|%3[fF])(.+?)(?:\.html)?"
+)
 _NUMBER = re.compile(r"\d{1,18}")
 _NAMED_NUMBER = re.compile(r"([a-zA-Z]{0,12})[=/-]?(\d{1,18})")
 _DATE_IN_PATH = re.compile(r"/(?:19|20)\d\d(?:/\d\d?){1,2}(?=/|$)")
+_PERIOD = re.compile(r"[/=](?:199|20[0-3])\d(?:[/_-](?:0?[1-9]|1[0-2]))(?:_01_archive)?(?:\.\w+)?$")
 _SLUG = re.compile(
     r"(?<![\w-])(?:[^\W_]+(?:[-_][^\W_]+)+|(?=[a-z]*\d)(?=\d*[a-z])[0-9a-z]{6,})(?![\w=-])", re.IGNORECASE
 )
@@ -51,6 +56,8 @@ def page_key(url: str) -> str:
     """Return the path and sorted query, which are the same for the usual spellings of one address."""
     start = url.find("/", url.find("//") + 2) if "://" in url[:8] else 0
     path, _, query = url[start:].partition("?") if start >= 0 else ("", "", "")
+    if not query and ("@" in path or "%3" in path) and (saved := _QUERY_IN_FILE_NAME.fullmatch(path)):
+        path, query = saved.groups()
     path = _DEFAULT_FILE.sub("", unquote(path)).rstrip("/") or "/"
     parts = sorted(part for part in unquote(query).replace(";", "&").split("&") if part and part[-1] != "=")
     return f"{path}?{'&'.join(parts)}" if parts else path
@@ -82,6 +89,11 @@ def is_action(key: str) -> bool:
 def is_view(key: str) -> bool:
     """Tell whether an address sorts, filters, translates or dates back another page."""
     return _VIEW.search(key) is not None
+
+
+def is_period(key: str) -> bool:
+    """Tell whether an address ends in a month, as that of a blog's archive does."""
+    return _PERIOD.search(key) is not None
 
 
 def folder_of(url: str) -> str | None:

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
+from urllib.parse import urlencode
 
 from lxml.etree import _Element as Element
 
@@ -13,7 +14,10 @@ from replytree.spiders.origins import on_origin_of
 # A page's number, or the direction of a step.
 Turn = int | Literal["next", "previous"]
 
-_PAGE_NUMBER = re.compile(r"[\s\[(.…]*(?:(?:page|seite|página|pagina|第)\s*)?(\d{1,5})\s*页?[\s\]),]*", re.I)
+# Not a month such as "03", and not a year.
+_PAGE_NUMBER = re.compile(
+    r"[\s\[(.…]*(?:(?:page|seite|página|pagina|第)\s*)?(?!0|199\d|20[0-3]\d)(\d{1,5})\s*页?[\s\]),]*", re.I
+)
 _NEXT = re.compile(
     r"[\s>›»→▶❯⟩]+$|\W*(?:(?:go to |load |show |see )?(?:next|older)\b|last(?: page)?\W*$|weiter\b"
     r"|(?:load |show |see )?more(?: (?:posts|topics|threads|discussions|articles|stories|comments))?\W*$"
@@ -32,6 +36,8 @@ _STEP_NAME = re.compile(
     r"(?<![a-z])(?:(next|older|(?:chevron|angle|arrow)-right)|prev(?:ious)?|newer)(?:page)?(?![a-z])"
 )
 _REFRESH = re.compile(r"url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE)
+_ADDRESS = re.compile(r"^(?:https?:/)?/\w|\?\w+=|\.(?:html?|php|aspx?)$")
+_PAGE_FIELD = re.compile(r"(?<!per)(?<!per_)page(?!_?size)|^(?:p[gn]?|start|offset)$", re.IGNORECASE)
 _LONGEST_STEP = 28
 
 
@@ -76,7 +82,7 @@ def read_anchors(tree: Element, url: str) -> list[Anchor]:
     origin = url[: url.find("/", url.find("//") + 2)]
     folder = base.partition("?")[0].rpartition("/")[0] + "/"
     anchors = []
-    for element in tree.iter("a", "link", "frame", "meta"):
+    for element in tree.iter("a", "link", "frame", "meta", "option"):
         if not (link := element.get("href") if element.tag == "a" else _other_link(element)):
             continue
         link, _, fragment = link.partition("#")
@@ -97,9 +103,26 @@ def _other_link(element: Element) -> str | None:
         return element.get("href") if element.get("rel") in ("next", "prev") else None
     if element.tag == "frame":
         return element.get("src")
+    if element.tag == "option":
+        return _chosen_address(element)
     is_refresh = element.get("http-equiv", "").lower() == "refresh"
     found = _REFRESH.search(element.get("content", "")) if is_refresh else None
     return found[1] if found else None
+
+
+def _chosen_address(option: Element) -> str | None:
+    """Return where a choice in a drop-down list leads: to its value, or to a page of a GET form."""
+    value = option.get("value", "")
+    if not value.isdecimal():
+        return value if _ADDRESS.search(value) else None
+    select, form = next(option.iterancestors("select"), None), next(option.iterancestors("form"), None)
+    if select is None or form is None or form.get("method", "get").lower() != "get":
+        return None
+    if not _PAGE_FIELD.search(name := select.get("name", "")):
+        return None
+    hidden = (field for field in form.iter("input") if field.get("type", "").lower() == "hidden")
+    query = urlencode([*((field.get("name", ""), field.get("value", "")) for field in hidden), (name, value)])
+    return f"{form.get('action', '').partition('?')[0]}?{query}"
 
 
 @lru_cache(8192)
@@ -119,7 +142,7 @@ def _resolve(origin: str, base: str, link: str) -> tuple[str, str, bool, bool] |
 @lru_cache(4096)
 def _turn_in_text(text: str) -> Turn | None:
     if number := _PAGE_NUMBER.fullmatch(text):
-        return int(number[1]) or None
+        return int(number[1])
     return "next" if _NEXT.match(text) else "previous" if _PREVIOUS.match(text) else None
 
 

@@ -11,7 +11,8 @@ from replytree.spiders.html.anchors import Anchor
 from replytree.spiders.html.index_pagers import IndexPage, other_pages
 from replytree.spiders.html.indexes import IndexLayout, Row, digest, is_heading, named_count
 from replytree.spiders.html.link_queue import LinkQueue, Result, Role, role_of
-from replytree.spiders.html.pages import FetchedPage
+from replytree.spiders.html.messages import MessageGroup, MessageLists
+from replytree.spiders.html.pages import FetchedPage, PageFetcher
 from replytree.spiders.html.patterns import AddressPatterns, PatternStats
 from replytree.spiders.html.row_counts import RowCounts, RowFacts
 from replytree.spiders.html.updates import Updates
@@ -55,7 +56,9 @@ class Discovery:
     `folder` is the part of the site in which any link may be followed. Elsewhere only lists and pagers are.
     """
 
-    def __init__(self, spider: SiteSpider, start: FetchedPage, folder: str | None, *, is_blog: bool) -> None:
+    def __init__(
+        self, spider: SiteSpider, pages: PageFetcher, start: FetchedPage, folder: str | None, *, is_blog: bool
+    ) -> None:
         self._frontier, self._start, self._is_blog = spider.frontier, start, is_blog
         self.folder = folder
         self.is_rerun = "has_run" in spider.cursor
@@ -63,6 +66,7 @@ class Discovery:
         self.counts = RowCounts(spider.cursor.setdefault("counts", {}))
         self.queue = LinkQueue(spider.frontier, self.patterns)
         self.updates = Updates(spider.frontier, self.patterns, self.counts)
+        self.messages = MessageLists(pages, spider.cursor.setdefault("messages", {}))
         self._has_profile = bool(spider.options.profile)
         # The best role in which each link was offered in this run.
         self._seen: dict[str, int] = {start.key: -1, page_key(spider.url): -1}
@@ -114,7 +118,9 @@ class Discovery:
         if lead.notes.get("is_outside") or (distance := lead.notes.get("distance", 0)) >= MOST_HOPS:
             return Result.NOTHING
         layout, found = IndexLayout(), _IndexFindings()
-        rows = self._rows(page, layout)
+        for group in (groups := self.messages.groups(page)):
+            self._offer_messages(group, found)
+        rows = [row for row in self._rows(page, layout) if not (groups and row.title.key in self._seen)]
         listing = lead.notes.get("listing", page.key)
         notes: dict[str, Any] = {}
         if page is not self._start and not any(self.patterns.has_threads(self._pattern(row)) for row in rows):
@@ -123,6 +129,9 @@ class Discovery:
         for row in rows:
             self._offer_title(row, lead, listing, notes, found)
         pagers = other_pages(page.anchors, rows, page.key, listing)
+        if not rows and not (self.patterns.any_threads() and role_of(lead).is_listed):
+            # Where nothing is listed, numbers name months or volumes.
+            pagers = [pager for pager in pagers if not pager.number]
         if not (self._has_profile and page.parsed.thread_links):
             self._offer_others(lead, page, layout, rows, pagers, notes, found)
         content = digest(sorted(row.title.key for row in rows))
@@ -134,7 +143,7 @@ class Discovery:
         if turns_pages:
             self._index_pages.add((listing, content))
         is_source = role_of(lead) is Role.TITLE or found.new_links or found.new_threads >= 3
-        if is_source and role_of(lead) is not Role.PAGER and (rows or page.parsed.kind == "index"):
+        if is_source and role_of(lead) is not Role.PAGER and (rows or groups or page.parsed.kind == "index"):
             lead.notes["lists"] = sorted(found.patterns)[:10]
         return found.result
 
@@ -153,6 +162,22 @@ class Discovery:
         if page is self._start and rows:
             self._start_lists_threads = self._pattern(rows[0]) != self.patterns.pattern_of(page.key)
         return [row for row in rows if self._is_in_scope(row.title.key)]
+
+    def _offer_messages(self, group: MessageGroup, found: _IndexFindings) -> None:
+        """Offer a thread by its first message, or add the replies that a known one lacks."""
+        key, notes = group.first.key, {"replies": group.replies, "depth_cap": group.depth_cap}
+        self._seen |= dict.fromkeys(map(page_key, group.replies), -1)
+        found.patterns.add(self.patterns.pattern_of(key))
+        if self.offer(Lead(key, group.first.url, notes=notes | {"is_sure": True}), Role.TITLE):
+            found.new_threads += 1
+            found.new_links += 1
+        elif (known := self._frontier.get(key)) and (before := known.notes.get("replies")) is not None:
+            found.known_threads += 1
+            replies = before | {url: parent or before.get(url) for url, parent in group.replies.items()}
+            if replies != before:
+                cap = group.depth_cap or known.notes["depth_cap"]
+                self._frontier.annotate(key, {"replies": replies, "depth_cap": cap, "validators": {}})
+                self._frontier.want(known)
 
     def _pattern(self, row: Row) -> str:
         return self.patterns.pattern_of(row.title.key)
@@ -223,8 +248,8 @@ class Discovery:
                 continue
             if (row is None or anchor.key.partition("?")[0] == own_path) and anchor.turn in (1, "previous"):
                 continue
-            has_threads = self.patterns.has_threads(pattern)
-            if is_remote and not has_threads and not _DISCUSSION_WORDS.fullmatch(anchor.text):
+            has_yielded = self.patterns.has_yielded(pattern)
+            if is_remote and not has_yielded and not _DISCUSSION_WORDS.fullmatch(anchor.text):
                 continue
             if is_under(anchor.key, self.folder):
                 is_menu = (
@@ -241,7 +266,7 @@ class Discovery:
             else:
                 continue
             found.new_strays += is_new
-            if is_new and has_threads:
+            if is_new and has_yielded:
                 stats = self.patterns.stats(pattern)
                 found.new_threads += bool(stats.stray_hits or not stats.stray_misses)
 

@@ -12,13 +12,24 @@ _QUOTED_LINE = re.compile(r"^>.*", re.MULTILINE)
 _CHARACTERS_READ = 80
 _LETTERS_COMPARED = 48
 _MOST_FINGERPRINTS_KEPT = 200
+_MOST_LINES_ADDED = 6
 # Shorter texts, such as "Thanks!", are written many times.
 _FEWEST_LETTERS = 18
 
 
 def fingerprint(post: Post) -> int | None:
     """Return a checksum of a post's first own letters, which another view or an excerpt of it shares."""
-    text = post.text
+    return _fingerprint(post.text)
+
+
+def _fingerprints(post: Post) -> set[int]:
+    """Return the checksums with which a post may be known, as a view may put a subject or byline first."""
+    lines = post.text.split("\n", _MOST_LINES_ADDED)
+    marks = (_fingerprint("\n".join(lines[start:]).lstrip()) for start in range(len(lines)))
+    return {mark for mark in marks if mark is not None}
+
+
+def _fingerprint(text: str) -> int | None:
     if ">" in text[:_CHARACTERS_READ]:
         text = _QUOTED_LINE.sub("", text).lstrip()
     letters = "".join(text[:_CHARACTERS_READ].split())[:_LETTERS_COMPARED]
@@ -64,14 +75,14 @@ class Duplicates:
 
     def has_most_of(self, posts: Iterable[Post]) -> bool:
         """Tell whether most of the posts were read in this run, as those on a page of recent posts were."""
-        known = [mark in self._fingerprints for mark in map(fingerprint, posts) if mark is not None]
+        known = [bool(marks & self._fingerprints) for marks in map(_fingerprints, posts) if marks]
         return 2 * sum(known) > len(known)
 
     def repeats_stored(self, thread: Thread) -> bool:
         """Tell whether most of a page's posts are in threads of earlier runs, and it is none of those."""
         known = self._fingerprints, self._stored_fingerprints
-        marks = [mark for mark in map(fingerprint, thread.posts) if mark is not None]
-        repeated = sum(any(mark in each for each in known) for mark in marks)
+        marks = list(filter(None, map(_fingerprints, thread.posts)))
+        repeated = sum(any(own & each for each in known) for own in marks)
         return 2 * repeated > len(marks) and _signature(thread) not in self._stored
 
     def id_for(self, lead: Lead, thread: Thread, *, has_own_id: bool) -> str:

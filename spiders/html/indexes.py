@@ -21,10 +21,11 @@ _ASIDE_NAME = re.compile(r"last|latest|fresh|author|user|poster|tag", re.IGNOREC
 _LARGEST_ROWS = frozenset({"html", "body", "main", "tbody"})
 _NUMBER = re.compile(r"(?<![\w=/])(\d{1,3}(?:[,.\xa0]\d{3})+(?!\d)|\d{1,9})\s?([^\W\d]{0,3})")
 _CLOCK = re.compile(r"\d:\d\d")
+_COUNTED = r"(?:comment|repl(?:y|ies)|response|answer|antwort|kommentar|comentario|réponse)"
 _NAMED_COUNT = re.compile(
-    r"(?<![\d:/-])(\d{1,6})\s*(?:comment|repl(?:y|ies)|response|answer|antwort|kommentar|comentario|réponse)",
-    re.IGNORECASE,
+    rf"(?<![\d:/-])(\d{{1,6}})\s*{_COUNTED}|{_COUNTED}\w*\s*[(\[](\d{{1,6}})[)\]]", re.IGNORECASE
 )
+_BARE_ADDRESS = re.compile(r"/[a-z]+(?:\.\w+)?")
 _LONGEST_CELL = 120
 _MOST_NUMBERS = 24
 # A parent of more links than this is a list itself, and not a part of a row.
@@ -81,7 +82,7 @@ class Row:
 def named_count(text: str) -> int | None:
     """Return the number in words such as "12 comments"."""
     counts = _NAMED_COUNT.findall(text)
-    return int(counts[0]) if len(counts) == 1 else None
+    return int(max(counts[0])) if len(counts) == 1 else None
 
 
 class IndexLayout:
@@ -113,6 +114,7 @@ class IndexLayout:
             for row in found:
                 # A thread's address may look like an action or a view, but not in a list so short.
                 is_title = len(free) >= 3 and (" " in row.title.text or bool(row.text().strip()))
+                is_title &= not _BARE_ADDRESS.fullmatch(row.title.key)
                 is_title |= not (row.title.is_action or row.title.is_view)
                 if is_title and (row.element is not row.title.element or is_wordy):
                     rows[row.element] = row
@@ -178,12 +180,18 @@ def _weight(members: list[Anchor]) -> float:
     element = members[0].element
     names = [each.get("class", "") for each in (element, *islice(element.iterancestors(), 3))]
     weight = float(sum(min(sum(map(str.isalpha, each.text[:60])), 30) for each in members))
-    if is_heading(element) or any(map(_TITLE_NAME.search, names[:2])):
+    if is_title(element):
         weight *= 4
     # A whole teaser has many classes, among them its author's and its tags'.
     if members[0].fragment or any(_ASIDE_NAME.search(name) for name in names if name.count(" ") < 4):
         weight /= 4
     return weight
+
+
+def is_title(link: Element) -> bool:
+    """Tell whether a link is in a heading or is named a title, though not that of a last post."""
+    names = (each.get("class", "") for each in (link, *islice(link.iterancestors(), 1)))
+    return is_heading(link) or any(_TITLE_NAME.search(name) and "last" not in name for name in names)
 
 
 def is_heading(element: Element) -> bool:

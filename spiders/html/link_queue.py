@@ -87,9 +87,15 @@ class LinkQueue:
             self._frontier.drop(key)
 
     def discard_stray(self, key: str) -> None:
-        """Forget a held link that seems to lead into a thread already read, unless a list has named it."""
-        if key in self._group_of and self._group_of[key][0] is Role.OTHER:
-            self.discard(key)
+        """Forget a held link that seems to lead into a thread already read, as others like it have.
+
+        The id of a section may equal that of a post by chance.
+        """
+        if (group := self._group_of.get(key)) and group[0] is Role.OTHER:
+            stats = self._patterns.stats(group[1])
+            is_known = stats.has_threads or stats.duplicates or stats.continuations or stats.first_pages
+            if is_known or len(self._groups[group]) > _MOST_MENU_TRIES:
+                self.discard(key)
 
     def release(self) -> bool:
         """Queue the best held link, or its whole group if that has yielded. Tell if there was one."""

@@ -8,6 +8,7 @@ from scrapy.http import Response, TextResponse
 from w3lib.encoding import http_content_type_encoding
 
 from replytree.outcomes import Outcome
+from replytree.parsers.dates import resolve_zone
 from replytree.parsers.page import ParsedPage, read_page
 from replytree.parsers.profiles import load_profile, platform_names
 from replytree.parsers.site_evidence import SiteEvidence
@@ -17,6 +18,7 @@ from replytree.spiders.client import TransientError
 from replytree.spiders.errors import FetchError
 from replytree.spiders.html.addresses import page_key, without_session
 from replytree.spiders.html.anchors import Anchor, Turn, read_anchors
+from replytree.spiders.html.indexes import is_title
 from replytree.spiders.truncation import is_closed, is_unclosed_html
 
 
@@ -28,6 +30,7 @@ class PageFetcher:
         self.profile = load_profile(options.profile) if options.profile else None
         self._platform = options.platform if options.platform in platform_names() else None
         self._zone, self._encoding = options.timezone or None, options.encoding or None
+        self.zone = resolve_zone(self._zone)
         self._closes_pages = is_closed(spider.start_page)
         self.evidence = SiteEvidence.from_json(self._cursor.get("evidence"))
         self._pages_parsed = 0
@@ -115,12 +118,16 @@ class FetchedPage:
         titles: dict[object, str] = {}
         for anchor in self.onward_anchors:
             text = "" if anchor.fragment else anchor.text
-            is_title = text.count(" ") >= 2 and sum(map(str.isdigit, text)) < 3 and "://" not in text
-            if text and text not in authors and (is_title or is_listed(anchor.key)):
+            is_wordy = text.count(" ") >= 2 and sum(map(str.isdigit, text)) < 3 and "://" not in text
+            if text and text not in authors and (is_wordy or is_listed(anchor.key)):
                 post = next((above for above in anchor.element.iterancestors() if above in posts), None)
                 titles.setdefault(post, text)
         titles.pop(None, None)
         return len(set(titles.values())) >= max(3, len(posts) / 2)
+
+    def links_to_a_title(self) -> bool:
+        """Tell whether a heading or title links to another page than the front one."""
+        return any(is_title(anchor.element) and anchor.key != "/" for anchor in self.onward_anchors)
 
     def text_outside_posts(self) -> str:
         posts, texts = set(self.parsed.post_elements), []

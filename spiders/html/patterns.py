@@ -78,6 +78,12 @@ class AddressPatterns:
     def has_threads(self, pattern: str) -> bool:
         return pattern in self._saved_stats and self.stats(pattern).has_threads
 
+    def has_yielded(self, pattern: str) -> bool:
+        """Tell whether pages of a pattern have been threads, or have led to new ones."""
+        return pattern in self._saved_stats and bool(
+            self.stats(pattern).hits or self.stats(pattern).stray_hits
+        )
+
     def any_threads(self) -> bool:
         self._any_threads = self._any_threads or any(map(self.has_threads, self._saved_stats))
         return self._any_threads
@@ -85,7 +91,7 @@ class AddressPatterns:
     def pattern_of(self, key: str, *, is_new: bool = False) -> str:
         """Return the pattern of a page key. Say `is_new` once for each address, to learn from it."""
         pattern = ""
-        for before, word, after, most_words in _parts(_DIGITS.sub("#", key)):
+        for before, word, after, most_words in _parts(without_numbers(key)):
             if most_words and not self._is_literal(f"{pattern}{before}{after} {most_words}", word, is_new):
                 word = "*"
             pattern += before + word + after
@@ -105,6 +111,10 @@ class AddressPatterns:
             place[0] += 1
             place[1] = place[1] or len(counts) > int(name.rpartition(" ")[2])
         return not place[1] or counts.get(checksum, 0) >= max(5, place[0] / 10)
+
+
+def without_numbers(text: str) -> str:
+    return _DIGITS.sub("#", text)
 
 
 @lru_cache(4096)

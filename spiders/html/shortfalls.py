@@ -1,7 +1,8 @@
 """Tell comments that a crawl has missed from those that a site counts but no longer shows.
 
 Many sites go on counting removed comments. A shortfall is put down to that only if the page offers no way to
-more and has no unread text, most of the site's threads match their counts, and no page size caps the threads.
+more and has no unread text, most of the site's threads match their counts, no page size caps the threads, and
+the site lacks little. A flat board with no trace of removals counts exactly, so it may lack next to none.
 """
 
 import re
@@ -19,7 +20,8 @@ MORE_POSTS = re.compile(
 )
 _FEWEST_EXACT = 5
 _LEAST_EXACT_SHARE = 0.6
-_LARGEST_SHARE_UNSHOWN = 0.1
+# Of all that a site counts: where it has trees or marks of removed comments, and elsewhere.
+_LARGEST_SHARE_PRUNED, _LARGEST_SHARE_UNSHOWN = 0.1, 0.01
 _PAGES_MEASURED = 30
 _LETTERS_PER_COMMENT = 60
 
@@ -39,6 +41,8 @@ class Shortfalls:
             saved.update(
                 full_pages=saved["full_pages"] + 1 if size == saved["page_size"] else 1, page_size=size
             )
+        pruned = (post.deleted or post.parent_source == "nested" for post in thread.comments)
+        saved["is_pruned"] = saved.get("is_pruned") or any(pruned)
         if not (counted := thread.comments_expected or row_count):
             return False
         missing = counted - len(thread.comments)
@@ -68,7 +72,8 @@ class Shortfalls:
         if not (worst := saved.get("worst")):
             return None
         is_usual = saved["exact"] >= max(_FEWEST_EXACT, _LEAST_EXACT_SHARE * saved["threads"])
-        if not is_usual or saved["unshown"] > _LARGEST_SHARE_UNSHOWN * saved["counted"]:
+        share = _LARGEST_SHARE_PRUNED if saved.get("is_pruned") else _LARGEST_SHARE_UNSHOWN
+        if not is_usual or saved["unshown"] > share * saved["counted"]:
             return Problem(Outcome.INCOMPLETE, worst["missing"][1])
         size, detail, missing = worst["size"]
         if size == saved["page_size"] and (saved["full_pages"] > 2 or 5 * missing > size):
@@ -81,7 +86,8 @@ class Shortfalls:
 
 def _offers_more(page: FetchedPage) -> bool:
     labels = ("".join(map(str, each.itertext())).strip() for each in page.parsed.tree.iter("a", "button"))
-    return any(len(label) < 40 and MORE_POSTS.search(label) for label in labels)
+    has_pager = any(turn == 2 and not page.is_in_post(anchor) for anchor, turn in page.turns)
+    return has_pager or any(len(label) < 40 and MORE_POSTS.search(label) for label in labels)
 
 
 def _spare_text(page: FetchedPage) -> int:

@@ -51,7 +51,7 @@ class HtmlSpider(SiteSpider):
             self.frontier.rekey_threads(page_key)
         self._is_one_thread = self._starts_at_thread()
         self._discovery = Discovery(
-            self, start, None if self._is_one_thread else self._folder(), is_blog=is_blog
+            self, self._pages, start, None if self._is_one_thread else self._folder(), is_blog=is_blog
         )
         if self.options.refresh:
             self.cursor.pop("shortfalls", None)
@@ -119,6 +119,7 @@ class HtmlSpider(SiteSpider):
         # WordPress's index of sitemaps should name every post.
         self._visitor.is_blog_mapped = bool(self.blog and is_mapped)
         self._check_start_page()
+        await discovery.messages.probe(start)
         self._read_start_page(turns_pages=discovery.is_rerun or not self._visitor.is_blog_mapped)
         if self._is_front_page and (index := self._unlinked_index()):
             discovery.offer(lead_to(index), Role.TITLE if not self.blog else Role.OTHER)
@@ -153,8 +154,7 @@ class HtmlSpider(SiteSpider):
         start, patterns = self._start, self._discovery.patterns
         if self.blog or start.thread.comments or self._unlinked_index():
             return True
-        stats = (patterns.stats(patterns.pattern_of(anchor.key)) for anchor in start.anchors)
-        return any(each.hits or each.stray_hits for each in stats)
+        return any(patterns.has_yielded(patterns.pattern_of(anchor.key)) for anchor in start.anchors)
 
     def queue_more(self) -> bool:
         return self._discovery.queue.release()

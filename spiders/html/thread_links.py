@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import NamedTuple
 
 from replytree.outcomes import Outcome
@@ -16,11 +17,18 @@ from replytree.spiders.html.addresses import (
 )
 from replytree.spiders.html.anchors import Anchor, Turn, fits_label
 from replytree.spiders.html.pages import FetchedPage
-from replytree.spiders.html.patterns import AddressPatterns, PatternStats
+from replytree.spiders.html.patterns import AddressPatterns, PatternStats, without_numbers
 
-# The name under which links are counted that only their labels mark as pagers.
-_OPAQUE = "opaque pager"
 _WORD = re.compile(r"[^\W\d_]+")
+
+
+def _words(title: str | None) -> set[str]:
+    return set(_WORD.findall((title or "").lower()))
+
+
+def _is_like(first: set[str], later: set[str]) -> bool:
+    """A later page's title may add "Re" or "page"."""
+    return bool(first) and first <= later and len(later - first) <= 2
 
 
 class PagerLink(NamedTuple):
@@ -31,7 +39,8 @@ class PagerLink(NamedTuple):
     turn: Turn | None
     # Both its label and its address say that it is a page of this thread, so a failure is a loss.
     is_sure: bool
-    is_opaque: bool = False
+    # Where only its label marks it as a pager, the name of its place, under which such links are counted.
+    opaque_place: str = ""
 
 
 class ThreadLinks:
@@ -64,7 +73,7 @@ class ThreadLinks:
         return self.patterns.stats(self.patterns.pattern_of(key))
 
     def stats_of(self, link: PagerLink) -> PatternStats:
-        return self.patterns.stats(_OPAQUE) if link.is_opaque else self.stats(link.key)
+        return self.patterns.stats(link.opaque_place) if link.opaque_place else self.stats(link.key)
 
     def link(self, url: str, turn: Turn | None, *, is_sure: bool) -> PagerLink:
         key = page_key(url)
@@ -92,10 +101,10 @@ class ThreadLinks:
             # In a copy of a site, ids in addresses may be garbled, but no other thread begins at page 2.
             has_same_title = self._has_own_title and page.thread.title == first.thread.title
             return has_same_title and page.parsed.page_number != 1
-        own, other = (set(_WORD.findall((each.thread.title or "").lower())) for each in (first, page))
-        # A later page's title may add "Re" or "page".
-        has_same_title = self._has_own_title and bool(own) and own <= other and len(other - own) <= 2
-        return is_sure or (has_same_title and not first.own_id)
+        own, other = (_words(each.thread.title) for each in (first, page))
+        if own <= (whole := _words(first.parsed.tree.findtext("head/title"))) and not _is_like(own, other):
+            own, other = whole, _words(page.parsed.tree.findtext("head/title"))
+        return is_sure or (self._has_own_title and _is_like(own, other) and not first.own_id)
 
     def _judge(self, anchor: Anchor, turn: Turn, page: FetchedPage) -> PagerLink | None:
         key = anchor.key
@@ -123,11 +132,11 @@ class ThreadLinks:
         if is_page and (is_named or not self.stats(key).indexes):
             return self.link(anchor.url, turn, is_sure=is_sure)
         # Some addresses say nothing of their thread or page. Then only the page's title can tell.
-        may_try = turn in (2, "next") or self.patterns.stats(_OPAQUE).continuations > 0
+        names = (near.get("class", "") for near in islice(anchor.element.iterancestors(), 2))
+        place = f"pager in {without_numbers(' '.join(names))}"
+        may_try = turn in (2, "next") or self.patterns.stats(place).continuations > 0
         if may_try and not is_named and self._has_own_title:
-            return PagerLink(
-                turn if isinstance(turn, int) else 0, anchor.url, key, turn, False, is_opaque=True
-            )
+            return PagerLink(turn if isinstance(turn, int) else 0, anchor.url, key, turn, False, place)
         return None
 
     def _has_other_slug(self, key: str) -> bool:

@@ -16,6 +16,7 @@ from replytree.records import TRUE_SOURCES, Post, Thread
 from replytree.spiders.errors import FetchError
 from replytree.spiders.html.addresses import added_numbers
 from replytree.spiders.html.expansions import Expansions
+from replytree.spiders.html.indexes import named_count
 from replytree.spiders.html.pages import FetchedPage
 from replytree.spiders.html.thread_links import PagerLink, ThreadLinks
 from replytree.spiders.items import Problem, ThreadItem
@@ -30,6 +31,7 @@ _LAST = 10**18
 _OPPOSITE: dict[object, str] = {"next": "previous", "previous": "next"}
 # An empty page may have this many more letters than the first page has around its posts.
 _LONGEST_NOTICE = 80
+_LONGEST_COUNT = 24
 _TIME = re.compile(r"\d:\d\d| ago\b|\d+[./-]\d+[./-]\d+|\d \w{3,9},? \d{4}|\d, \d{4}")
 
 
@@ -83,6 +85,8 @@ class ThreadReader:
             self._add(self._entry, _LAST, self._entry.parse_as_later_page().thread)
         if first.has_posts and not tail:
             await self._expand(count or first.thread.comments_expected or 0)
+        elif not first.has_posts and len(self._parts) == 1:
+            await self._read_comments_page()
         self._parts.sort(key=lambda part: part[0])
         thread = join_pages([part[2] for part in self._parts]) if self._parts[1:] else first.thread
         # WordPress shows the newest comments at a post's own address, so that may be the shorter one.
@@ -123,7 +127,9 @@ class ThreadReader:
                 self._queue([each for each in links.pager(page) if each.turn != way_back], lowest)
                 links.own_keys.update(each.key for each, turn in page.turns if turn == way_back)
                 continue
-            stats.continuation_misses += not self._problem
+            # The pager of the thread's section, which some sites show, says nothing of the thread's own.
+            is_section = link.opaque_place and links.is_listed(link.key)
+            stats.continuation_misses += not (self._problem or is_section)
             # A gap leads on only to pages within the thread's known length, as some pagers never end.
             self._queue([each for each in links.pager(page) if each.rank < highest] if page else [], lowest)
         if self._waiting:
@@ -134,7 +140,7 @@ class ThreadReader:
     def _queue(self, pager: list[PagerLink], lowest: int, *, from_first: bool = False) -> None:
         """Queue each page once, however its links are spelled."""
         for link in pager:
-            added = () if link.is_opaque else added_numbers(link.key, self._links.first.key)
+            added = () if link.opaque_place else added_numbers(link.key, self._links.first.key)
             is_back = added in ((), (1,)) and (
                 link.turn == "previous" or (added and not from_first and not link.turn)
             )
@@ -175,6 +181,30 @@ class ThreadReader:
         has_byline = len(_TIME.findall(own)) > len(_TIME.findall(usual))
         added = sum(map(str.isalpha, own)) - sum(map(str.isalpha, usual))
         return bool(self._links.pager(page)) and added <= _LONGEST_NOTICE and not has_byline
+
+    async def _read_comments_page(self) -> None:
+        """Follow an article's one link such as "Comments (12)", where a site shows them on another page."""
+        links, first = self._links, self._links.first
+        counted = {
+            anchor.key: (anchor.url, count)
+            for anchor in first.anchors
+            if len(anchor.text) < _LONGEST_COUNT and (count := named_count(anchor.text))
+        }
+        if len(counted) != 1 or first.key in counted or links.is_listed(key := min(counted)):
+            return
+        url, count = counted[key]
+        if links.stats(key).threads or (page := await self._fetch_counted(url)) is None:
+            return
+        if page.has_posts and page.own_id in (None, first.own_id):
+            page.thread.comments_expected = count
+            self._add(page, 1, page.thread)
+
+    async def _fetch_counted(self, url: str) -> FetchedPage | None:
+        try:
+            return await self._fetch(url, True)
+        except FetchError as error:
+            self._problem = Problem.of(error, url)
+            return None
 
     async def _expand(self, expected: int) -> None:
         posts = [

@@ -13,7 +13,7 @@ from replytree.spiders.ai_optout import page_refuses_training
 from replytree.spiders.base import SiteSpider
 from replytree.spiders.errors import FetchError, Gone
 from replytree.spiders.html.accounting import Accounting
-from replytree.spiders.html.addresses import folder_of, is_under, page_key, without_session
+from replytree.spiders.html.addresses import folder_of, is_period, is_under, page_key, without_session
 from replytree.spiders.html.discovery import Discovery
 from replytree.spiders.html.duplicates import Duplicates
 from replytree.spiders.html.link_queue import Result, Role, role_of
@@ -109,10 +109,17 @@ class PageVisitor:
         )
         if self.skips_blog_posts and is_blog_post(response):
             return ThreadItem(lead), Result.DUPLICATE
+        if "replies" in notes:
+            # The first message does not change when a reply comes.
+            notes["validators"] = {}
+            self.threads_read += 1
+            return await discovery.messages.read(lead, page), Result.THREAD
+        if not page.has_posts or page.parsed.kind_scores["thread"] < _SURE:
+            await discovery.messages.probe(page)
         is_index = role_of(lead) is Role.PAGER or "lists" in notes or discovery.stats_of(lead).is_index
         if not is_index and (item := await self.widgets.read(lead, page.parsed, response)):
             return self._with_widget(item, page)
-        if self._is_thread(lead, page):
+        if self._is_thread(lead, page) and not discovery.messages.groups(page):
             return await self._read_thread(lead, page, row)
         # An index's validators would hide its rows from the next run, and with them its later pages.
         notes["validators"] = {}
@@ -165,6 +172,8 @@ class PageVisitor:
         if not page.parsed.is_thread or (page.own_id and page.has_posts):
             return page.parsed.is_thread
         role, stats = role_of(lead), self._discovery.stats_of(lead)
+        if is_period(page.key) and not page.own_id and not stats.threads and page.links_to_a_title():
+            return False
         is_doubtful = not page.has_posts or page.parsed.kind_scores["thread"] < _SURE
         if is_doubtful and (stats.is_index or (role is Role.PAGER and not stats.has_threads)):
             return False
@@ -257,7 +266,10 @@ class PageVisitor:
         if not is_later:
             # It was fetched on the way back to the first page, and is needed again on the way forward.
             self._responses[key] = response
-        return self._pages.parse(response, is_later=is_later)
+        page = self._pages.parse(response, is_later=is_later)
+        if page.parsed.kind == "index" and page.parsed.kind_scores["index"] > _SURE and not page.own_id:
+            self._discovery.mark_listed(key)
+        return page
 
     def _named(self, thread: Thread, page: FetchedPage) -> Thread:
         thread.training_refused |= page_refuses_training(page.response)
