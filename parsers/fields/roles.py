@@ -148,7 +148,9 @@ class _RoleFinder(DoubtScorer):
             found = {field: links for field, links in found.items() if _is_parent(field, links, ids, author)}
             # Small numbers are weak evidence, so they count only where no field is named as a parent.
             if ids.is_number and ids.length < 5:
-                found = {field: links for field, links in found.items() if field.score("parent_id")} or found
+                named = {field: links for field, links in found.items() if field.score("parent_id")}
+                is_any_usable = any(links.parents or not links.missing for links in named.values())
+                found = named if is_any_usable else found
             replies = {row for links in found.values() for row in links.parents}
 
             def rank(field: FieldSample) -> tuple[int, bool, float]:
@@ -325,10 +327,11 @@ def _looks_like_votes(field: FieldSample, thread: FieldSample | None) -> bool:
     is_unknown = parse_name(field.name).unknown_words or "rating" in field.concepts
     if field.concepts - {"count", "comment", "rating"} or not is_unknown or field.fill < 0.9:
         return False
-    if not field.is_number or None in (read := [read_votes(cell) for cell in field.present]):
+    if not field.is_count or None in (read := [read_votes(cell) for cell in field.present]):
         return False
     votes = sorted(each or 0 for each in read)
-    kinds, is_low = len(set(votes)), 4 * (votes.count(0) + votes.count(1)) > len(votes)
+    is_shortened = any(cell[-1].isalpha() for cell in field.present)
+    kinds, is_low = len(set(votes)), is_shortened or 4 * (votes.count(0) + votes.count(1)) > len(votes)
     # A scale of ratings has no gaps.
     return (
         is_low

@@ -198,6 +198,7 @@ class RoleScorer:
             or field.is_url
             or field.is_serialised
             or field.is_age
+            or field.is_count
             or field.length > 30
         ):
             return 0

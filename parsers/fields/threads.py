@@ -4,7 +4,7 @@ import re
 
 from replytree.parsers.fields.links import find_links, id_separator, is_convincing
 from replytree.parsers.fields.names import simplified
-from replytree.parsers.fields.scoring import RoleScorer
+from replytree.parsers.fields.scoring import RoleScorer, may_name_parents
 from replytree.parsers.fields.values import TOP_MARKS, FieldSample
 
 _THREAD_CONCEPTS = {"id", "name", "url", "title", "text", "thread", "item", "post", "top"}
@@ -64,7 +64,9 @@ class ThreadScorer(RoleScorer):
         """Say whether a field repeats as a thread's key does, and its name and the authors allow that."""
         if field.uniqueness > 0.7 or field.fill < 0.95 or field.is_flag or field.is_date or field.is_age:
             return False
-        is_alien = field.concepts - _THREAD_CONCEPTS and not field.score("thread_id")
+        # A name that says `count` was misread where the values are words.
+        concepts = field.concepts if field.is_count else field.concepts - {"count"}
+        is_alien = concepts - _THREAD_CONCEPTS and not field.score("thread_id")
         if field.is_list or field.is_serialised or is_alien:
             return False
         # A bare `page` or `media` may number the pages of results, or name a kind of attachment.
@@ -77,7 +79,7 @@ class ThreadScorer(RoleScorer):
 
     def _names_container(self, field: FieldSample, ids: FieldSample) -> bool:
         """Say whether a `parent` is what the posts are in, since another field names their own parents."""
-        others = (each for each in self._free() if each is not field and each.score("parent_id") >= 0.9)
+        others = (each for each in self._free() if each is not field and may_name_parents(each))
         return (
             field.uniqueness <= 0.5
             and field.distinct.isdisjoint(TOP_MARKS)

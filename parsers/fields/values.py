@@ -165,6 +165,11 @@ class FieldSample:
         return self.share(_NUMBER.fullmatch) > 0.9
 
     @cached_property
+    def is_count(self) -> bool:
+        """Say whether the values are whole numbers, which may be shortened as in `1.2K`."""
+        return self.share(lambda cell: read_votes(cell) is not None) > 0.9
+
+    @cached_property
     def is_flag(self) -> bool:
         return self.share(lambda cell: cell.lower() in TRUE_WORDS + FALSE_WORDS) == 1
 
