@@ -91,7 +91,9 @@ def walks_a_tree(field: FieldSample) -> bool:
     # The numbers of pages rise by one too, but seldom.
     is_varied = 5 * sum(step != 0 for _, step in steps) >= len(steps) >= 8
     is_walk = depths[0] == min(depths) <= 1 and all(step <= 1 for _, step in steps)
-    return is_walk and is_varied and rises >= (2 if falls else 5)
+    # Row numbers rise at every step, and fall only to their start.
+    is_count = all(step == 1 or above + step == depths[0] for above, step in steps) and max(depths) > 4
+    return is_walk and is_varied and falls and rises >= 2 and not is_count
 
 
 def id_separator(ids: FieldSample) -> str | None:

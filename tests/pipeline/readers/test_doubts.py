@@ -81,6 +81,16 @@ def test_a_column_that_may_have_a_missing_role_is_named_in_a_hint_that_works(col
     assert after.count() > before.count()
 
 
+@pytest.mark.parametrize("numbers", [[*ROWS], [*range(8)] * 3, sorted([1, 2, 3, 4] * 3) * 2])
+def test_numbers_of_rows_and_pages_are_no_depths(numbers):
+    assert comments(frame(zorvak=numbers))["parent_id"].isna().all()
+
+
+def test_shortened_votes_need_no_name():
+    votes = ["1.2K", "3K", *(str(row * row) for row in ROWS[2:])]
+    assert comments(frame(zorvak=votes))["score"].tolist()[:3] == [1200, 3000, 4]
+
+
 def test_values_outweigh_a_misleading_name():
     joined = [f"2009-01-0{len(user)}" for user in USERS]
     table = frame(user=None, date=None, zorvak=USERS, datum=joined, datum_tid=TIMES, uid=IDS)
