@@ -81,7 +81,7 @@ def test_a_column_that_may_have_a_missing_role_is_named_in_a_hint_that_works(col
     assert after.count() > before.count()
 
 
-@pytest.mark.parametrize("numbers", [[*ROWS], [*range(8)] * 3, sorted([1, 2, 3, 4] * 3) * 2])
+@pytest.mark.parametrize("numbers", [[*ROWS], [*range(8)] * 3, sorted([1, 2, 3, 4] * 5) + [1] * 4])
 def test_numbers_of_rows_and_pages_are_no_depths(numbers):
     assert comments(frame(zorvak=numbers))["parent_id"].isna().all()
 
