@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -106,7 +107,9 @@ def parse(
         encoding: the charset of the HTTP response, for bytes.
     """
     chosen = _chosen_profile(profile, platform)
-    result = _read(html, url, fetched_at, timezone, chosen, encoding, SiteEvidence(), is_continuation=False)
+    result = _read(
+        html, url, fetched_at, timezone, chosen, encoding, SiteEvidence(is_kept=False), is_continuation=False
+    )
     thread = result.thread
     replies = sum(post.parent_id not in (None, thread.root.post_id) for post in thread.comments)
     # A page with many replies is not flat, and needs no statistics to show it.
@@ -205,7 +208,9 @@ def _read(
     features = PageFeatures(document)
     rules, extraction = extract_posts(features, chosen, site, is_continuation=is_continuation)
     key = thread_key(document, rules.thread)
-    paging = hooks_of(rules.name).find_pages(document, rules.thread, key)
+    may_be_thread = not is_listing(document, rules) and (bool(extraction.posts) or rules.kind != "forum")
+    find_pages = partial(hooks_of(rules.name).find_pages, document, rules.thread, key)
+    paging = find_pages() if extraction.posts or is_continuation else Paging(1, [])
     article = Article(document, rules.root, extraction.regions)
 
     thread = _new_thread(document, rules, key, article)
@@ -219,16 +224,15 @@ def _read(
     is_order_unproven = set_times(thread, extraction.stamps, document, zone, rules.date_order, site.day_order)
     finish(thread)
 
-    may_be_thread = not is_listing(document, rules) and (bool(extraction.posts) or rules.kind != "forum")
-    others = paging.others if extraction.posts or (may_be_thread and thread.comments_expected) else []
+    if not extraction.posts:
+        paging = find_pages() if may_be_thread and thread.comments_expected else Paging(paging.number, [])
     widget = None
     if is_undecodable(html, document, thread):
         thread.outcome = Outcome.UNDECODABLE
-    elif extraction.posts or others:
-        thread.outcome = judge_count(thread, bool(others) or thread.root.deleted)
+    elif extraction.posts or paging.others:
+        thread.outcome = judge_count(thread, bool(paging.others) or thread.root.deleted)
     else:
         thread.outcome, widget = explain_emptiness(document, thread, seems_filled=extraction.is_profile_wrong)
-    paging = Paging(paging.number, others)
     return _Result(thread, features, rules, extraction, key, paging, widget, is_order_unproven)
 
 
@@ -252,7 +256,7 @@ def _possible_kinds(result: _Result) -> tuple[PageKind, ...]:
         return ("index", "other")
     is_dated = thread.root.text and thread.root.title and thread.root.created_at
     takes_comments = result.widget or thread.outcome is Outcome.UNKNOWN_MARKUP
-    if result.key or ((is_dated or takes_comments) and len(document.links) < _FEWEST_LINKS_OF_INDEX):
+    if result.key or ((is_dated or takes_comments) and len(document.addresses) < _FEWEST_LINKS_OF_INDEX):
         return ("article",)
     # Themes put such marks on their indexes too, but not on a login form or a member's page.
     is_marked = is_dated or takes_comments or document.meta.get("og:type") == "article"

@@ -51,6 +51,8 @@ class SiteEvidence:
     blocks: dict[str, list[str]] = field(default_factory=dict)
     # How many pages each built-in profile has read several posts on.
     platforms: dict[str, int] = field(default_factory=dict)
+    # False where no other page will follow, so that nothing need be learnt.
+    is_kept: bool = True
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any] | None) -> "SiteEvidence":

@@ -67,10 +67,10 @@ def html_to_line(fragment: str) -> str:
 
 def line_of(element: Element) -> str:
     """Return all of an element's text on one line."""
-    return _collapsed(_text_in(element) if len(element) else element.text or "")
+    return _collapsed(text_in(element) if len(element) else element.text or "")
 
 
-def _text_in(element: Element) -> str:
+def text_in(element: Element) -> str:
     """Return all of an element's text as it is written."""
     return etree.tostring(element, method="text", encoding=str, with_tail=False)
 
@@ -142,6 +142,9 @@ class _Writer:
         while True:
             for element in path[-1][1]:
                 tag = element.tag
+                if tag == "br" and not element.keys() and element not in skipped:
+                    add(_LINE + (element.tail or ""))
+                    continue
                 if element not in skipped and (
                     (tag in _PLAIN_TAGS and not element.keys()) or self._enter(element, str(tag))
                 ):

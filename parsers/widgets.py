@@ -99,7 +99,7 @@ def find_widget(document: Document) -> str | None:
 
     The page must have a place for it, or load it. A mention, as in a consent list, is neither.
     """
-    for element in document.root.iter(*_TAGS):
+    for element in document.with_tag(*_TAGS):
         return _TAGS[str(element.tag)]
     for name in document.names_with(_MOUNT_WORDS):
         places = (element for group in document.named(name) for element in group)
@@ -123,7 +123,7 @@ def own_widget_features(document: Document) -> dict[str, float] | None:
     """Describe the signs that a script of no known name loads comments; None if nothing speaks of any."""
     if not document.with_tag("script") or not document.has_name_with("omment", "oment"):
         return None
-    anchors = {address.partition("#")[2] for _, address in document.links if "#" in address}
+    anchors = {address.partition("#")[2] for _, address in document.links_with("#")}
     ids = [name for name in document.by_id if _is_area_name(name)]
     classes = [name for name in document.classes if "ment" in name]
     places = [document.by_id[name][0] for name in ids]

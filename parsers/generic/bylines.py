@@ -46,9 +46,12 @@ def author_score(slot: Slot, coverage: float, body: Slot) -> float:
     if holder is None:
         return 0
     sample = _sample(slot)
-    names = [name for element in sample if (name := name_in(element)) and _can_be_name(name)]
-    if 2 * len(names) <= len(sample):
-        return 0
+    names: list[str] = []
+    for tried, element in enumerate(sample, 1):
+        if (name := name_in(element)) and _can_be_name(name):
+            names.append(name)
+        elif 2 * (tried - len(names)) >= len(sample):
+            return 0
     labels = (slot.names, holder.names)
     is_named = any(map(hints.AUTHOR.search, labels))
     nearby = chain(_sample(holder), _sample(holder.parent) if holder.parent else ())

@@ -49,8 +49,8 @@ def find_parent_ids(
     inside = chain.from_iterable(regions.head(index)[:_ELEMENTS_SEARCHED] for index in range(len(regions)))
     names = sorted(filter(_names_parent, set(chain.from_iterable(map(Element.keys, inside)))))
     parents = [_parent_in_attributes(regions, index, index_of, names) for index in range(len(regions))]
-    for link, address in document.links:
-        if "#" not in address or (index := regions.owner(link)) == NO_POST or parents[index]:
+    for link, address in document.links_with("#"):
+        if (index := regions.owner(link)) == NO_POST or parents[index]:
             continue
         anchor = address.partition("#")[2]
         if anchor in document.by_id:

@@ -21,7 +21,10 @@ ElementKind = tuple[str, str]
 _DIGIT = re.compile(r"\d")
 # With any white space inside it.
 _LONGEST_BYLINE, _LONGEST_AGO = 250, 60
-_AGO = re.compile(r"ago\b|[Hh]ace |[Vv]or e|l y a|назад")
+# It begins with a set of characters, by which a search skips most of a text.
+_DIGIT_OR_AGO = re.compile(
+    r"[\dgcVvyз](?:(?<=\d)|(?<=ag)o\b|(?<=[Hh]ac)e |(?<=[Vv])or e|(?<=l y) a|(?<=наз)ад)"
+)
 
 
 class ElementIndex:
@@ -246,10 +249,8 @@ def _first_class(names: str) -> str:
     return hints.stem(next(iter(hints.steady_classes(names)), ""))
 
 
-def _may_be_date(text: str) -> bool:
-    if _DIGIT.search(text):
-        return not text.isdecimal()
-    return len(text) < _LONGEST_AGO and _AGO.search(text) is not None
+def _may_be_date(text: str) -> object:
+    return (_DIGIT_OR_AGO if len(text) < _LONGEST_AGO else _DIGIT).search(text) and not text.isdecimal()
 
 
 def parent_of(element: Element) -> Element:

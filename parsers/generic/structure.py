@@ -127,7 +127,7 @@ def _search(
             is_forum = kind == "forum" or (kind == "auto" and not found.are_comments)
             guess = judge(read_posts(regions, PostRules(), is_forum=is_forum), odds)
             if guess.probability < least:
-                if not doubt:
+                if not doubt and site.is_kept:
                     _note_doubted(guess, regions, site)
                 doubt = max(doubt, guess.probability)
             elif not _is_boilerplate(guess, document, site):
@@ -214,7 +214,7 @@ def _learn(guess: Guess, regions: Regions, kind: str, site: SiteEvidence) -> Non
     elif features["announced"] and features["prose_after_title"]:
         odds = min(odds, -1)
     layout, of_site = guess.layout, 0.0
-    if layout is None and len(regions) > 1:
+    if layout is None and len(regions) > 1 and site.is_kept:
         layout = describe_layout(guess.extraction, regions)
     if layout is not None:
         layout = site.add_layout(layout, guess.probability)

@@ -84,7 +84,7 @@ def _linked_elsewhere(document: Document, extraction: Extraction, regions: Regio
     A sidebar may show other articles' comments in the same markup, but their links lead there.
     """
     articles: dict[str, str] = {}
-    for link, written in document.links:
+    for link, written in document.links_with("#comment-"):
         address, _, comment_id = written.partition("#comment-")
         index = regions.owner(link) if comment_id and "/" in address and "&" not in address else NO_POST
         if index != NO_POST and extraction.posts[index].post_id == comment_id:

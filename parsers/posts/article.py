@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from itertools import chain, islice, repeat
+from itertools import chain, islice
 
 from replytree.anonymity import named_or_none
 from replytree.parsers.posts import linked_data
@@ -199,13 +199,10 @@ class Article:
     def _text_of(self, body: Element) -> str:
         document = self.document
         start, end = document.position[body], document.end(body)
-        inside = document.elements[start + 1 : end]
         named = (
             element
-            for element, classes, name in zip(
-                inside, *(map(Element.get, inside, repeat(key)) for key in (b"class", b"id")), strict=True
-            )
-            if (classes or name) and _is_boilerplate(classes or name)
+            for element in document.elements[start + 1 : end]
+            if (names := element.get(b"class") or element.get(b"id")) and _is_boilerplate(names)
         )
         # Page builders give such names to wrappers of the whole text too.
         boilerplate = {

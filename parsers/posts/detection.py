@@ -1,7 +1,7 @@
 """Work out which platform made a page, and read its posts."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Literal
 
@@ -38,7 +38,7 @@ def extract_posts(
     The profile that is returned describes what was really found.
     """
     document = page.document
-    profile, extraction = _by_profiles(document, [chosen] if chosen else detect(document))
+    profile, extraction = _by_profiles(document, [chosen] if chosen else detect(document, site.platforms))
     if extraction.written > 1:
         site.platforms[profile.name] = site.platforms.get(profile.name, 0) + 1
     # A forum has one theme, so a profile that fits its topics misses none. A blog may host other things.
@@ -74,9 +74,12 @@ def _better_of(
     return replace(profile, post=PostRules(), kind=kind, root=root or profile.root), found
 
 
-def detect(document: Document) -> Iterator[Profile]:
+def detect(document: Document, pages_read: Mapping[str, int] | None = None) -> Iterator[Profile]:
+    """Yield the profiles that a page has signs of. A forum that has read the site's pages comes first."""
     generator = document.meta.get("generator", "")
-    for name in PLATFORMS:
+    proven = (name for name, pages in (pages_read or {}).items() if pages >= _PAGES_OF_PROOF)
+    forums = [name for name in proven if name in PLATFORMS and builtin_profile(name).kind == "forum"]
+    for name in dict.fromkeys((*forums, *PLATFORMS)):
         profile = builtin_profile(name)
         is_named = generator and profile.generator and re.search(profile.generator, generator)
         if is_named or find_first(document, profile.detect):

@@ -31,7 +31,7 @@ def displayed_parents(regions: Regions, rules: PostRules, is_forum: bool) -> lis
     flat = [NO_POST] * len(regions)
     if rules.nesting in ("none", "links"):
         return flat
-    numbers = [_NUMBER.search(value or "") for value in regions.values(rules.depth)]
+    numbers = [_NUMBER.search(value) if value else None for value in regions.values(rules.depth)]
     parents = by_depth([float(number[0]) if number else 0 for number in numbers])
     if rules.nesting == "depth" or (rules.nesting == "auto" and all(numbers) and _is_nested(parents)):
         return parents

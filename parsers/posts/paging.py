@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from operator import itemgetter
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -104,9 +103,9 @@ def _marked_links(document: Document, own_path: str, key: str | None) -> Iterato
     """Yield links with a page number that name this thread, or are too short to name another."""
     name = key or own_path.partition("?")[0].rpartition("/")[2]
     in_head = (link.get("href", "") for link in document.with_tag("link"))
-    for address in {*in_head, *map(itemgetter(1), document.links)}:
-        is_related = name in address or len(address) < 20
-        if is_related and _HAS_MARK.search(address) and _mark(address.partition("#")[0]):
+    addresses = {*in_head, *document.addresses}
+    for address in filter(_HAS_MARK.search, [each for each in addresses if name in each or len(each) < 20]):
+        if _mark(address.partition("#")[0]):
             yield address
 
 

@@ -22,6 +22,8 @@ _TIME_ATTRIBUTES = (
 )
 _DATE_TAGS = ("time", "abbr", "span", "a", "small")
 _DIGIT = re.compile(r"\d")
+# Any whole date has two numbers, or one of several digits.
+_MAY_BE_TIME = re.compile(r"\d(?:\d{3}|\d*\D+\d)")
 _ALL_TIMES_ARE = any_of("""
     All times are, Alle Zeit(?:en sind|angaben in), Heures au format, Fuseau horaire, Часовой пояс:?,
     Todos los horarios son
@@ -110,7 +112,7 @@ def page_zone(document: Document, stamps: Sequence[Timestamp]) -> tzinfo | None:
 def timestamp_in_attributes(element: Element) -> Timestamp:
     for name in _time_attributes(tuple(element.keys())):
         value = element.get(name, "")
-        if _DIGIT.search(value) and (stamp := parse_timestamp(value)).precision > 1:
+        if _MAY_BE_TIME.search(value) and (stamp := parse_timestamp(value)).precision > 1:
             return stamp
     return NO_TIMESTAMP
 

@@ -3,10 +3,10 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate, chain, compress, repeat
-from operator import is_not
+from operator import contains, is_not
 
 import stringzilla
 from lxml import etree
@@ -14,15 +14,9 @@ from lxml import etree
 from replytree.parsers.text import UNSEEN_TAGS, line_of
 from replytree.parsers.tree.markup import Element, build_page_tree
 from replytree.parsers.urls import clean_url, resolve_url
-from replytree.parsers.words.patterns import word_set
 
 _DRAWING_TAGS = ("path", "use", "symbol", "defs", "circle", "rect", "polygon")
 _ENCODED_LETTER = re.compile(rb"&#0*(?:[6-9]\d|1[0-2]\d|[xX]0*[4-7][0-9a-fA-F])(?![0-9a-fA-F])")
-# Nearly every page is asked for these, and one walk finds them all.
-_USUAL_TAGS = word_set("""
-    meta link script title base body h1 h2 h3 h4 h5 time abbr relative-time textarea form button cite
-    blockquote pre code
-""")
 
 
 class Document:
@@ -37,7 +31,8 @@ class Document:
         self._source = html.encode("utf-8", "replace")
         self.root, self.is_nesting_cut = build_page_tree(self._source)
         # The strokes of icons can be a third of a page's elements.
-        etree.strip_elements(self.root, *_DRAWING_TAGS, with_tail=False)
+        if self.mentions("<svg"):
+            etree.strip_elements(self.root, *_DRAWING_TAGS, with_tail=False)
         self.index()
 
     def index(self) -> None:
@@ -46,18 +41,19 @@ class Document:
         self.position = dict(zip(elements, range(len(elements)), strict=True))
         self.by_class_attribute: dict[str, list[Element]] = defaultdict(list)
         self.by_id: dict[str, list[Element]] = defaultdict(list)
-        for index, attribute in ((self.by_class_attribute, b"class"), (self.by_id, b"id")):
-            # lxml takes a name as bytes without converting it, and `map` keeps the loop out of Python.
-            values = list(map(Element.get, elements, repeat(attribute)))
-            for value, element in zip(filter(None, values), compress(elements, values), strict=True):
-                index[value].append(element)
+        self._by_tag: dict[object, list[Element]] = defaultdict(list)
+        by_tag, by_class, by_id = self._by_tag, self.by_class_attribute, self.by_id
+        # One pass touches each node once, and lxml takes a name as bytes without converting it.
+        for element in elements:
+            by_tag[element.tag].append(element)
+            if names := element.get(b"class"):
+                by_class[names].append(element)
+            if name := element.get(b"id"):
+                by_id[name].append(element)
         self.classes: dict[str, list[list[Element]]] = defaultdict(list)
         for names, group in self.by_class_attribute.items():
             for name in names.split():
                 self.classes[name].append(group)
-        self._by_tag: dict[object, list[Element]] = {tag: [] for tag in _USUAL_TAGS}
-        for element in self.root.iter(*_USUAL_TAGS):
-            self._by_tag[element.tag].append(element)
         self._by_attribute: dict[str, list[Element]] = {}
         self._ends: dict[Element, int] = {}
         self._texts: tuple[list[str], list[str]] | None = None
@@ -70,16 +66,22 @@ class Document:
         if self._texts is None:
             own = [text.strip() if (text := element.text) else "" for element in self.elements]
             tails = [text.strip() if (text := element.tail) else "" for element in self.elements]
-            for element in self.root.iter(*UNSEEN_TAGS):
+            for element in chain.from_iterable(map(self._by_tag.__getitem__, UNSEEN_TAGS)):
                 own[self.position[element]] = ""
             self._texts = own, tails
         return self._texts
 
     @cached_property
-    def links(self) -> list[tuple[Element, str]]:
-        """Return each `a` with its address as written."""
-        anchors = self.with_tag("a")
-        return list(zip(anchors, map(Element.get, anchors, repeat(b"href"), repeat("")), strict=True))
+    def addresses(self) -> list[str]:
+        """Return the address of each `a` as written."""
+        return list(map(Element.get, self.with_tag("a"), repeat(b"href"), repeat("")))
+
+    @property
+    def links(self) -> Iterator[tuple[Element, str]]:
+        return zip(self.with_tag("a"), self.addresses, strict=True)
+
+    def links_with(self, text: str) -> Iterator[tuple[Element, str]]:
+        return compress(self.links, map(contains, self.addresses, repeat(text)))
 
     @cached_property
     def pieces(self) -> list[str]:
@@ -117,12 +119,10 @@ class Document:
         return any(stringzilla.contains(self.names, word) for word in words)
 
     def with_class(self, name: str) -> list[Element]:
-        return self.merged(self.classes.get(name, ()))
+        groups = self.classes.get(name, ())
+        return groups[0] if len(groups) == 1 else self.merged(groups)
 
     def with_tag(self, *tags: str) -> list[Element]:
-        for tag in tags:
-            if tag not in self._by_tag:
-                self._by_tag[tag] = list(self.root.iter(tag))
         return self.merged([self._by_tag[tag] for tag in tags]) if len(tags) > 1 else self._by_tag[tags[0]]
 
     def names_with(self, words: Iterable[str]) -> list[str]:
@@ -155,10 +155,10 @@ class Document:
 
     def merged(self, groups: Iterable[list[Element]]) -> list[Element]:
         """Merge lists of elements into one, in page order."""
-        filled = [group for group in groups if group]
+        filled = list(filter(None, groups))
         if len(filled) < 2:
             return filled[0] if filled else []
-        return sorted(dict.fromkeys(chain.from_iterable(filled)), key=self.position.__getitem__)
+        return sorted(set().union(*filled), key=self.position.__getitem__)
 
     def end(self, element: Element) -> int:
         """Return the position after an element's last descendant."""
@@ -185,15 +185,15 @@ class Document:
         """Return the first content of each `meta` name or property, which is given in lower case."""
         found: dict[str, str] = {}
         for element in self.with_tag("meta"):
-            name = element.get("property") or element.get("name") or element.get("http-equiv")
-            if name and (content := element.get("content")):
+            name = element.get(b"property") or element.get(b"name") or element.get(b"http-equiv")
+            if name and (content := element.get(b"content")):
                 found.setdefault(name.lower(), content.strip())
         return found
 
     @cached_property
     def head_links(self) -> dict[str, str]:
         """Return the address of a `link` for each `rel`."""
-        return {link.get("rel", "").lower(): link.get("href", "") for link in self.with_tag("link")}
+        return {link.get(b"rel", "").lower(): link.get(b"href", "") for link in self.with_tag("link")}
 
     @cached_property
     def canonical_url(self) -> str | None:

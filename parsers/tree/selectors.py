@@ -17,6 +17,10 @@ from replytree.parsers.tree.markup import Element
 
 Finder = Callable[[Document], list[Element]]
 _ATTRIBUTE_SUFFIX = re.compile(r"::attr\(([^()\s]+)\)\s*$")
+_BRACKETED = re.compile(r"\[[^][,\\]*\]|\([^(),\\]*\)")
+# It has no escape, comment or comma within brackets, so that it can be split without being parsed.
+_PLAIN_CSS = re.compile(rf"(?:[\w\s.#,>+~*:-]|{_BRACKETED.pattern})*+", re.ASCII)
+_NAME = re.compile(r"[.#]([\w-]+)")
 _COMPARISONS: dict[str, Callable[[str, str], bool]] = {
     "exists": lambda _value, _wanted: True,
     "=": str.__eq__,
@@ -49,7 +53,12 @@ class Selector:
         return cls(elements.strip(), suffix and suffix[1], compiled, up, siblings)
 
     def find(self, document: Document) -> list[Element]:
-        found = compile_css(self.css)(document) if self.css else []
+        found: list[Element] = []
+        # Most selectors are for another theme, which one look-up shows before any is compiled.
+        for name, css in _alternatives(self.css):
+            if not name or name in document.classes or name in document.by_id:
+                picked = compile_css(css)(document)
+                found = document.merged([found, picked]) if found else picked
         if self.up:
             above = (next(islice(element.iterancestors(), self.up - 1, None), None) for element in found)
             return sorted({outer for outer in above if outer is not None}, key=document.position.__getitem__)
@@ -81,7 +90,10 @@ def find_all(document: Document, field: Field) -> list[Element]:
 
 def find_first(document: Document, field: Field) -> list[Element]:
     """Return what the first selector to pick anything picks."""
-    return next(filter(None, (accepted(document, selector) for selector in field)), [])
+    for selector in field:
+        if found := accepted(document, selector):
+            return found
+    return []
 
 
 def first_value(document: Document, field: Field) -> str | None:
@@ -97,24 +109,17 @@ def accepted(document: Document, selector: Selector) -> list[Element]:
 @cache
 def compile_css(written: str) -> Finder:
     """Compile CSS, raising `cssselect.SelectorError` for what is not CSS."""
-    finders = [(_needed_name(one.parsed_tree), _compile(one)) for one in cssselect.parse(written)]
-
-    def find(document: Document) -> list[Element]:
-        # Most selectors are for another theme, which one look-up shows.
-        classes, ids = document.classes, document.by_id
-        found = [finder(document) for name, finder in finders if not name or name in classes or name in ids]
-        return document.merged(found) if len(found) > 1 else found[0] if found else []
-
-    return find
+    finders = list(map(_compile, cssselect.parse(written)))
+    return finders[0] if len(finders) == 1 else lambda page: page.merged([find(page) for find in finders])
 
 
-def _needed_name(node: syntax.Tree) -> str | None:
-    """Return a class or id without which a page has nothing that a selector picks."""
-    if isinstance(node, syntax.CombinedSelector):
-        return _needed_name(node.subselector) or _needed_name(node.selector)
-    if isinstance(node, syntax.Class | syntax.Hash):
-        return node.class_name if isinstance(node, syntax.Class) else node.id
-    return _needed_name(node.selector) if isinstance(node, syntax.Attrib | syntax.Negation) else None
+@cache
+def _alternatives(written: str) -> list[tuple[str, str]]:
+    """Split a list of selectors, and give each a class or id without which a page has nothing it picks."""
+    if not _PLAIN_CSS.fullmatch(written):
+        return [("", written)]
+    parts = filter(None, map(str.strip, written.split(",")))
+    return [(["", *_NAME.findall(_BRACKETED.sub("", part))][-1], part) for part in parts]
 
 
 class _NotIndexedError(Exception):

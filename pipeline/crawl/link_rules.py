@@ -6,7 +6,7 @@ rules that no longer hold is labelled again. The dataset then does not depend on
 
 import json
 from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from replytree.links import LinkEvidence, LinkRules
@@ -91,7 +91,7 @@ class LinkLabeller:
         self._site_rules[site] = _SiteRules(rules, max(evidence.depths.total() // 2, 10))
 
     def _signature(self, site: str) -> str:
-        rules = asdict(self._site_rules[site].rules)
+        rules = vars(self._site_rules[site].rules)
         return json.dumps([*rules.values(), self._options.depth_cap, self.training_refused])
 
 

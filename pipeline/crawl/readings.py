@@ -20,7 +20,8 @@ from replytree.records import Thread
 from replytree.schema import OBSERVATION_COLUMNS, POSTS, THREADS
 from replytree.spiders.items import ThreadItem
 
-_POST_VALUES = attrgetter(*(name for name in POSTS.names if name not in ("site", "thread_id", "created_at")))
+_LEFT_OUT = ("site", "thread_id", "created_at", "text", "quotes")
+_POST_VALUES = attrgetter(*(name for name in POSTS.names if name not in _LEFT_OUT))
 _THREAD_VALUES = attrgetter(*(name for name in THREADS.names if name not in OBSERVATION_COLUMNS))
 _CONTENT = attrgetter("post_id", "author", "text")
 
@@ -47,7 +48,10 @@ class Merged(NamedTuple):
 def digest_of(thread: Thread) -> str:
     """Return a value that is equal for two readings that found the same."""
     times = [post.created_at and post.created_at.timestamp() for post in thread.posts]
-    values = repr((_THREAD_VALUES(thread), list(map(_POST_VALUES, thread.posts)), times))
+    sources = [(quote.author, quote.post_id) for post in thread.posts for quote in post.quotes]
+    # Texts are most of a thread, and `repr` would look at each of their characters.
+    values = repr((_THREAD_VALUES(thread), list(map(_POST_VALUES, thread.posts)), times, sources))
+    values = "\0".join([values, *(post.text for post in thread.posts)])
     return hashlib.blake2b(values.encode(errors="replace"), digest_size=8).hexdigest()
 
 

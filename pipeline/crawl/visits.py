@@ -29,17 +29,22 @@ class VisitLog:
         is_new = row["visited_at"] is None and row["urgency"] >= Priority.NEW
         active_at = active_at or row["active_at"] or row["started_at"] or (now if is_new else 0)
         interval = revisit_interval(now - active_at, row["key"], is_first=row["visited_at"] is None)
-        self.frontier.update(row["key"], notes=json.dumps(visit.lead.notes), failures=0, active_at=active_at)
         widget = visit.lead.notes.get("widget_label")
         if widget and problem and problem.outcome is Outcome.SCRIPT_LOADED:
             problem = Problem(problem.outcome, f"{problem.detail} uses {widget}")
-        if not visit.is_unchanged:
-            self._note(row, problem)
-        self.frontier.update(row["key"], urgency=Priority.REVISIT, visited_at=now, due_at=now + interval)
+        self.frontier.update(
+            row["key"],
+            notes=json.dumps(visit.lead.notes),
+            failures=0,
+            active_at=active_at,
+            urgency=Priority.REVISIT,
+            visited_at=now,
+            due_at=now + interval,
+            **({} if visit.is_unchanged else self._noted(row, problem)),
+        )
 
     def failed(self, visit: ThreadItem, row: sqlite3.Row, problem: Problem) -> None:
         failures, now = row["failures"] + 1, time.time()
-        self._note(row, problem)
         # Without its validators the next visit cannot be told that nothing has changed.
         notes = {name: value for name, value in visit.lead.notes.items() if name != "validators"}
         self.frontier.update(
@@ -48,16 +53,16 @@ class VisitLog:
             failures=failures,
             visited_at=now,
             due_at=now + retry_interval(failures),
+            **self._noted(row, problem),
         )
 
-    def _note(self, row: sqlite3.Row, problem: Problem | None) -> None:
-        self.frontier.update(
-            row["key"], outcome=problem and problem.outcome, detail=problem and problem.detail
-        )
+    def _noted(self, row: sqlite3.Row, problem: Problem | None) -> dict[str, object]:
+        """Remember how a visit went, and return the lead's columns that say so."""
         if problem:
             self.problems[row["key"]] = problem
         else:
             self.problems.pop(row["key"], None)
+        return {"outcome": problem and problem.outcome, "detail": problem and problem.detail}
 
 
 def problem_of(thread: Thread) -> Problem | None:

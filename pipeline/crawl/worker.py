@@ -58,6 +58,8 @@ def run_here(sites: Sequence[SiteOptions], output: Path, on_thread: Callable[[],
     crawler.signals.connect(lambda: on_thread(), signals.item_scraped, weak=False)
     crawler.signals.connect(lambda reason: reasons.append(reason), signals.spider_closed, weak=False)
     task = process.crawl(crawler, sites=sites, output=str(output))
+    # What has been imported stays for good, so the collector need not visit it.
+    gc.freeze()
     process.start()
     if not task.done() or task.cancelled():
         raise ReplytreeError("the crawl was stopped before it had begun or ended; run it again to carry on")

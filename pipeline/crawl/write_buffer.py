@@ -37,7 +37,7 @@ class WriteBuffer:
     def __init__(self, writer: DatasetWriter, state: StoredState) -> None:
         self.writer = writer
         self.state = state
-        # A commit rewrites a shard, so commits are spaced to take a twentieth of the time at most.
+        # A commit rewrites a shard, so commits are spaced to take a fiftieth of the time at most.
         self.seconds_between_commits = 1.0
         self._loose: list[Thread] = []
         self._loose_posts = 0
@@ -98,7 +98,7 @@ class WriteBuffer:
         began = time.monotonic()
         self.write()
         self.state.commit()
-        self.seconds_between_commits = max(1.0, 20 * (time.monotonic() - began))
+        self.seconds_between_commits = max(1.0, 50 * (time.monotonic() - began))
 
     def write(self) -> None:
         self._pack()

@@ -1,6 +1,7 @@
 """Compare and take apart addresses, with no knowledge of any site's software."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -118,6 +119,7 @@ def without_dates(key: str) -> str:
     return _DATE_IN_PATH.sub("", key)
 
 
+@lru_cache(1024)
 def added_numbers(key: str, first: str) -> tuple[int, ...]:
     """Return the numbers, other than 0, that an address has beyond those of a first page."""
     if _NUMBER.search(key.partition("?")[2]) and _NUMBER.search(first.partition("?")[2]):

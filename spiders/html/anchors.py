@@ -1,12 +1,14 @@
 """Read a page's links to its own site, and tell which of them turn the page."""
 
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
+from operator import attrgetter
 from typing import Literal, NamedTuple
 from urllib.parse import urlencode
 
 from lxml.etree import _Element as Element
 
+from replytree.parsers.text import text_in
 from replytree.parsers.urls import resolve_url
 from replytree.spiders.html.addresses import is_action, is_file, is_view, page_key, without_session
 from replytree.spiders.origins import on_origin_of
@@ -45,14 +47,14 @@ class Anchor(NamedTuple):
     element: Element
     url: str
     key: str
-    fragment: str
     is_action: bool
     is_view: bool
+    fragment: str
 
     @property
     def text(self) -> str:
         element = self.element
-        return ("".join(map(str, element.itertext())) if len(element) else element.text or "").strip()
+        return (text_in(element) if len(element) else element.text or "").strip()
 
     @property
     def turn(self) -> Turn | None:
@@ -62,9 +64,9 @@ class Anchor(NamedTuple):
             return None
         if text and (turn := _turn_in_text(text)):
             return turn
-        if rel := element.get("rel"):
+        if rel := element.get(b"rel"):
             return _turn_in_names(rel)
-        names = element.get("class", "")
+        names = element.get(b"class", "")
         if not text:
             image = element[0] if len(element) else element
             words = element.get("aria-label") or element.get("title") or image.get("alt") or ""
@@ -75,6 +77,10 @@ class Anchor(NamedTuple):
         return _turn_in_names(names)
 
 
+# A page has hundreds of links, and these skip a call into Python for each.
+_new_anchor, _is_view = partial(tuple.__new__, Anchor), attrgetter("is_view")
+
+
 def read_anchors(tree: Element, url: str) -> list[Anchor]:
     """Return the links to pages of the same site, in page order."""
     declared = tree.find("head/base")
@@ -83,16 +89,12 @@ def read_anchors(tree: Element, url: str) -> list[Anchor]:
     folder = base.partition("?")[0].rpartition("/")[0] + "/"
     anchors = []
     for element in tree.iter("a", "link", "frame", "meta", "option"):
-        if not (link := element.get("href") if element.tag == "a" else _other_link(element)):
-            continue
-        link, _, fragment = link.partition("#")
-        if not link:
-            continue
-        # The less of the base a link needs, the more pages share the answer.
-        start = origin if link.startswith(("/", "http")) else base if link[0] == "?" else folder
-        if address := _resolve(origin, start, link):
-            anchors.append(Anchor(element, address[0], address[1], fragment, address[2], address[3]))
-    if sum(anchor.is_view for anchor in anchors) > 0.8 * len(anchors):
+        if link := element.get(b"href") if element.tag == "a" else _other_link(element):
+            # The less of the base a link needs, the more pages share the answer.
+            start = origin if link[0] == "/" or link[:4] == "http" else base if link[0] == "?" else folder
+            if address := _resolve(origin, start, link):
+                anchors.append(_new_anchor((element, *address)))
+    if sum(map(_is_view, anchors)) > 0.8 * len(anchors):
         # The site adds a language or an order to all of its links.
         return [anchor._replace(is_view=False) for anchor in anchors]
     return anchors
@@ -126,7 +128,10 @@ def _chosen_address(option: Element) -> str | None:
 
 
 @lru_cache(8192)
-def _resolve(origin: str, base: str, link: str) -> tuple[str, str, bool, bool] | None:
+def _resolve(origin: str, base: str, link: str) -> tuple[str, str, bool, bool, str] | None:
+    link, _, fragment = link.partition("#")
+    if not link:
+        return None
     url: str | None = origin + link if link[0] == "/" and link[1:2] != "/" else link
     if not (url and url.startswith(f"{origin}/") and "/." not in url and url.isprintable()):
         url = resolve_url(base, link)
@@ -136,7 +141,7 @@ def _resolve(origin: str, base: str, link: str) -> tuple[str, str, bool, bool] |
         return None
     url = without_session(url) if "?" in url or ";" in url else url.rstrip()
     key = page_key(url)
-    return None if is_file(key) and url[-1] != "/" else (url, key, is_action(key), is_view(key))
+    return None if is_file(key) and url[-1] != "/" else (url, key, is_action(key), is_view(key), fragment)
 
 
 @lru_cache(4096)

@@ -113,6 +113,7 @@ class AddressPatterns:
         return not place[1] or counts.get(checksum, 0) >= max(5, place[0] / 10)
 
 
+@lru_cache(1024)
 def without_numbers(text: str) -> str:
     return _DIGITS.sub("#", text)
 

@@ -5,7 +5,7 @@ from lxml.cssselect import CSSSelector
 
 from replytree.parsers.profiles import builtin_profile, platform_names
 from replytree.parsers.tree.document import Document
-from replytree.parsers.tree.selectors import compile_css
+from replytree.parsers.tree.selectors import Selector, compile_css
 
 _pieces = st.sampled_from(
     [
@@ -56,7 +56,7 @@ def test_the_index_agrees_with_xpath(pieces, selectors):
     document = Document("".join(pieces), None)
     for first, steps in selectors:
         css = first + "".join(steps)
-        assert compile_css(css)(document) == CSSSelector(css, translator="html")(document.root), css
+        assert Selector(css).find(document) == CSSSelector(css, translator="html")(document.root), css
 
 
 @pytest.mark.parametrize("name", platform_names())
@@ -65,4 +65,4 @@ def test_built_in_selectors_compile(name):
     sections = (profile, profile.post, profile.root, profile.thread)
     fields = (getattr(section, key) for section in sections for key in section.__slots__)
     for selector in (selector for field in fields if isinstance(field, tuple) for selector in field):
-        assert selector.find(Document("", None)) == []
+        assert not selector.css or compile_css(selector.css)(Document("", None)) == []
