@@ -62,7 +62,7 @@ def _sources(
     content: IO[str], names: Collection[str], last_tag: str, report: Callable[[str], None]
 ) -> Iterator[tuple[int, str]]:
     """Yield each record's text, with the number of its first line."""
-    opening = re.compile(rf"<(?:({'|'.join(names)})(?:\s[^<>]*?)?(/?)>|!--|!\[CDATA\[)")
+    opening = re.compile(rf"<(?:({'|'.join(names)})(?:\s[^<>]*+|/)?>|!--|!\[CDATA\[)")
     buffer, start, line = "", 0, 1
     while True:
         found = opening.search(buffer, start)
@@ -86,7 +86,7 @@ def _sources(
 def _end_of(opening: re.Match[str], buffer: str) -> int | None:
     """Return the index just past a record, comment or CDATA section, or None if the buffer ends first."""
     start = opening.end()
-    if opening[2]:
+    if opening[0].endswith("/>"):
         return start
     closing = _INERT.get(opening[0]) or f"</{opening[1]}>"
     while (end := buffer.find(closing, start)) >= 0:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import StatisticsError, correlation
 from typing import NamedTuple
 
-from replytree.parsers.fields.values import TOP_MARKS, FieldSample, bare_id
+from replytree.parsers.fields.values import TOP_MARKS, FieldSample
 
 _SEPARATORS = "._-/:"
 
@@ -33,7 +33,7 @@ class Links(NamedTuple):
 def find_links(field: FieldSample, ids: FieldSample, threads: Sequence[str | None] | None = None) -> Links:
     """Look each value up among the ids, within its own thread if `threads` are given."""
     threads = threads or [None] * len(ids.cells)
-    row_of = {(threads[row], bare_id(cell)): row for row, cell in enumerate(ids.cells) if cell}
+    row_of = {(threads[row], cell): row for row, cell in enumerate(ids.bare_ids) if cell}
     parents, missing, own = {}, 0, 0
     for row, cell in enumerate(field.cells):
         if (
@@ -42,13 +42,22 @@ def find_links(field: FieldSample, ids: FieldSample, threads: Sequence[str | Non
             or cell.startswith("t3_")
         ):
             continue
-        if bare_id(cell) == bare_id(ids.cells[row] or ""):
+        if field.bare_ids[row] == ids.bare_ids[row]:
             own += 1
-        elif (parent := row_of.get((threads[row], bare_id(cell)))) is not None:
+        elif (parent := row_of.get((threads[row], field.bare_ids[row] or ""))) is not None:
             parents[row] = parent
         else:
             missing += 1
     return Links(parents, missing, own)
+
+
+def refers_to(field: FieldSample, ids: FieldSample) -> bool:
+    """Say whether a field's values alone show that it holds parents. The first test is the quick one."""
+    return (
+        20 * len(field.distinct_ids & ids.distinct_ids) > len(field.distinct_ids)
+        and field.is_token
+        and is_convincing(find_links(field, ids), field, ids)
+    )
 
 
 def is_convincing(links: Links, field: FieldSample, ids: FieldSample) -> bool:

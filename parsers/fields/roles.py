@@ -5,20 +5,19 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from replytree.parsers.fields import details
 from replytree.parsers.fields.doubts import DoubtScorer
 from replytree.parsers.fields.links import (
     Links,
-    ends_with_ids,
     find_links,
     id_separator,
     is_convincing,
-    last_ancestor,
     walks_a_tree,
 )
 from replytree.parsers.fields.mapping import Columns, FieldMapping
-from replytree.parsers.fields.names import ARTICLE_ROLES, parse_name, simplified
+from replytree.parsers.fields.names import ARTICLE_ROLES, simplified
 from replytree.parsers.fields.scoring import may_name_parents
-from replytree.parsers.fields.values import TOP_MARKS, FieldSample, kind_level, read_votes
+from replytree.parsers.fields.values import TOP_MARKS, FieldSample
 
 SAMPLE_ROWS = 2000
 # These roles are known only by their own names.
@@ -28,7 +27,6 @@ _TRUSTED = ("thread_id", "position", "parent_id", "author", "author_id", "create
 # Where each row has a value in only one of several fields, they share these roles.
 _SHARED = ("text", "post_id", "author", "author_id", "created_at", "score", "url")
 
-_HAS_PATH = re.compile(r"(?:^|[^/:])/[^/]")
 _CLOSE = 0.1
 
 
@@ -162,20 +160,24 @@ class _RoleFinder(DoubtScorer):
             self._columns.pop("parent_id", None)
             self._columns |= {"parent_id": tuple(names)} if names else {}
         if "parent_id" not in self._columns and ids:
-            self._choose("path", lambda field: field.score("path") and _is_path(field, ids))
+            self._choose("path", lambda field: field.score("path") and details.is_path(field, ids))
 
     def _choose_addressees(self) -> None:
         """Choose the fields that name a parent by its author or by its text."""
         author, text = self._field("author"), self._field("text")
         if author:
-            self._choose("reply_to", lambda field: _names_others(field, author, field.score("reply_to")))
+            self._choose(
+                "reply_to", lambda field: details.addressee_score(field, author, field.score("reply_to"))
+            )
         if text and "parent_id" not in self._columns:
-            self._choose("parent_text", lambda field: _names_others(field, text, "parent" in field.concepts))
+            self._choose(
+                "parent_text", lambda field: details.addressee_score(field, text, "parent" in field.concepts)
+            )
 
     def _choose_details(self) -> None:
         thread = self._field("thread_id")
-        self._choose("kind", _kind_score)
-        self._choose("depth", lambda field: field.score("depth") * _is_depth(field))
+        self._choose("kind", details.kind_score)
+        self._choose("depth", lambda field: field.score("depth") * details.is_depth(field))
         if "parent_id" not in self._columns:
             self._choose("depth", lambda field: not field.concepts and walks_a_tree(field))
         if thread and (thread.uniqueness < 1 or len(thread.present) == 1):
@@ -188,23 +190,26 @@ class _RoleFinder(DoubtScorer):
                         field.score(role), 0.6 * bare * (thread.uniqueness < 1 and not self._has_our_names)
                     )
                     return score and score * (
-                        field.fill > 0.9 and field.is_fixed_by(thread) and _holds(own, field)
+                        field.fill > 0.9 and field.is_fixed_by(thread) and details.may_hold(own, field)
                     )
 
                 self._choose(role, fits, [thread] if own in ("title", "url", "text") else [])
-        self._choose("title", lambda field: field.score("title") * _holds("title", field))
+        self._choose("title", lambda field: field.score("title") * details.may_hold("title", field))
         if (time := self._field("created_at")) and time.date_share < 1 and not time.is_number:
             self._choose(
-                "fetched_at", lambda field: "fetched" in field.concepts and _holds("created_at", field)
+                "fetched_at",
+                lambda field: "fetched" in field.concepts and details.may_hold("created_at", field),
             )
-        self._choose("url", lambda field: field.score("url") * _is_permalink(field))
-        self._choose("score", lambda field: bool(field.present) * _votes_score(field))
+        self._choose("url", lambda field: field.score("url") * details.is_permalink(field))
+        self._choose("score", lambda field: bool(field.present) * details.votes_score(field))
         if not self._has_our_names:
-            self._choose("score", lambda field: _looks_like_votes(field, thread))
-        self._choose("score", _votes_score)
+            self._choose("score", lambda field: details.looks_like_votes(field, thread))
+        self._choose("score", details.votes_score)
         score = self._field("score")
         if score and "up" in score.concepts:
-            self._choose("downvotes", lambda field: field.score("downvotes") * _holds("score", field))
+            self._choose(
+                "downvotes", lambda field: field.score("downvotes") * details.may_hold("score", field)
+            )
         self._choose(
             "section",
             lambda field: (
@@ -268,83 +273,3 @@ def _is_parent(field: FieldSample, links: Links, ids: FieldSample, author: Field
         holds_names = values and (not field.is_token or (author and values & author.distinct))
         return bool(links.parents) or not holds_names
     return (named >= 0.5 and links.found_share > 0.8) or is_convincing(links, field, ids)
-
-
-def _names_others(field: FieldSample, own: FieldSample, named: float) -> float:
-    """Score how well a field holds what other rows have in `own`. Without a name, most must be found."""
-    if not named and (field.concepts or len(field.distinct) < 3 or field.fill == 1):
-        return 0
-    known = {cell.lstrip("@") for cell in own.distinct}
-    pairs = [pair for pair in zip(field.cells, own.cells, strict=True) if pair[0]]
-    found = [cell for cell, beside in pairs if cell and cell != beside and cell.lstrip("@") in known]
-    share = len(found) / max(len(pairs), 1)
-    is_found = share >= 0.15 if named else share >= 0.3 and len(set(found)) >= 3
-    return is_found * share * (named or 0.3)
-
-
-def _is_path(field: FieldSample, ids: FieldSample) -> bool:
-    parents = [last_ancestor(path or "", own) for path, own in zip(field.cells, ids.cells, strict=True)]
-    links = find_links(FieldSample("", parents), ids)
-    return (
-        bool(links.parents)
-        and links.found_share > 0.7
-        and (ends_with_ids(field, ids) or not id_separator(field))
-    )
-
-
-def _is_permalink(field: FieldSample) -> bool:
-    """Tell a post's address from its author's home page, which may have the same name."""
-    return field.name == "url" or (field.fill > 0.5 and field.is_url and field.share(_HAS_PATH.search) > 0.8)
-
-
-def _kind_score(field: FieldSample) -> float:
-    """Score a field of words such as `comment` and `reply`. Without a name, it must have several."""
-    if len(field.distinct) > 6 or field.share(lambda cell: kind_level(cell) is not None) <= 0.9:
-        return 0
-    return field.score("kind") or 0.5 * (len({kind_level(cell) for cell in field.distinct} - {None}) > 1)
-
-
-def _is_depth(field: FieldSample) -> bool:
-    if re.search(r"(?i)has.?(?:repl|child)|replies|children", field.name):
-        return False
-    if not field.concepts & {"depth", "flag"}:
-        # `reply` may count replies.
-        return field.is_flag and not field.is_number
-    return field.is_flag or ("depth" in field.concepts and field.share(re.compile(r"\d\d?").fullmatch) == 1)
-
-
-def _holds(role: str, field: FieldSample) -> bool:
-    """Say whether a field's values could have this role."""
-    if role == "score":
-        return field.share(lambda cell: read_votes(cell) is not None) >= 0.8
-    if role == "created_at":
-        return field.is_date or field.is_epoch
-    return field.is_url == (role == "url") and not (field.is_list or field.is_number or field.is_flag)
-
-
-def _looks_like_votes(field: FieldSample, thread: FieldSample | None) -> bool:
-    """Say whether a field with an unknown name is like votes: often 0 or 1, and sometimes far more."""
-    is_unknown = parse_name(field.name).unknown_words or "rating" in field.concepts
-    if field.concepts - {"count", "comment", "rating"} or not is_unknown or field.fill < 0.9:
-        return False
-    if not field.is_count or None in (read := [read_votes(cell) for cell in field.present]):
-        return False
-    votes = sorted(each or 0 for each in read)
-    is_shortened = any(cell[-1].isalpha() for cell in field.present)
-    kinds, is_low = len(set(votes)), is_shortened or 4 * (votes.count(0) + votes.count(1)) > len(votes)
-    # A scale of ratings has no gaps.
-    return (
-        is_low
-        and kinds > 3
-        and votes[-1] > max(5, 1.5 * kinds)
-        and not (thread and field.is_fixed_by(thread))
-    )
-
-
-def _votes_score(field: FieldSample) -> float:
-    if not field.score("score") or (field.present and not _holds("score", field)):
-        return 0
-    # App stores call a review's stars its score. Reddit has both `score` and `ups`.
-    is_stars = len(field.present) > 9 and field.distinct <= set("12345")
-    is_score = "score" in field.name.lower()
-    return field.score("score") + 0.2 * field.fill + (-0.2 if is_stars else 0.04) * is_score

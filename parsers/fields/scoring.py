@@ -4,12 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from replytree.parsers.fields.links import (
-    ends_with_ids,
-    find_links,
-    id_separator,
-    is_convincing,
-)
+from replytree.parsers.fields.links import ends_with_ids, id_separator, refers_to
 from replytree.parsers.fields.mapping import Columns
 from replytree.parsers.fields.names import parse_name, simplified
 from replytree.parsers.fields.values import FieldSample
@@ -127,12 +122,13 @@ class RoleScorer:
             # Digests serve better than ids that have lost digits, unless parents need them.
             return named * any(each.score("parent_id") >= 0.8 for each in self._fields.values())
         uniqueness = self._id_uniqueness(field)
+        if uniqueness < 0.7:
+            return 0
         is_referred_to = any(
-            is_convincing(find_links(other, field), other, field)
+            refers_to(other, field)
             for other in self._fields.values()
             if other is not field
             and (may_name_parents(other) if named or not is_alien else {"parent", "id"} <= other.concepts)
-            and other.is_token
         )
         # A row whose id repeats is dropped, so only a sure id may repeat often.
         if uniqueness < (0.7 if named == 1 or (named and is_referred_to) else 0.9 if named else 0.98):

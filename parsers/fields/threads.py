@@ -2,7 +2,7 @@
 
 import re
 
-from replytree.parsers.fields.links import find_links, id_separator, is_convincing
+from replytree.parsers.fields.links import find_links, id_separator, refers_to
 from replytree.parsers.fields.names import simplified
 from replytree.parsers.fields.scoring import RoleScorer, may_name_parents
 from replytree.parsers.fields.values import TOP_MARKS, FieldSample
@@ -19,7 +19,7 @@ class ThreadScorer(RoleScorer):
         if not field.present or field.is_list or (field.is_flag and named < 0.9) or field.is_date:
             return 0
         if "parent" in field.concepts:
-            if (ids and self._names_parents(field, ids)) or field.fill < 1:
+            if (ids and refers_to(field, ids)) or field.fill < 1:
                 return 0
             if named < 0.6:
                 return named * bool(ids and self._names_container(field, ids))
@@ -52,7 +52,7 @@ class ThreadScorer(RoleScorer):
             is_key = field.length >= 8 or field.is_opaque or ("id" in field.concepts and field.is_in_runs)
             is_vague = named < 0.45 and not is_key
             return 0 if is_vague or (field.is_number and field.concepts & {"url", "title"}) else named
-        if len(field.distinct) < 2 or not field.is_in_runs or (ids and self._names_parents(field, ids)):
+        if len(field.distinct) < 2 or not field.is_in_runs or (ids and refers_to(field, ids)):
             return 0
         is_title = field.is_prose and field.length >= 20
         is_slug = field.is_token and field.length >= 10 and not self._is_header_known
@@ -83,7 +83,7 @@ class ThreadScorer(RoleScorer):
         return (
             field.uniqueness <= 0.5
             and field.distinct.isdisjoint(TOP_MARKS)
-            and any(self._names_parents(each, ids) for each in others)
+            and any(refers_to(each, ids) for each in others)
         )
 
     def _separates_replies(self, field: FieldSample, ids: FieldSample) -> bool:
@@ -94,9 +94,6 @@ class ThreadScorer(RoleScorer):
         links = find_links(parent, ids).parents
         pairs = [(field.cells[row], field.cells[above]) for row, above in links.items()]
         return 5 * sum(own is not None and own != above for own, above in pairs) > len(pairs)
-
-    def _names_parents(self, field: FieldSample, ids: FieldSample) -> bool:
-        return field.is_token and is_convincing(find_links(field, ids), field, ids)
 
     def _names_top_comment(self, field: FieldSample, ids: FieldSample) -> bool:
         """Say whether a field that is named like a thread only groups a comment with its replies."""

@@ -128,6 +128,14 @@ class FieldSample:
     def distinct(self) -> set[str]:
         return set(self.present)
 
+    @cached_property
+    def bare_ids(self) -> list[str | None]:
+        return [cell and bare_id(cell) for cell in self.cells]
+
+    @cached_property
+    def distinct_ids(self) -> set[str | None]:
+        return set(self.bare_ids) - {None}
+
     @property
     def fill(self) -> float:
         return len(self.present) / max(len(self.cells), 1)

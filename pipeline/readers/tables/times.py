@@ -1,7 +1,7 @@
 """Convert a table's times to UTC, however they are spelt."""
 
 from datetime import UTC, datetime, timedelta
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from replytree.errors import InputError
 from replytree.parsers.dates import DayOrderVote, machine_time, resolve_dates, resolve_zone
 from replytree.parsers.dates.written import WrittenDate, find_date
-from replytree.pipeline.arrow.columns import Column, Mask, as_mask, as_text, matches, null_where
+from replytree.pipeline.arrow.columns import Column, Mask, as_mask, as_text, find, joined, matches, null_where
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.schema import TIMESTAMP
 
@@ -162,14 +162,15 @@ class _Day(NamedTuple):
 
 def read_ages(texts: Column, fetched: Column, zone: str | None) -> Column:
     """Read times such as `3 weeks ago` or `5 March` from when each was fetched, or else from a far future."""
-
-    @cache
-    def read(text: str, now: datetime | None) -> datetime | None:
-        found = [find_date(text)]
-        return resolve_dates(found, zone=resolve_zone(zone), now=now or _FAR_FUTURE, day_first=None).times[0]
-
-    pairs = zip(texts.to_pylist(), fetched.to_pylist(), strict=True)
-    return pa.array([read(text, now) if text else None for text, now in pairs], TIMESTAMP)
+    keys = joined(texts, fetched.cast(pa.int64()).fill_null(0).cast(pa.string()))
+    firsts, rows = np.unique(find(keys, keys), return_inverse=True)
+    firsts, local = null_where(pa.array(firsts), firsts < 0), resolve_zone(zone)
+    pairs = zip(texts.take(firsts).to_pylist(), fetched.take(firsts).to_pylist(), strict=True)
+    times = [
+        resolve_dates([find_date(text or "")], zone=local, now=now or _FAR_FUTURE, day_first=None).times[0]
+        for text, now in pairs
+    ]
+    return pa.array(times, TIMESTAMP).take(rows)
 
 
 def is_blank(texts: Column) -> Mask:
