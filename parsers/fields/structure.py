@@ -89,6 +89,11 @@ def infer_structure(nodes: Sequence[Node], given: Columns, *, least_evidence: in
     inference = _roles(posts[:SAMPLE_ROWS], given, without=kinds)
     if "text" not in inference.mapping.columns:
         return None
+    keys = inference.mapping.columns.get("thread_id", ())
+    says_top = any("top" in parse_name(key).concepts for key in keys)
+    if says_top and "thread_id" not in given and "comment" in parse_name(posts[0].kind).concepts:
+        # In a list of comments, `root_id` is a top-level comment and not an article.
+        inference = _roles(posts[:SAMPLE_ROWS], {**given, "thread_id": ()}, without=kinds)
     is_nested = any(each.kind in kinds for node in posts for each in node.ancestors())
     # Replies may first appear after the sample.
     empty = {name for node in posts for name, value in node.fields.items() if value == []} - by_kind.keys()

@@ -226,7 +226,7 @@ def _first_line_has(*keys: str) -> Callable[[Input], bool]:
 
 
 _is_dump = any_of(
-    _first_line_has("id", "link_id", "parent_id", "body", "created_utc"),
+    _first_line_has("id", "link_id", "parent_id", "author", "body", "created_utc"),
     _first_line_has("id", "title", "num_comments", "created_utc", "selftext"),
 )
 FORMAT = Format("Reddit dump", _is_dump, read)

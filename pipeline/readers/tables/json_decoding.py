@@ -34,7 +34,9 @@ LARGEST_DOCUMENT_BYTES, STREAMED_BYTES = 2**30, 2**24
 _LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
 _REMARKS = ("//", "#", "```")
 _GAP = re.compile(r"(?:[\s,;]|(?://|#|```)[^\r\n]*)*+")
-_OPENING = re.compile(_GAP.pattern + r'(?:(?P<line>\{[ \t]*")|\{\s*"|\[\s*[{\["\]])')
+_OPENING = re.compile(
+    _GAP.pattern + r'(?:(?P<line>\{[ \t]*")|\{\s*"|\[\s*[{\["\]]|"\[(?:\\n| )*\{(?:\\n| )*\\")'
+)
 _decode = json.JSONDecoder(strict=False).raw_decode
 
 
@@ -151,6 +153,8 @@ class JsonDecoder:
         while (gap := _GAP.match(text, end)) and gap.end() < len(text):
             try:
                 value, end = _decode(text, gap.end())
+                # A script may save the result of `json.dumps` with `json.dump`.
+                value = json.loads(value) if isinstance(value, str) else value
             except (ValueError, RecursionError) as error:
                 raise InputError(f"{self._file} is not valid JSON ({error})") from error
             values += value if isinstance(value, list) else _transposed(value) or [value]

@@ -64,7 +64,9 @@ def choose_root_rule(
 ) -> RootRule:
     """Weigh the evidence in a sample of whole threads, the strongest first."""
     first_position = pc.min(rows["position"]).as_py()
-    is_numbered = first_position == 0 or (
+    names = [name for role in ("post_id", "text") for name in mapping.columns.get(role, ())]
+    concepts = {concept for name in (*names, *mapping.records) for concept in parse_name(name).concepts}
+    is_numbered = (first_position == 0 and "comment" not in concepts) or (
         first_position is not None and mapping.columns.get("post_id") == ("post_id",)
     )
     if mapping.threads_by_parent or is_numbered:
@@ -75,8 +77,6 @@ def choose_root_rule(
             and IS_ARTICLE not in rows.column_names,
             "marked rows",
         )
-    names = [name for role in ("post_id", "text") for name in mapping.columns.get(role, ())]
-    concepts = {concept for name in names for concept in parse_name(name).concepts}
     keys = mapping.columns.get("thread_id", ())
     says_comments = "comment" in concepts or any(
         "item" in parse_name(key).concepts or _ARTICLE_NAME.search(key) for key in keys

@@ -202,3 +202,17 @@ def test_a_stream_gives_the_items_of_any_list(items, size):
     stream = JsonStream(io.StringIO(json.dumps(items) + " [1, 2]"), size, 10**6)
     assert [item for part in stream.lists(may_split=False) for item in part] == items
     assert list(stream.lists(may_split=False)) != [] and not stream.peek()
+
+
+def test_a_list_of_comments_that_counts_from_zero_and_names_its_top_comments_is_one_thread(tmp_path):
+    records = frame(id=IDS, position=ROWS, root_id=[IDS[row - row % 3] for row in ROWS])
+    records["parent_id"] = [IDS[row - 1] if row % 3 else None for row in ROWS]
+    records = records.rename(columns={"comment": "text"})
+    (path := tmp_path / "a.json").write_text(f'{{"comments": {records.to_json(orient="records")}}}')
+    posts = comments(path)
+    assert (len(posts), posts["thread_id"].nunique()) == (len(ROWS), 1)
+
+
+def test_json_that_was_encoded_twice_is_read(tmp_path):
+    (path := tmp_path / "a.json").write_text(json.dumps(frame().to_json(orient="records", indent=4)))
+    assert list(comments(path)["author"]) == USERS
