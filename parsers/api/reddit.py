@@ -131,7 +131,7 @@ SERVICE = Service(
     title="Reddit",
     signatures=[
         [r'"kind"\s*:\s*"Listing"'],
-        with_keys("link_id", "parent_id", "body", "created_utc"),
+        with_keys("link_id", "parent_id", "author", "body", "created_utc"),
         with_keys("selftext", "num_comments", "created_utc"),
     ],
     recognises=recognises,

@@ -216,3 +216,11 @@ def test_a_list_of_comments_that_counts_from_zero_and_names_its_top_comments_is_
 def test_json_that_was_encoded_twice_is_read(tmp_path):
     (path := tmp_path / "a.json").write_text(json.dumps(frame().to_json(orient="records", indent=4)))
     assert list(comments(path)["author"]) == USERS
+
+
+def test_reddit_comments_under_a_scraper_s_own_names_keep_their_authors(tmp_path):
+    records = pd.DataFrame({"id": IDS, "author_name": USERS, "body": TEXTS}).assign(
+        link_id="t3_abc12", parent_id="t3_abc12", created_utc=[1710406800 + row for row in ROWS]
+    )
+    records.to_json(path := tmp_path / "a.jsonl", orient="records", lines=True)
+    assert list(comments(path)["author"]) == USERS

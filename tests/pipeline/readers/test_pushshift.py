@@ -83,6 +83,7 @@ def test_a_dump_gives_the_threads_that_a_listing_gives(tmp_path_factory, comment
 
 def test_a_damaged_line_is_named_and_a_missing_parent_gets_a_placeholder(tmp_path):
     comment = {"id": "b", "link_id": "t3_x", "parent_id": "t1_a", "body": "Yes.", "created_utc": 10**9}
+    comment["author"] = "ada"
     lines = [json.dumps(comment), '{"id": "c", "li', json.dumps(comment | {"id": "d", "parent_id": None})]
     batch, report = read(saved(tmp_path / "RC", "\n".join(lines)))
     assert batch.posts["post_id"].to_pylist() == ["x", "a", "b", "d"]
