@@ -49,7 +49,8 @@ def is_depth(field: FieldSample) -> bool:
     if not field.concepts & {"depth", "flag"}:
         # `reply` may count replies.
         return field.is_flag and not field.is_number
-    return field.is_flag or ("depth" in field.concepts and field.share(re.compile(r"\d\d?").fullmatch) == 1)
+    is_level = re.compile(r"(?:[^\W\d]+ ?)?\d\d?[^\W\d]*").fullmatch
+    return field.is_flag or ("depth" in field.concepts and field.share(is_level) == 1)
 
 
 def may_hold(role: str, field: FieldSample) -> bool:

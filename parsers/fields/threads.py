@@ -36,7 +36,7 @@ class ThreadScorer(RoleScorer):
         is_own = is_own or (text and text.concepts == {"item"} and "item" in field.concepts)
         if field.uniqueness > 0.7 and (is_own or named < 0.7):
             return 0
-        if ids and self._names_top_comment(field, ids):
+        if (ids and self._names_top_comment(field, ids)) or self._is_finer_than_titles(field):
             return 0
         # A `topic` that changes from row to row is more likely a label, and a thread may have pages.
         is_label = field.concepts == {"thread"} and not (field.is_in_runs or field.is_opaque)
@@ -64,6 +64,8 @@ class ThreadScorer(RoleScorer):
         """Say whether a field repeats as a thread's key does, and its name and the authors allow that."""
         if field.uniqueness > 0.7 or field.fill < 0.95 or field.is_flag or field.is_date or field.is_age:
             return False
+        if field.concepts == {"comment", "title"}:
+            return False
         # A name that says `count` was misread where the values are words.
         concepts = field.concepts if field.is_count else field.concepts - {"count"}
         is_alien = concepts - _THREAD_CONCEPTS and not field.score("thread_id")
@@ -75,6 +77,15 @@ class ThreadScorer(RoleScorer):
         author = self._field("author") or self._field("author_id")
         return not (
             author and len(author.distinct) > 1 and author.is_fixed_by(field) and field.is_fixed_by(author)
+        )
+
+    def _is_finer_than_titles(self, field: FieldSample) -> bool:
+        """Say whether each row has its own address, while the titles of threads repeat."""
+        titles = (each for each in self._free() if each.score("thread_title") and each.is_prose)
+        return (
+            field.is_url
+            and field.uniqueness == 1
+            and any(each.uniqueness <= 0.7 and self._may_group_threads(each) for each in titles)
         )
 
     def _names_container(self, field: FieldSample, ids: FieldSample) -> bool:

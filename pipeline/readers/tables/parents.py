@@ -64,6 +64,7 @@ def read_depths(column: Column, name: str) -> Column:
     """Read levels, or flags such as `is_reply` and `is_root`, as numbers that grow with depth."""
     texts, concepts = trimmed(column), parse_name(name).concepts
     if not concepts or ("depth" in concepts and "top" not in concepts):
+        texts = pc.replace_substring_regex(texts, r"^\pL+ ?|\pL+$", "")
         return null_where(texts, ~matches(texts, r"^\d{1,6}(\.0)?$")).cast(pa.float64()).cast(pa.int64())
     says_top = "top" in concepts or ("parent" in concepts and "has" not in name.lower())
     return pa.array(1 + (as_mask(read_flags(column)) != says_top).astype(np.int64))

@@ -224,3 +224,20 @@ def test_reddit_comments_under_a_scraper_s_own_names_keep_their_authors(tmp_path
     )
     records.to_json(path := tmp_path / "a.jsonl", orient="records", lines=True)
     assert list(comments(path)["author"]) == USERS
+
+
+@pytest.mark.parametrize("level", ["{}수준", "Level {}"])
+def test_a_level_may_have_a_word_beside_it(level):
+    posts = comments(frame(level=[level.format(1 + row % 3) for row in ROWS]))
+    assert list(posts["parent_id"][1:3]) == list(posts["post_id"][:2])
+
+
+def test_the_address_of_each_comment_is_not_its_thread():
+    titles = sorted(["The bridge is closed again", "A new ferry for the town"] * 12)
+    table = frame(title_post=titles, link_post=[f"https://example.org/a/{each}" for each in IDS])
+    assert comments(table)["thread_id"].nunique() == 2
+
+
+def test_the_headline_of_a_comment_is_not_its_thread():
+    headlines = ["No Headline" if row % 4 else TEXTS[row][:18] for row in ROWS]
+    assert comments(frame(comment_headline=headlines))["thread_id"].nunique() == 1
