@@ -26,8 +26,6 @@ class SiteLayout:
     text: str = ""
     # Where `select` picks other things too, the path from a post to a field that only posts have.
     mark: str = ""
-    # Some page had replies in other markup among these posts.
-    has_other_replies: bool = False
     # How many pages have shown it, and the sum of their log-odds that the first post opens the thread.
     pages: int = 0
     opening_odds: float = 0
@@ -51,6 +49,8 @@ class SiteEvidence:
     blocks: dict[str, list[str]] = field(default_factory=dict)
     # How many pages each built-in profile has read several posts on.
     platforms: dict[str, int] = field(default_factory=dict)
+    # Some page had replies in other markup than its posts.
+    has_two_levels: bool = False
     # False where no other page will follow, so that nothing need be learnt.
     is_kept: bool = True
 
@@ -62,6 +62,7 @@ class SiteEvidence:
             [SiteLayout(**layout) for layout in saved.get("layouts", ())],
             {block: list(titles) for block, titles in saved.get("blocks", {}).items()},
             dict(saved.get("platforms", {})),
+            saved.get("has_two_levels", False),
         )
 
     def to_json(self) -> dict[str, Any]:

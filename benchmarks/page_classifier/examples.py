@@ -12,9 +12,10 @@ from replytree.parsers.classifier.page_features import PageFeatures
 from replytree.parsers.classifier.post_features import post_features
 from replytree.parsers.generic.containers import find_candidates, regions_of, release
 from replytree.parsers.generic.structure import MICRODATA
+from replytree.parsers.posts.article import Article
 from replytree.parsers.posts.detection import detect, is_listing, read_by_profile
 from replytree.parsers.posts.extraction import find_regions, read_posts
-from replytree.parsers.profiles import PostRules
+from replytree.parsers.profiles import PostRules, RootRules
 from replytree.parsers.tree.document import Document
 from replytree.parsers.widgets import find_widget, own_widget_features
 
@@ -133,7 +134,8 @@ def _example(page, extraction, candidate):
     else:
         _compare(example, extraction.posts, page.posts)
     if example.is_first_root is not None and candidate:
-        example.opening = opening_features(extraction, extraction.regions, example.posts)
+        article = Article(extraction.regions.document, RootRules(), extraction.regions)
+        example.opening = opening_features(extraction, extraction.regions, example.posts, article)
     return example
 
 

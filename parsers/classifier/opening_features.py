@@ -9,7 +9,7 @@ from replytree.parsers.classifier.models import Features
 from replytree.parsers.posts.article import Article
 from replytree.parsers.posts.extraction import Extraction
 from replytree.parsers.posts.regions import Regions
-from replytree.parsers.profiles import RootRules
+from replytree.parsers.posts.timestamps import Timestamp
 from replytree.parsers.text import line_of
 from replytree.parsers.words.patterns import word_set
 
@@ -23,9 +23,11 @@ _NOT_LETTERS = re.compile(r"[\W_]+")
 _SHORTEST_SENTENCE = 30
 
 
-def opening_features(extraction: Extraction, regions: Regions, of_posts: Features) -> dict[str, float]:
+def opening_features(
+    extraction: Extraction, regions: Regions, of_posts: Features, article: Article
+) -> dict[str, float]:
     document, (first, *rest) = regions.document, extraction.posts
-    article, start = Article(document, RootRules(), regions), regions.starts[0]
+    start = regions.starts[0]
     headings = islice(document.with_tag("h1", "h2", "h3"), 20)
     titles = [document.position[heading] for heading in headings if line_of(heading) == article.title]
     after_title = max((place for place in titles if place < start), default=max(start - 60, 0)) + 1
@@ -53,8 +55,15 @@ def opening_features(extraction: Extraction, regions: Regions, of_posts: Feature
         "is_longer": log1p(len(first.text)) - log1p(sizes[len(sizes) // 2]),
         "is_as_old": gap == 1,
         "is_later": gap % 1800 > 61,
+        "follows_dated_text": _is_later(extraction.stamps[first.post_id], article.stamp),
         "author_returns": bool(first.author) and any(post.author == first.author for post in rest),
     }
+
+
+def _is_later(post: Timestamp, above: Timestamp) -> bool:
+    """Return whether a post is later than a time that is shown above it, and in the same way."""
+    own, other = post.local_time, above.local_time
+    return bool(own and other and above.shown and above.precision == post.precision and own > other)
 
 
 def _letters(text: str) -> str:

@@ -113,6 +113,21 @@ class Candidate:
         inside = self.document.contains
         return any(box is not first and inside(box, first) and inside(box, last) for box in self.boxes)
 
+    def are_parents_of(self, inner: list[Element]) -> bool:
+        """Return whether these boxes hold those, each after a date, a name and a text of its own."""
+        starts = ElementIndex(self.document, inner)
+        if len(self.boxes) < 2 or self.spans_siblings or not inner or not set(inner).isdisjoint(self.boxes):
+            return False
+        if sum(len(starts.all_in(*span)) for span in self.spans) < len(inner):
+            return False
+        firsts = (starts.first_in(*span) for span in self.spans)
+        own = [
+            (start, end if first is None else self.document.position[first])
+            for (start, end), first in zip(self.spans, firsts, strict=True)
+        ]
+        has_texts = all(self.stats.prose(*span) > _SHORTEST_TITLE for span in own)
+        return has_texts and self.stats.dates.count_in(own) == self.stats.authors.count_in(own) == len(own)
+
     def _share_with(self, marks: ElementIndex) -> float:
         return marks.count_in(self.spans) / len(self.spans)
 

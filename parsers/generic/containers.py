@@ -13,7 +13,7 @@ from replytree.parsers.generic import hints
 from replytree.parsers.generic.candidates import Candidate
 from replytree.parsers.generic.page_stats import ElementKind, PageStats, parent_of
 from replytree.parsers.posts.regions import NO_POST, Regions
-from replytree.parsers.posts.runs import RUN, unwrap_runs, wrap_runs, wrap_runs_before
+from replytree.parsers.posts.runs import RUN, unwrap_runs, wrap_runs, wrap_runs_before, wrap_tails
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
@@ -22,12 +22,16 @@ _HIGHEST_CLIMB = 16
 # So few boxes around another candidate may be sections of the page.
 _MOST_SECTIONS = 4
 _MOST_GROUPS = 300
+# A line such as "Ada closed this on 3 May 2020" is no post.
+_LONGEST_EVENT = 60
 _MOST_CANDIDATES = 16
 
 
 def find_candidates(document: Document) -> list[tuple[Candidate, dict[str, float]]]:
     """Return the sets of elements that may be the posts, each with its features."""
     stats = PageStats(document)
+    if not stats.dates.elements[1:] and wrap_tails(document, stats.loose_dates):
+        stats = PageStats(document)
     groups = nlargest(_MOST_GROUPS, stats.anchor_groups(), key=len)
     sets = dict.fromkeys(tuple(boxes) for group in groups for boxes in _enclosures(stats, group))
     cleaned = dict.fromkeys(filter(None, (tuple(_without_strays(stats, list(boxes))) for boxes in sets)))
@@ -230,6 +234,8 @@ def _replies_of_another_template(stats: PageStats, regions: Regions) -> list[Ele
         owner = regions.owner(date)
         if (owner == NO_POST or owner in dated) and not hints.NOT_DATE.search(_words_before(date)):
             named = _reply_around(stats, date)
+            if named is None and owner == NO_POST:
+                named = _between_posts(regions, date)
             if named is not None and _is_whole_post(stats, regions, named):
                 replies.append(named)
         dated.add(owner)
@@ -252,6 +258,17 @@ def _reply_around(stats: PageStats, date: Element) -> Element | None:
     return named
 
 
+def _between_posts(regions: Regions, date: Element) -> Element | None:
+    """Return the element around a date that has a post on either side, as a moderator's answer may."""
+    for outer in islice(date.iterancestors(), 8):
+        sides = (outer.getprevious(), outer.getnext())
+        if all(side is not None and regions.owner(side) != NO_POST for side in sides):
+            start = regions.document.position[outer]
+            is_written = sum(map(len, regions.document.texts[0][start : regions.document.end(outer)]))
+            return outer if is_written > _LONGEST_EVENT and outer.find(".//p") is not None else None
+    return None
+
+
 def _words_before(date: Element) -> str:
     return f"{(parent_of(date).text or '').strip()[:25]} {(date.text or '').strip()[:25]}".lower()
 
@@ -260,14 +277,15 @@ def _is_whole_post(stats: PageStats, regions: Regions, box: Element) -> bool:
     start, end = stats.span(box)
     is_apart = bisect_left(regions.starts, start) == bisect_left(regions.starts, end)
     is_signed = stats.authors.any_in(start, end) or has_clock(line_of(stats.dates.all_in(start, end)[0]))
+    is_marked = bool(box.get("id")) and stats.people.any_in(start, end)
     if (owner := regions.owner(box)) != NO_POST:
         # Else it is the text of the post around it, with a date mentioned or shown twice.
         own_date = stats.dates.first_in(regions.starts[owner], start)
         date = stats.dates.first_in(start, end)
         is_repeat = own_date is not None and date is not None and line_of(own_date) == line_of(date)
-        is_repeat &= not (box.get("id") and stats.people.any_in(start, end))
+        is_repeat &= not is_marked
         is_apart &= not is_repeat and stats.prose(regions.starts[owner], start) > 15
-    return is_apart and is_signed and stats.prose(start, end) > 30
+    return is_apart and is_signed and stats.prose(start, end) > (0 if is_marked else 30)
 
 
 def _holder(document: Document, boxes: Sequence[Element]) -> Element:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
 from itertools import accumulate, chain, compress, filterfalse
@@ -62,6 +62,7 @@ class PageStats:
         # An element's tail is counted just before the element that follows it.
         self._bylines: dict[Element, list[str]] = defaultdict(list)
         self._reply_words: list[Element] = []
+        self._tails: list[Element] = []
         elements, (texts, tails) = document.elements, document.texts
         sizes = [*map(len, texts), 0]
         for index, text in compress(enumerate(texts), texts):
@@ -73,6 +74,7 @@ class PageStats:
             sizes[document.end(element) - 1] += len(text)
             if len(text) < _LONGEST_BYLINE and _may_be_date(text):
                 self._bylines[parent_of(element)].append(text)
+                self._tails.append(element)
         self._text = [0, *accumulate(sizes)]
         linked = [0] * len(sizes)
         for link in self.links.elements:
@@ -116,6 +118,15 @@ class PageStats:
     @cached_property
     def dates(self) -> ElementIndex:
         return ElementIndex(self.document, chain(*self._date_groups))
+
+    @property
+    def loose_dates(self) -> list[Element]:
+        """Return the elements that a time follows as bare text, where one parent has several such."""
+        dated = [
+            each for each in self._tails if has_clock(each.tail or "") and _is_mostly_date(each.tail or "")
+        ]
+        parents = Counter(map(parent_of, dated))
+        return [each for each in dated if parents[parent_of(each)] > 1 and each not in self.typed]
 
     @cached_property
     def authors(self) -> ElementIndex:

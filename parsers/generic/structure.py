@@ -1,7 +1,6 @@
 """Read a page that no profile describes: by its schema.org markup, or by what repeats on it."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
@@ -13,6 +12,7 @@ from replytree.parsers.generic import hints
 from replytree.parsers.generic.candidates import Candidate
 from replytree.parsers.generic.containers import find_candidates, regions_of, release, with_other_replies
 from replytree.parsers.generic.site_layouts import describe_layout, heads_in, rules_of, selector_like
+from replytree.parsers.posts.article import Article
 from replytree.parsers.posts.extraction import Extraction, digest, find_regions, read_posts
 from replytree.parsers.posts.linked_data import linked_article, linked_comments
 from replytree.parsers.posts.regions import NO_POST, Regions
@@ -44,8 +44,9 @@ _MOST_GUESSES = 3
 _MOST_HEADLINES = 0.3
 # How many times a page's own opinion of its first post the site's counts for, at most.
 _WEIGHT_OF_SITE = 3
-# With none of these, there is nothing above the first post that it could answer.
-_SIGNS_OF_ARTICLE = ("prose_after_title", "has_article_body", "announced", "is_nested", "says_article")
+# The least log-odds where a page has a plain sign of whether its first post is the root.
+_ODDS_OF_SIGN = 3
+_LONGEST_HEADER = 400
 
 
 @dataclass(slots=True)
@@ -77,10 +78,12 @@ def judge(extraction: Extraction, candidate_odds: float | None = None) -> Guess:
     return Guess(extraction, logistic(odds), features)
 
 
-def read_structure(page: PageFeatures, kind: str, site: SiteEvidence, *, is_expected: bool) -> Guess:
+def read_structure(
+    page: PageFeatures, kind: str, site: SiteEvidence, *, is_expected: bool, is_later: bool
+) -> Guess:
     """Return the posts that are believed, or else no posts and the probability of the best that were not.
 
-    `is_expected` says that the page is known to have posts.
+    `is_expected` says that the page is known to have posts, and `is_later` that it lacks the opening one.
     """
     document = page.document
     usable = [known for known in site.layouts if known.is_trusted or is_expected]
@@ -96,7 +99,7 @@ def read_structure(page: PageFeatures, kind: str, site: SiteEvidence, *, is_expe
     if (regions := best.extraction.regions) is not None:
         # A guess may have changed the tree.
         best.extraction.regions = regions = Regions(document, regions.boxes, regions.unlike)
-        _learn(best, regions, kind, site)
+        _learn(best, regions, kind, site, is_later)
     return best
 
 
@@ -110,7 +113,7 @@ def _search(
         if (regions := by_layout.extraction.regions) is None:
             layout, heads = None, []
         # A few posts show too little of their own template.
-        elif len(heads) < _MOST_GUESSES and layout.text and layout.pages > 1:
+        elif len(heads) < _MOST_GUESSES and layout.text and layout.pages > 1 and not site.has_two_levels:
             return by_layout
         else:
             release(regions)
@@ -153,13 +156,15 @@ def _note_doubted(guess: Guess, regions: Regions, site: SiteEvidence) -> None:
             site.add_layout(layout, min(guess.probability, LEAST_ALONE), is_believed=False)
 
 
-def _ranked(document: Document, heads: list[Element]) -> Iterator[tuple[Candidate, float]]:
-    """Yield the few best candidates with their log-odds."""
+def _ranked(document: Document, heads: list[Element]) -> list[tuple[Candidate, float]]:
+    """Return the few best candidates with their log-odds."""
     models = fitted_models()
     ranked = sorted(find_candidates(document), key=lambda pair: -models["ranker"].log_odds(pair[1]))
     scored = ((found, models["candidate"].log_odds(row)) for found, row in ranked if not _is_ruled_out(row))
     likely = (pair for pair in scored if logistic(pair[1]) >= LEAST_TO_READ or _covers(pair[0], heads))
-    return islice(likely, _MOST_GUESSES)
+    best = list(islice(likely, _MOST_GUESSES))
+    # The comments on answers may outrank the answers, which hold them.
+    return sorted(best, key=lambda pair: not (pair[1] > 0 and pair[0].are_parents_of(best[0][0].boxes)))
 
 
 def _is_ruled_out(row: Features) -> bool:
@@ -169,6 +174,8 @@ def _is_ruled_out(row: Features) -> bool:
 
 def _covers(found: Candidate, heads: list[Element]) -> bool:
     """Return whether a candidate has the posts that the site's layout shows."""
+    if found.are_parents_of(heads):
+        return True
     return len(found.boxes) >= len(heads) and 2 * len(set(heads).intersection(found.boxes)) > len(heads)
 
 
@@ -184,7 +191,7 @@ def _by_layout(document: Document, layout: SiteLayout, kind: str, site: SiteEvid
         return Guess()
     known = [regions.first_matches(part) for part in (rules.text, rules.author, rules.time) if part]
     if known and all(any(matches) for matches in known[:1]) and sum(map(any, known)) >= len(known) - 1:
-        if layout.has_other_replies and not layout.siblings and (whole := with_other_replies(regions)):
+        if site.has_two_levels and not layout.siblings and (whole := with_other_replies(regions)):
             regions, rules = whole, PostRules()
         guess = judge(read_posts(regions, rules, is_forum=kind == "forum" or layout.opening_odds > 0))
         # Short or odd posts do not overrule a layout of many pages, unless they lead away as teasers do.
@@ -205,22 +212,25 @@ def _is_boilerplate(guess: Guess, document: Document, site: SiteEvidence) -> boo
     return site.is_boilerplate(digest(block), digest(hints.stem(document.title)))
 
 
-def _learn(guess: Guess, regions: Regions, kind: str, site: SiteEvidence) -> None:
+def _learn(guess: Guess, regions: Regions, kind: str, site: SiteEvidence, is_later: bool) -> None:
     """Decide whether the first post is the root, and add the page's layout to the site's."""
-    features = opening_features(guess.extraction, regions, guess.features)
+    article = Article(regions.document, RootRules(), regions)
+    features = opening_features(guess.extraction, regions, guess.features, article)
     odds = fitted_models()["opening"].log_odds(features)
-    if features["thread_address"] and len(regions) > 1 and not any(map(features.get, _SIGNS_OF_ARTICLE)):
-        odds = max(odds, 1)
-    elif features["announced"] and features["prose_after_title"]:
-        odds = min(odds, -1)
+    # A lone page may have been cut down to its comments, but a crawled one is whole.
+    is_whole = features["thread_address"] or (site.is_kept and regions.document.url)
+    if features["prose_after_title"] and (features["announced"] or features["follows_dated_text"]):
+        odds = min(odds, -_ODDS_OF_SIGN)
+    elif is_whole and odds < _ODDS_OF_SIGN and _has_nothing_above(article, features, regions):
+        odds = _ODDS_OF_SIGN
+    site.has_two_levels |= len(regions.templates) > 1
     layout, of_site = guess.layout, 0.0
     if layout is None and len(regions) > 1 and site.is_kept:
         layout = describe_layout(guess.extraction, regions)
     if layout is not None:
         layout = site.add_layout(layout, guess.probability)
         of_site = layout.opening_odds * min(_WEIGHT_OF_SITE / max(layout.pages - 1, 1), 1)
-        layout.opening_odds += odds
-        layout.has_other_replies |= len(regions.templates) > 1
+        layout.opening_odds += 0 if is_later else odds
         guess.is_opening_unsure = kind == "auto" and layout.pages <= _PAGES_OF_KNOWN_LAYOUT
         if not guess.is_opening_unsure and abs(of_site) > 1:
             # One template puts the opening post in the same place on every page.
@@ -229,6 +239,15 @@ def _learn(guess: Guess, regions: Regions, kind: str, site: SiteEvidence) -> Non
     guess.is_forum = (
         bool(features["holds_title"] or odds + of_site > 0) if kind == "auto" else kind == "forum"
     )
+
+
+def _has_nothing_above(article: Article, features: Features, regions: Regions) -> bool:
+    """Return whether there is no text that the first post could answer. A link's comments nest all alike."""
+    is_tree = features["is_nested"] and len(regions.templates) == 1
+    if len(regions) < 2 or is_tree or features["announced"] or features["says_article"]:
+        return False
+    has_signs = features["prose_after_title"] or features["has_article_body"]
+    return len(article.text) <= (0 if has_signs else _LONGEST_HEADER)
 
 
 def rules_like_the_replies(extraction: Extraction) -> RootRules | None:

@@ -47,7 +47,7 @@ def extract_posts(
         # A blog engine also hosts forums, whose posts are not called comments.
         kind = "auto" if profile.kind == "comments" and profile.name in PLATFORMS else profile.kind
         is_expected = is_continuation or bool(extraction.written or extraction.comments_expected)
-        guess = read_structure(page, kind, site, is_expected=is_expected)
+        guess = read_structure(page, kind, site, is_expected=is_expected, is_later=is_continuation)
         profile, extraction = _better_of(document, profile, extraction, guess)
     if profile.kind != "forum":
         extraction.drop_pings()
@@ -68,6 +68,7 @@ def _better_of(
         extraction.probability = max(extraction.probability, guess.probability)
         return profile, extraction
     found.comments_expected, found.probability = extraction.comments_expected, guess.probability
+    found.drop_copies()
     found.is_opening_unsure = guess.is_opening_unsure
     root = None if is_users and profile.kind == "comments" else rules_like_the_replies(found)
     kind: Literal["forum", "comments"] = "forum" if guess.is_forum and not root else "comments"

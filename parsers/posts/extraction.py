@@ -63,6 +63,16 @@ class Extraction:
             self.comments_expected = max(self.comments_expected - len(self.posts) + len(kept), 0)
         self.posts = kept
 
+    def drop_copies(self) -> None:
+        """Remove a post without an id that repeats one that has an id, as a featured answer does."""
+        named = {(post.author, post.text) for post in self.posts if post.text and post.post_id[:1] != "h"}
+        answered = {post.parent_id for post in self.posts}
+        self.posts = [
+            post
+            for post in self.posts
+            if post.post_id[:1] != "h" or post.post_id in answered or (post.author, post.text) not in named
+        ]
+
     @property
     def written(self) -> int:
         """Return how many posts have text."""

@@ -1,8 +1,7 @@
 """Give a page's posts their root: the article, the opening post, or a placeholder for it."""
 
-from datetime import datetime, time
+from datetime import datetime
 
-from replytree.parsers.dates.written import NO_YEAR, WrittenDate
 from replytree.parsers.posts.article import Article
 from replytree.parsers.posts.extraction import Extraction
 from replytree.parsers.posts.timestamps import NO_TIMESTAMP
@@ -64,16 +63,12 @@ def _opening_post(extraction: Extraction, root_id: str, is_first_page: bool) -> 
 
 def _is_newest_first(extraction: Extraction) -> bool:
     """Return whether each post is older than the one above it, by dates that can be read only one way."""
-    times = []
+    times: list[datetime] = []
     for post in extraction.posts:
-        when = extraction.stamps.get(post.post_id, NO_TIMESTAMP).when
-        if isinstance(when, WrittenDate) and len(when.days) == 1 and when.days[0].year != NO_YEAR:
-            when = datetime.combine(when.days[0], when.clock or time())
-        if not isinstance(when, datetime) or post.parent_id:
+        when = extraction.stamps.get(post.post_id, NO_TIMESTAMP).local_time
+        if when is None or post.parent_id or (times and when > times[-1]):
             return False
-        times.append(when.replace(tzinfo=None))
-        if times[-2:] != sorted(times[-2:], reverse=True):
-            return False
+        times.append(when)
     return times[0] > times[-1]
 
 

@@ -51,6 +51,17 @@ def wrap_runs_before(document: Document, feet: Sequence[Element]) -> list[Elemen
     return wrappers
 
 
+def wrap_tails(document: Document, elements: Sequence[Element]) -> bool:
+    """Give the text after each element an element of its own. Return whether the tree has changed."""
+    for element in elements:
+        wrapper = etree.Element("small")
+        wrapper.text, element.tail = element.tail, None
+        element.addnext(wrapper)
+    if elements:
+        document.index()
+    return bool(elements)
+
+
 def unwrap_runs(document: Document, wrappers: Sequence[Element]) -> None:
     for wrapper in wrappers:
         wrapper.tag = _UNDONE

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, time, timedelta, tzinfo
 from functools import lru_cache
 from itertools import islice
 from operator import attrgetter
@@ -54,6 +54,14 @@ class Timestamp(NamedTuple):
         if not when.days or when.days[0].year == NO_YEAR:
             return 1
         return 2 if when.clock is None else 3
+
+    @property
+    def local_time(self) -> datetime | None:
+        """Return the time without its zone, if it can be read only one way."""
+        when = self.when
+        if isinstance(when, WrittenDate) and len(when.days) == 1 and when.days[0].year != NO_YEAR:
+            when = datetime.combine(when.days[0], when.clock or time())
+        return when.replace(tzinfo=None) if isinstance(when, datetime) else None
 
 
 NO_TIMESTAMP = Timestamp()

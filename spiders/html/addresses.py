@@ -8,6 +8,9 @@ from urllib.parse import unquote, urlsplit
 from replytree.ledger import Lead
 from replytree.parsers.urls import clean_url
 
+# Several words in a row make a title, and not the name of a person or a file.
+_TITLE = r"(?:[^\W_]+-){2}[^\W_]"
+_TITLE_ABOUT_FILE = re.compile(rf"/{_TITLE}[^/?]*\.(?:js|json|xml|css|txt|csv)(?:\?|$)")
 _FILE = re.compile(
     r"\.(?:jpe?g|png|gif|webp|avif|svg|ico|pdf|zip|gz|tgz|bz2|xz|rar|7z|exe|dmg|mp[34]|m4a|ogg|webm|mov|avi"
     r"|css|js|json|xml|rss|atom|txt|csv|docx?|xlsx?|pptx?|ics|woff2?)(?:\?|$)",
@@ -26,9 +29,9 @@ _PEOPLE = r"(?:view)?profile|users?|u|members?|memberlist|account"
 _ACTION = re.compile(
     rf"[/:](?:{_ACTIONS})(?:\.\w+)*(?:/[\d/]*)?(?:[?&]|$)|/(?:wp-(?:admin|json|content|includes)|cdn-cgi)\b"
     rf"|[?&](?:action|do|mode|view|op|act)=(?:{_ACTIONS}|{_PEOPLE})(?:&|$)"
-    rf"|/(?:{_PEOPLE})(?:(?:\.php)?(?:\?|$)|/[^/]*$)"
-    r"|[?&](?:share|print\w*|\w*reply_?to\w*|like\w*|mark|watch|(?!page|next)\w*(?:token|nonce|_key)"
-    r"|redirect\w*|return\w*|destination)=",
+    rf"|/(?:{_PEOPLE})(?:(?:\.php)?(?:\?|$)|/(?!{_TITLE})[^/]*$)"
+    r"|[?&](?:share|print\w*|\w*reply_?to\w*|like\w*|mark|watch|redirect\w*|return\w*|destination)="
+    r"|[?&](?!page|next)\w*(?:token|nonce|_key)=(?!\d{1,7}(?:&|$))",
     re.IGNORECASE,
 )
 _VIEW = re.compile(
@@ -79,7 +82,7 @@ def lead_to(url: str) -> Lead:
 
 
 def is_file(key: str) -> bool:
-    return _FILE.search(key) is not None
+    return _FILE.search(key) is not None and not _TITLE_ABOUT_FILE.search(key)
 
 
 def is_action(key: str) -> bool:
@@ -134,6 +137,12 @@ def added_numbers(key: str, first: str) -> tuple[int, ...]:
     # Another spelling of the address may give its numbers other names.
     renamed = {int(digits) for _, digits in before}
     return tuple([number for number in numbers if number not in renamed] or numbers[-1:])
+
+
+def differs_in_one_number(key: str, other: str) -> bool:
+    numbers = list(zip(_NUMBER.findall(key), _NUMBER.findall(other), strict=False))
+    is_alike = len(numbers) > 1 and _NUMBER.split(key) == _NUMBER.split(other)
+    return is_alike and sum(own != others for own, others in numbers) == 1
 
 
 class PageName(NamedTuple):

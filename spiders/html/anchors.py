@@ -2,10 +2,12 @@
 
 import re
 from functools import lru_cache, partial
+from itertools import chain
 from operator import attrgetter
 from typing import Literal, NamedTuple
 from urllib.parse import urlencode
 
+from lxml.etree import XPath
 from lxml.etree import _Element as Element
 
 from replytree.parsers.text import text_in
@@ -40,6 +42,11 @@ _STEP_NAME = re.compile(
 _REFRESH = re.compile(r"url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE)
 _ADDRESS = re.compile(r"^(?:https?:/)?/\w|\?\w+=|\.(?:html?|php|aspx?)$")
 _PAGE_FIELD = re.compile(r"(?<!per)(?<!per_)page(?!_?size)|^(?:p[gn]?|start|offset)$", re.IGNORECASE)
+_NEW_LOCATION = re.compile(
+    r"location(?:\.href)?\s*(?:=|\.replace\(|\.assign\()\s*['\"]([^'\"]+)['\"](?!\s*\+)"
+)
+# A script is read only where it is all that a page has, as on one that redirects.
+_SCRIPTED = XPath("//iframe | //*[@onclick or @data-href][not(self::a)] | /*[not(.//a)]//script")
 _LONGEST_STEP = 28
 
 
@@ -81,14 +88,15 @@ class Anchor(NamedTuple):
 _new_anchor, _is_view = partial(tuple.__new__, Anchor), attrgetter("is_view")
 
 
-def read_anchors(tree: Element, url: str) -> list[Anchor]:
-    """Return the links to pages of the same site, in page order."""
+def read_anchors(tree: Element, url: str, *, with_scripted: bool = False) -> list[Anchor]:
+    """Return the links to pages of the same site in page order, and then any that only a script follows."""
     declared = tree.find("head/base")
     base = (declared is not None and resolve_url(url, declared.get("href"))) or url
     origin = url[: url.find("/", url.find("//") + 2)]
     folder = base.partition("?")[0].rpartition("/")[0] + "/"
     anchors = []
-    for element in tree.iter("a", "link", "frame", "meta", "option"):
+    scripted = _SCRIPTED(tree) if with_scripted else []
+    for element in chain(tree.iter("a", "link", "frame", "meta", "option"), scripted):
         if link := element.get(b"href") if element.tag == "a" else _other_link(element):
             # The less of the base a link needs, the more pages share the answer.
             start = origin if link[0] == "/" or link[:4] == "http" else base if link[0] == "?" else folder
@@ -103,10 +111,13 @@ def read_anchors(tree: Element, url: str) -> list[Anchor]:
 def _other_link(element: Element) -> str | None:
     if element.tag == "link":
         return element.get("href") if element.get("rel") in ("next", "prev") else None
-    if element.tag == "frame":
+    if element.tag in ("frame", "iframe"):
         return element.get("src")
     if element.tag == "option":
         return _chosen_address(element)
+    if element.tag != "meta":
+        found = _NEW_LOCATION.search(element.get("onclick") or element.text or "")
+        return element.get("data-href") or (found and found[1])
     is_refresh = element.get("http-equiv", "").lower() == "refresh"
     found = _REFRESH.search(element.get("content", "")) if is_refresh else None
     return found[1] if found else None

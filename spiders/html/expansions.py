@@ -92,7 +92,9 @@ class Expansions:
         unseen = [post for post in posts if fingerprint(post) not in known]
         repeats, shares_ids = len(unseen) < len(posts), any(post.post_id in self._posts for post in posts)
         is_other = page.own_id is not None and page.thread.thread_id != first.thread_id
-        if is_other or not ((shares_ids and repeats) or self._links.is_same_thread(page, is_sure=False)):
+        # What a link to more gives may be bare posts, with no page around them.
+        is_sure = bool(MORE_POSTS.search(anchor.text[:60])) and not page.thread.title
+        if is_other or not ((shares_ids and repeats) or self._links.is_same_thread(page, is_sure=is_sure)):
             stats.leads_elsewhere = (
                 bool(unseen) and not (repeats or stats.continuations) and page.key == anchor.key
             )

@@ -11,6 +11,7 @@ from itertools import islice, takewhile
 
 from lxml.etree import _Element as Element
 
+from replytree.parsers.text import line_of
 from replytree.spiders.html.anchors import Anchor
 
 _FURNITURE_TAGS = frozenset({"nav", "aside", "footer"})
@@ -19,15 +20,19 @@ _HEADINGS = frozenset({"h1", "h2", "h3", "h4"})
 _TITLE_NAME = re.compile(r"title|subject|headline|name-link|forum-?link", re.IGNORECASE)
 _ASIDE_NAME = re.compile(r"last|latest|fresh|author|user|poster|tag", re.IGNORECASE)
 _LARGEST_ROWS = frozenset({"html", "body", "main", "tbody"})
-_NUMBER = re.compile(r"(?<![\w=/])(\d{1,3}(?:[,.\xa0]\d{3})+(?!\d)|\d{1,9})\s?([^\W\d]{0,3})")
+# Not the parts of a date or a time, which may match a count by chance.
+_NUMBER = re.compile(
+    r"(?<![\w=/])(?<!\d[-:])(\d{1,3}(?:[,.\xa0]\d{3})+(?!\d)|\d{1,9}+(?![-:]\d))\s?([^\W\d]{0,3})"
+)
 _CLOCK = re.compile(r"\d:\d\d")
 _COUNTED = r"(?:comment|repl(?:y|ies)|response|answer|antwort|kommentar|comentario|réponse)"
 _NAMED_COUNT = re.compile(
     rf"(?<![\d:/-])(\d{{1,6}})\s*{_COUNTED}|{_COUNTED}\w*\s*[(\[](\d{{1,6}})[)\]]", re.IGNORECASE
 )
-_BARE_ADDRESS = re.compile(r"/[a-z]+(?:\.\w+)?")
+_SIGNING_IN = re.compile(r"/(?:(?:log|sign)[-_]?(?:in|out|up)|register)(?:\.\w+)?$")
 _LONGEST_CELL = 120
 _MOST_NUMBERS = 24
+_LONGEST_PAGER_CELL = 14
 # A parent of more links than this is a list itself, and not a part of a row.
 _MOST_LINKS_IN_CELL = 4
 
@@ -114,7 +119,7 @@ class IndexLayout:
             for row in found:
                 # A thread's address may look like an action or a view, but not in a list so short.
                 is_title = len(free) >= 3 and (" " in row.title.text or bool(row.text().strip()))
-                is_title &= not _BARE_ADDRESS.fullmatch(row.title.key)
+                is_title &= not _SIGNING_IN.search(row.title.key)
                 is_title |= not (row.title.is_action or row.title.is_view)
                 if is_title and (row.element is not row.title.element or is_wordy):
                     rows[row.element] = row
@@ -158,7 +163,14 @@ def _place(link: Element) -> tuple[str, str, int]:
 
 def _is_pager(anchor: Anchor) -> bool:
     """A title may begin with "Next" or "More", but then it has more words."""
-    return anchor.turn is not None and len(anchor.text.split()) <= 3 and not is_heading(anchor.element)
+    if (turn := anchor.turn) is None or len(anchor.text.split()) > 3 or is_heading(anchor.element):
+        return False
+    # A tracker's rows link by their numbers, each of which has a cell to itself.
+    cell = anchor.element.getparent()
+    is_id = isinstance(turn, int) and cell is not None and cell.tag == "td" and len(cell) == 1
+    return not (
+        is_id and any(len(line_of(other)) > _LONGEST_PAGER_CELL for other in anchor.element.xpath("../../td"))
+    )
 
 
 def _row_of(anchor: Anchor, owners: Counter[Element], above_rows: set[Element], is_alone: bool) -> Element:

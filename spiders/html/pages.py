@@ -91,7 +91,7 @@ class FetchedPage:
 
     @cached_property
     def anchors(self) -> list[Anchor]:
-        return read_anchors(self.parsed.tree, self.url)
+        return read_anchors(self.parsed.tree, self.url, with_scripted=not self.parsed.is_thread)
 
     @cached_property
     def onward_anchors(self) -> list[Anchor]:

@@ -10,6 +10,7 @@ from replytree.records import Post
 from replytree.spiders.html.addresses import (
     PageName,
     added_numbers,
+    differs_in_one_number,
     is_action,
     numbers_in,
     page_key,
@@ -112,6 +113,7 @@ class ThreadLinks:
             return None
         is_named, added = self.name.is_in(key), added_numbers(key, self.first.key)
         if isinstance(turn, int):
+            is_named |= fits_label(turn, added) and differs_in_one_number(key, self.first.key) and turn < 4
             is_page, is_sure = fits_label(turn, added) or (turn == 1 and is_named), is_named
             # Years in a sidebar are numbered links too.
             is_page &= is_named or turn <= 3 or self.stats(key).continuations > 0
@@ -127,18 +129,20 @@ class ThreadLinks:
             is_sure = is_named and (has_turned or anchor.element.get("rel") == "next")
         if self.is_listed(key) and not (is_page and is_sure and isinstance(turn, int) and added):
             return None
-        if not is_named and (self._has_other_slug(key) or page.is_in_post(anchor)):
+        is_foreign = not is_named and (self._has_other_slug(key) or page.is_in_post(anchor))
+        if is_foreign and not isinstance(turn, int):
             return None
-        if is_page and (is_named or not self.stats(key).indexes):
+        if is_page and not is_foreign and (is_named or not self.stats(key).indexes):
             return self.link(anchor.url, turn, is_sure=is_sure)
         # Some addresses say nothing of their thread or page. Then only the page's title can tell.
         names = (near.get("class", "") for near in islice(anchor.element.iterancestors(), 2))
         place = f"pager in {without_numbers(' '.join(names))}"
         may_try = turn in (2, "next") or self.patterns.stats(place).continuations > 0
-        if may_try and not is_named and self._has_own_title:
+        if may_try and self._has_own_title and (isinstance(turn, int) or not is_named):
             return PagerLink(turn if isinstance(turn, int) else 0, anchor.url, key, turn, False, place)
         return None
 
     def _has_other_slug(self, key: str) -> bool:
         slug = PageName.of(key).slug or ""
-        return "-" in slug and slug != self.name.slug and not self.stats(key).continuations
+        is_other = without_numbers(slug) != without_numbers(self.name.slug or "")
+        return "-" in slug and is_other and not self.stats(key).continuations
