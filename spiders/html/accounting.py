@@ -19,8 +19,6 @@ from replytree.spiders.html.shortfalls import Shortfalls
 
 _MOST_DOUBTS = 2000
 _MOST_BYTES_KEPT = 32 * 2**20
-# A page with fewer links than this has none of the site's menus, as a notice of maintenance has none.
-_FEWEST_LINKS = 2
 
 
 class Accounting:
@@ -52,7 +50,8 @@ class Accounting:
         role, stats = role_of(lead), self._discovery.stats_of(lead)
         if not role.is_listed:
             return False
-        is_bare = len(page.anchors) < _FEWEST_LINKS and page.parsed.kind == "other"
+        # A notice of maintenance has none of the site's links.
+        is_bare = not page.anchors and page.parsed.kind == "other"
         is_counted = bool(row and (row["named_count"] or self._discovery.counts.count_in(row)))
         if is_counted or (is_bare and (stats.hits or lead.notes.get("is_sure"))):
             return True

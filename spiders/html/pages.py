@@ -16,7 +16,7 @@ from replytree.records import Thread
 from replytree.spiders.base import SiteSpider
 from replytree.spiders.client import TransientError
 from replytree.spiders.errors import FetchError
-from replytree.spiders.html.addresses import page_key, without_session
+from replytree.spiders.html.addresses import numbers_in, page_key, without_session
 from replytree.spiders.html.anchors import Anchor, Turn, read_anchors
 from replytree.spiders.html.indexes import is_title
 from replytree.spiders.truncation import is_closed, is_unclosed_html
@@ -123,7 +123,19 @@ class FetchedPage:
                 post = next((above for above in anchor.element.iterancestors() if above in posts), None)
                 titles.setdefault(post, text)
         titles.pop(None, None)
-        return len(set(titles.values())) >= max(3, len(posts) / 2)
+        return len(set(titles.values())) >= max(3, len(posts) / 2) or len(self._homes_of_posts()) >= 3
+
+    def _homes_of_posts(self) -> set[str]:
+        """Return the other pages on which the posts' own links say that they are."""
+        homes = set()
+        posts = {post: numbers_in(post.get("id", ""))[-1:] for post in self.parsed.post_elements}
+        for anchor in self.onward_anchors:
+            post = next((above for above in anchor.element.iterancestors() if above in posts), None)
+            own = [] if post is None else posts[post]
+            # An address with the post's number in it is a redirect to wherever the post is.
+            if own and numbers_in(anchor.fragment) == own and own[0] not in numbers_in(anchor.key):
+                homes.add(anchor.key)
+        return homes
 
     def links_to_a_title(self) -> bool:
         """Tell whether a heading or title links to another page than the front one."""
