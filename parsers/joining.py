@@ -1,4 +1,4 @@
-"""Join the pages of one thread."""
+"""Join the pages of one thread, and split a page of several."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from replytree.assembly import assemble, latest_versions
 from replytree.links import mark_capped
 from replytree.outcomes import Outcome
 from replytree.parsers.diagnosis import judge_count
-from replytree.records import Thread
+from replytree.records import Post, Thread
 
 
 def join_pages(pages: Sequence[Thread]) -> Thread:
@@ -40,6 +40,28 @@ def join_pages(pages: Sequence[Thread]) -> Thread:
         is_partial = bool(failures) or thread.root.deleted
         thread.outcome = failures[0] if failures and not thread.comments else judge_count(thread, is_partial)
     return thread
+
+
+def split_sections(page: Thread) -> list[Thread]:
+    """Return a thread for each section of a talk page, which `parse` gives as the branches of one."""
+    # A post's id is a digest, and a page's is not.
+    is_one = page.root.post_id.startswith("h")
+    branches: dict[str, list[Post]] = {}
+    first_of: dict[str | None, str] = {}
+    parent_of = {post.post_id: post.parent_id for post in page.posts}
+    for post in page.posts if is_one else page.comments:
+        first = post.post_id
+        while first not in first_of and (above := parent_of[first]) and (is_one or parent_of[above]):
+            first = above
+        first = first_of[post.post_id] = first_of.get(first, first)
+        branches.setdefault(first, []).append(post)
+    threads = []
+    for first, posts in branches.items():
+        posts.sort(key=lambda post: post.post_id != first)
+        posts[0].title, posts[0].url = posts[0].title or page.title, page.url
+        threads.append(replace(page, thread_id=f"{page.thread_id}/{first}", posts=posts, section=page.title))
+        assemble(threads[-1])
+    return threads
 
 
 _READ = (Outcome.OK, Outcome.INCOMPLETE, Outcome.NO_COMMENTS)

@@ -15,13 +15,13 @@ from replytree.outcomes import Outcome
 from replytree.parsers.classifier.kinds import KINDS_WITHOUT_POSTS, PageKind, kind_scores
 from replytree.parsers.classifier.page_features import PageFeatures
 from replytree.parsers.dates import resolve_zone, to_utc
+from replytree.parsers.detection import extract_posts, is_listing
 from replytree.parsers.diagnosis import explain_emptiness, is_undecodable, judge_count
 from replytree.parsers.generic.structure import LEAST_IF_EXPECTED
 from replytree.parsers.joining import finish
 from replytree.parsers.platforms import PLATFORMS
 from replytree.parsers.posts.article import Article
 from replytree.parsers.posts.counts import count_in_heading, count_in_pager
-from replytree.parsers.posts.detection import extract_posts, is_listing
 from replytree.parsers.posts.extraction import Extraction, digest
 from replytree.parsers.posts.folders import key_in_folder, site_on_page
 from replytree.parsers.posts.hooks import hooks_of

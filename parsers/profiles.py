@@ -101,6 +101,8 @@ class PlatformFacts:
     route: str = ""
     # The page's links show the folder where its address does not, as on any forum.
     links_show_folder: bool = False
+    # Each top-level post of a page begins a thread of its own.
+    has_sections: bool = False
     # The module of the same name has hooks.
     has_module: bool = False
 

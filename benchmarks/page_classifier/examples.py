@@ -10,10 +10,10 @@ from page_classifier.pages import LabelledPage, label, letters
 from replytree.parsers.classifier.opening_features import opening_features
 from replytree.parsers.classifier.page_features import PageFeatures
 from replytree.parsers.classifier.post_features import post_features
+from replytree.parsers.detection import detect, is_listing, read_by_profile
 from replytree.parsers.generic.containers import find_candidates, regions_of, release
 from replytree.parsers.generic.structure import MICRODATA
 from replytree.parsers.posts.article import Article
-from replytree.parsers.posts.detection import detect, is_listing, read_by_profile
 from replytree.parsers.posts.extraction import find_regions, read_posts
 from replytree.parsers.profiles import PostRules, RootRules
 from replytree.parsers.tree.document import Document

@@ -7,9 +7,9 @@ from itertools import islice
 from math import log1p
 
 from replytree.parsers.classifier.models import Features
-from replytree.parsers.generic import hints
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.document import Document
+from replytree.parsers.words import hints
 from replytree.parsers.words.bylines import REPLY_WORDS
 from replytree.parsers.words.patterns import pattern_of
 

@@ -8,13 +8,13 @@ from math import log1p
 from typing import TypeVar
 
 from replytree.parsers.dates.written import NO_YEAR, WrittenDate
-from replytree.parsers.generic import hints
 from replytree.parsers.posts.counts import heading_before
 from replytree.parsers.posts.extraction import Extraction
 from replytree.parsers.posts.regions import Regions
 from replytree.parsers.posts.timestamps import NO_TIMESTAMP, Timestamp
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.markup import Element
+from replytree.parsers.words import hints
 from replytree.parsers.words.bylines import REPLY_WORDS
 from replytree.parsers.words.patterns import pattern_of, word_set
 from replytree.records import Post

@@ -6,11 +6,11 @@ from itertools import islice, pairwise
 from math import log, log1p
 
 from replytree.parsers.dates.written import has_clock
-from replytree.parsers.generic import hints
 from replytree.parsers.generic.page_stats import ElementIndex, PageStats, parent_of
 from replytree.parsers.generic.teasers import destination
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.markup import Element
+from replytree.parsers.words import hints
 from replytree.parsers.words.numbers import mean
 
 _SHORTEST_TEXT, _AMPLE_TEXT = 8, 150

@@ -9,7 +9,6 @@ from operator import le
 from typing import cast
 
 from replytree.parsers.dates.written import has_clock
-from replytree.parsers.generic import hints
 from replytree.parsers.generic.candidates import Candidate
 from replytree.parsers.generic.page_stats import ElementKind, PageStats, parent_of
 from replytree.parsers.posts.regions import NO_POST, Regions
@@ -17,6 +16,7 @@ from replytree.parsers.posts.runs import RUN, unwrap_runs, wrap_runs, wrap_runs_
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
+from replytree.parsers.words import hints
 
 _HIGHEST_CLIMB = 16
 # So few boxes around another candidate may be sections of the page.

@@ -9,11 +9,11 @@ from itertools import accumulate, chain, compress, filterfalse
 from operator import sub
 
 from replytree.parsers.dates.written import find_date, has_clock
-from replytree.parsers.generic import hints
 from replytree.parsers.posts.timestamps import read_timestamp
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
+from replytree.parsers.words import hints
 from replytree.parsers.words.bylines import REPLY_WORDS
 from replytree.parsers.words.names import is_attribution
 

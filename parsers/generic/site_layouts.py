@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate, chain, islice, product
 
-from replytree.parsers.generic import hints
 from replytree.parsers.posts.extraction import Extraction
 from replytree.parsers.posts.regions import Regions
 from replytree.parsers.posts.runs import RUN, head_of
@@ -14,6 +13,7 @@ from replytree.parsers.site_evidence import SiteLayout
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.tree.selectors import Field, Selector
+from replytree.parsers.words import hints
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_][\w-]*", re.ASCII)
 _ID_STEM = re.compile(r"[A-Za-z_-]+")

@@ -8,7 +8,6 @@ from replytree.parsers.classifier.models import Features, fitted_models, logisti
 from replytree.parsers.classifier.opening_features import opening_features
 from replytree.parsers.classifier.page_features import PageFeatures
 from replytree.parsers.classifier.post_features import post_features
-from replytree.parsers.generic import hints
 from replytree.parsers.generic.candidates import Candidate
 from replytree.parsers.generic.containers import find_candidates, regions_of, release, with_other_replies
 from replytree.parsers.generic.site_layouts import describe_layout, heads_in, rules_of, selector_like
@@ -21,6 +20,7 @@ from replytree.parsers.site_evidence import SURE, SiteEvidence, SiteLayout
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.tree.selectors import Selector, find_all
+from replytree.parsers.words import hints
 
 MICRODATA = PostRules(
     skip=(Selector('[itemtype$="/FAQPage"] [itemtype$="/Answer"]'),),

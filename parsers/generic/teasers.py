@@ -4,11 +4,11 @@ import re
 from itertools import islice
 
 from replytree.parsers.dates.written import find_date
-from replytree.parsers.generic import hints
 from replytree.parsers.generic.page_stats import PageStats, parent_of
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.urls import site_of
+from replytree.parsers.words import hints
 from replytree.parsers.words.patterns import pattern_of
 
 _SHORTEST_HEADLINE = 22

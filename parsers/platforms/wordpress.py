@@ -3,7 +3,6 @@
 import re
 from itertools import islice, pairwise
 
-from replytree.parsers.generic.hints import is_aside, names_of
 from replytree.parsers.posts.counts import count_pings
 from replytree.parsers.posts.extraction import Extraction
 from replytree.parsers.posts.paging import Paging, find_paging, path_key
@@ -12,6 +11,7 @@ from replytree.parsers.profiles import ThreadRules
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.urls import clean_url, resolve_url
+from replytree.parsers.words.hints import is_aside, names_of
 
 _DEPTH = re.compile(r"\bdepth-(\d{1,3})\b")
 _ITEM_IN_ITEM = re.compile(r'</div>\s*<li id="comment-')

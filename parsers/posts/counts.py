@@ -2,10 +2,10 @@
 
 import re
 
-from replytree.parsers.generic import hints
 from replytree.parsers.posts.regions import NO_POST, Regions
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.document import Document
+from replytree.parsers.words import hints
 from replytree.parsers.words.numbers import count_in
 from replytree.parsers.words.patterns import any_of
 

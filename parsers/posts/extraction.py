@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from replytree.anonymity import named_or_none
-from replytree.parsers.generic.identity import find_ids, find_parent_ids
 from replytree.parsers.posts.fields import PostFields, find_fields
+from replytree.parsers.posts.identity import find_ids, find_parent_ids
 from replytree.parsers.posts.nesting import displayed_parents
 from replytree.parsers.posts.regions import NO_POST, Regions
 from replytree.parsers.posts.runs import head_of, wrap_runs

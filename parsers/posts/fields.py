@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
-from replytree.parsers.generic import hints
-from replytree.parsers.generic.layout import Elements, PostLayout
+from replytree.parsers.posts.layout import Elements, PostLayout
 from replytree.parsers.posts.regions import Match, Regions
 from replytree.parsers.posts.timestamps import Timestamp, read_timestamp, timestamp_in_attributes
 from replytree.parsers.profiles import PostRules
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.tree.selectors import find_all
+from replytree.parsers.words import hints
 from replytree.parsers.words.names import clean_name, name_in
 
 _SAMPLE = 8

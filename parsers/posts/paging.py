@@ -62,11 +62,9 @@ def _is_mark_an_id(document: Document) -> bool:
     url = document.url or ""
     if _mark(url) < 1 or not _NAMELESS.fullmatch(path_key(url)):
         return False
-    labels = (
-        (_mark(address), line_of(link)) for link, address in document.links if _HAS_MARK.search(address)
-    )
-    steps = (document.head_links.get(step) for step in ("next", "prev"))
-    return not any(str(mark) == label != "0" for mark, label in labels) and not any(steps)
+    others = ((link, _mark(address) or 1) for link, address in document.links if _mark(address) != _mark(url))
+    has_pager = any(line_of(link) == str(mark) and link.get("href", "#")[:1] != "#" for link, mark in others)
+    return not has_pager and not any(document.head_links.get(step) for step in ("next", "prev"))
 
 
 def find_paging(document: Document, rules: ThreadRules, key: str | None) -> Paging:

@@ -45,6 +45,16 @@ class Accounting:
             self._doubt(lead, [], failed=True)
         return False
 
+    def is_unanswered(self, lead: Lead, page: FetchedPage, row: RowFacts | None) -> bool:
+        """Tell whether a page of text is a thread whose opening post has no reply, as its row says."""
+        count = row and (row["named_count"] or self._discovery.counts.count_in(row))
+        return count == 0 and bool(page.thread.root.text) and self._discovery.stats_of(lead).is_thread
+
+    def note_overruled(self, lead: Lead, page: FetchedPage) -> None:
+        """Remember a page of posts that was taken for an index, in case its pattern proves one of threads."""
+        if not self._discovery.stats_of(lead).is_thread:
+            self._doubt(lead, [page], has_posts=True)
+
     def should_be_thread(self, lead: Lead, page: FetchedPage, row: RowFacts | None) -> bool:
         """Tell whether a page that gave nothing is known to hold a thread or an index."""
         role, stats = role_of(lead), self._discovery.stats_of(lead)
@@ -109,7 +119,7 @@ class Accounting:
             or (count is not None and count > doubt["comments"])
             or ((doubt.get("failed") or doubt.get("is_bare")) and stats.hits)
             or (doubt.get("is_text") and stats.has_threads)
-            or ("is_bare" in doubt and stats.is_thread)
+            or (("is_bare" in doubt or "has_posts" in doubt) and stats.is_thread)
         )
 
     def _doubt(self, lead: Lead, pages: list[FetchedPage], **reasons: Any) -> None:

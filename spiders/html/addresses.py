@@ -25,11 +25,11 @@ _ACTIONS = (
     r"|mark(?:as)?read"
 )
 _PEOPLE = r"(?:view)?profile|users?|u|members?|memberlist|account"
-# A section may be called "share" or "download", so only ids may follow such a word.
+# A section may be called "users", "share" or "download", so only ids may follow such a word.
 _ACTION = re.compile(
     rf"[/:](?:{_ACTIONS})(?:\.\w+)*(?:/[\d/]*)?(?:[?&]|$)|/(?:wp-(?:admin|json|content|includes)|cdn-cgi)\b"
     rf"|[?&](?:action|do|mode|view|op|act)=(?:{_ACTIONS}|{_PEOPLE})(?:&|$)"
-    rf"|/(?:{_PEOPLE})(?:(?:\.php)?(?:\?|$)|/(?!{_TITLE})[^/]*$)"
+    rf"|/(?!users(?:$|\?page=))(?:{_PEOPLE})(?:(?:\.php)?(?:\?|$)|/(?!{_TITLE})[^/]*$)"
     r"|[?&](?:share|print\w*|\w*reply_?to\w*|like\w*|mark|watch|redirect\w*|return\w*|destination)="
     r"|[?&](?!page|next)\w*(?:token|nonce|_key)=(?!\d{1,7}(?:&|$))",
     re.IGNORECASE,

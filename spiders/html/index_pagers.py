@@ -35,7 +35,7 @@ def other_pages(anchors: list[Anchor], rows: list[Row], own_key: str, first_key:
             is_page = not is_back and (
                 bool(added) or len(numbers_in(anchor.key)) <= len(numbers_in(first_key))
             )
-        # A section may be called "users" or "download".
+        # A section may be called "share" or "download".
         if is_page and not (anchor.is_action and anchor.key.partition("?")[0] != own_path):
             number = turn if isinstance(turn, int) else None
             if number or (added or anchor.key) not in pages:

@@ -27,7 +27,8 @@ _NUMBER = re.compile(
 _CLOCK = re.compile(r"\d:\d\d")
 _COUNTED = r"(?:comment|repl(?:y|ies)|response|answer|antwort|kommentar|comentario|réponse)"
 _NAMED_COUNT = re.compile(
-    rf"(?<![\d:/.-])(?!(?:199|20[0-3])\d\b)(\d{{1,6}})\s*{_COUNTED}|{_COUNTED}\w*\s*[(\[](\d{{1,6}})[)\]]", re.IGNORECASE
+    rf"(?<![\d:/.-])(?!(?:199|20[0-3])\d\b)(\d{{1,6}})\s*{_COUNTED}|{_COUNTED}\w*\s*[(\[](\d{{1,6}})[)\]]",
+    re.IGNORECASE,
 )
 _SIGNING_IN = re.compile(r"/(?:(?:log|sign)[-_]?(?:in|out|up)|register)(?:\.\w+)?$")
 _LONGEST_CELL = 120

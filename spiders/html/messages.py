@@ -14,6 +14,7 @@ from replytree.outcomes import Outcome
 from replytree.parsers.posts.message import read_message, subject_of
 from replytree.parsers.posts.nesting import by_depth
 from replytree.parsers.posts.regions import NO_POST
+from replytree.parsers.profiles import GENERIC
 from replytree.quotes import split_quotes
 from replytree.records import Post, Thread
 from replytree.spiders.errors import FetchError
@@ -48,6 +49,10 @@ class MessageLists:
 
     async def probe(self, page: FetchedPage) -> None:
         """Find out whether an index lists single messages, and fetch its view by thread if it has one."""
+        evidence = self._pages.evidence
+        has_threads = page.thread.platform != GENERIC or evidence.platforms or evidence.has_layout
+        if has_threads and not any(self._shapes.values()):
+            return
         shape, subjects = _by_subject(page)
         if shape not in self._shapes:
             await self._try_reply(shape, subjects)

@@ -7,6 +7,7 @@ from scrapy.http import Response, TextResponse
 
 from replytree.ledger import Lead
 from replytree.outcomes import Outcome
+from replytree.parsers.profiles import platform_facts
 from replytree.parsers.urls import site_of
 from replytree.records import Thread
 from replytree.spiders.ai_optout import page_refuses_training
@@ -19,6 +20,7 @@ from replytree.spiders.html.duplicates import Duplicates
 from replytree.spiders.html.link_queue import Result, Role, role_of
 from replytree.spiders.html.pages import FetchedPage, PageFetcher
 from replytree.spiders.html.row_counts import RowFacts
+from replytree.spiders.html.sections import Sections
 from replytree.spiders.html.thread_links import ThreadLinks
 from replytree.spiders.html.thread_pages import ThreadReader
 from replytree.spiders.items import ThreadItem
@@ -50,6 +52,7 @@ class PageVisitor:
         self._start, self._blog = start, blog
         self.widgets = WidgetReader(spider)
         self._duplicates = Duplicates(spider.frontier)
+        self._sections = Sections(spider.frontier, pages)
         # The pages of the lead in hand that need no request, by key.
         self._responses: dict[str, Response] = {}
         self.is_blog_mapped = self.skips_blog_posts = False
@@ -59,6 +62,11 @@ class PageVisitor:
 
     async def visit(self, lead: Lead) -> ThreadItem:
         discovery, notes = self._discovery, lead.notes
+        if notes.get("is_section"):
+            thread = await self._sections.read(lead)
+            self._duplicates.add(lead, thread, thread.thread_id)
+            self.threads_read += 1
+            return ThreadItem(lead, thread)
         is_repeat = (
             discovery.was_read(lead.key) and lead.key != self._start.key and not notes.get("is_reread")
         )
@@ -109,21 +117,34 @@ class PageVisitor:
         )
         if self.skips_blog_posts and is_blog_post(response):
             return ThreadItem(lead), Result.DUPLICATE
+        if page.has_posts and platform_facts(page.thread.platform or "").has_sections:
+            self._sections.queue(page)
+            discovery.read_thread_links([page], set())
+            return ThreadItem(lead), Result.THREAD
         if "replies" in notes:
             # The first message does not change when a reply comes.
             notes["validators"] = {}
             self.threads_read += 1
             return await discovery.messages.read(lead, page), Result.THREAD
+        return await self._read_page(lead, page, row)
+
+    async def _read_page(
+        self, lead: Lead, page: FetchedPage, row: RowFacts | None
+    ) -> tuple[ThreadItem, Result]:
+        discovery, notes, response = self._discovery, lead.notes, page.response
         if not page.has_posts or page.parsed.kind_scores["thread"] < _SURE:
             await discovery.messages.probe(page)
         is_index = role_of(lead) is Role.PAGER or "lists" in notes or discovery.stats_of(lead).is_index
         if not is_index and (item := await self.widgets.read(lead, page.parsed, response)):
             return self._with_widget(item, page)
-        if self._is_thread(lead, page) and not discovery.messages.groups(page):
+        is_thread = self._is_thread(lead, page) or self._accounting.is_unanswered(lead, page, row)
+        if is_thread and not discovery.messages.groups(page):
             return await self._read_thread(lead, page, row)
+        if page.has_posts:
+            self._accounting.note_overruled(lead, page)
         # An index's validators would hide its rows from the next run, and with them its later pages.
         notes["validators"] = {}
-        discovery.mark_listed(key)
+        discovery.mark_listed(page.key)
         if page.parsed.widget and not self._accounting.first_failure:
             self._accounting.first_failure = FetchError(f"{page.url} has a widget", Outcome.SCRIPT_LOADED)
         turns_pages = role_of(lead) is Role.PAGER or not (self.is_blog_mapped and is_wordpress(response))

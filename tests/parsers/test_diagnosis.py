@@ -66,3 +66,8 @@ def test_one_bad_byte_is_not_a_wrong_encoding():
 
 def test_a_bare_page_with_a_widget_is_an_article():
     assert read_page('<h1>Tides</h1><div id="disqus_thread"></div>').kind == "article"
+
+
+def test_an_empty_area_with_data_for_the_script_beside_it_is_a_widget():
+    area = '<section id="comments" data-story="7"></section><script>load(comments.dataset.story)</script>'
+    assert parse(f"<h1>Ferry</h1><p>It runs all winter.</p>{area}").outcome == "script_loaded"

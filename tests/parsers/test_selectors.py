@@ -66,3 +66,8 @@ def test_built_in_selectors_compile(name):
     fields = (getattr(section, key) for section in sections for key in section.__slots__)
     for selector in (selector for field in fields if isinstance(field, tuple) for selector in field):
         assert not selector.css or compile_css(selector.css)(Document("", None)) == []
+
+
+@pytest.mark.parametrize("written", ["text", "&#116;ext", "t&#x65;xt"])
+def test_a_value_is_found_however_it_is_written(written):
+    assert len(Selector("[itemprop=text]").find(Document(f'<p itemprop="{written}">', None))) == 1

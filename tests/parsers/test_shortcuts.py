@@ -8,7 +8,7 @@ import pytest
 
 import replytree
 from replytree.errors import UsageError
-from replytree.parsers.generic.alignment import Slot
+from replytree.parsers.posts.alignment import Slot
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.document import Document
 

@@ -147,3 +147,75 @@ def test_a_lone_post_that_holds_the_title_is_the_root(text):
         <p>{text}</p></div><div id="footer"><p>{ARTICLE[1]}</p></div>"""
     )
     assert (thread.root.text.endswith(text), thread.comments) == (True, [])
+
+
+def crawled(html, site=None):
+    return read_page(html, "https://example.org/item/7", site=site).thread
+
+
+def test_many_doubtful_pages_make_a_layout_even_of_rows_without_a_class():
+    def issue(numbers):
+        rows = "".join(
+            f"<tr><th><a href='/user/{n}'>{WRITERS[n % 4]}</a></th><th>2021-05-0{n} 10:15</th></tr>"
+            f"<tr><td class='content' colspan=2>{REMARKS[n % 4]} That is what I think, part {n}.</td></tr>"
+            for n in numbers
+        )
+        return f"<h1>Issue {numbers[0]}</h1><table class='messages'><tr><th>Messages</th></tr>{rows}</table>"
+
+    site = SiteEvidence()
+    doubted = [read_page(issue([n + 3, n + 2, n + 1, n]), site=site) for n in range(1, 7)]
+    assert not doubted[0].thread.comments and site.settles(doubted[0].pending)
+    newest_first = [crawled(issue(numbers), site) for numbers in ([4, 3, 2, 1], [8, 7, 6, 5], [9])]
+    assert [[post.created_at.day for post in thread.posts] for thread in newest_first] == [
+        [1, 2, 3, 4],
+        [5, 6, 7, 8],
+        [9],
+    ]
+
+
+def test_posts_named_comments_with_nothing_above_them_have_the_first_as_root():
+    thread = crawled(topic([1, 2, 3]).replace("bubble", "comment"))
+    assert [post.post_id for post in thread.posts] == ["101", "102", "103"]
+
+
+def test_an_opening_post_in_other_markup_is_the_root():
+    opening = f"<table><tr><td>Oona<br>May 1, 2021 09:00</td><td>{ARTICLE[0]}</td></tr></table>"
+    thread = crawled(topic([2, 3, 4], above=opening).replace("bubble", "post"))
+    assert (ARTICLE[0] in thread.root.text, len(thread.comments)) == (True, 3)
+
+
+def test_answers_are_read_with_the_comments_that_they_hold():
+    def byline(n):
+        return f'<a href="/users/{n}">{WRITERS[n % 4]}</a> <span class="date">May {n}, 2021 10:15</span>'
+
+    def answer(n):
+        comments = (
+            f'<li class="comment" id="comment-{k}"><span>{REMARKS[k % 4]}</span> {byline(k)}</li>'
+            for k in (n + 1, n + 2)
+        )
+        text = f'<div class="prose"><p>I would take the early boat, and for {n} reasons.</p></div>'
+        return (
+            f'<div class="answer">{text}<div class="user">{byline(n)}</div><ul>{"".join(comments)}</ul></div>'
+        )
+
+    thread = crawled(f"<h1>Which boat?</h1>{''.join(map(answer, (1, 4, 7)))}")
+    days = {post.post_id: post.created_at.day for post in thread.posts}
+    assert [days.get(post.parent_id) for post in thread.posts] == [None, 1, 1, 1, 4, 4, 1, 7, 7]
+
+
+def test_posts_in_bare_text_are_read():
+    posts = (
+        f"<b>{WRITERS[n % 4]}</b> - May {n}, 2021 10:15<br><br>{REMARKS[n % 4]} {ARTICLE[0]}<hr>"
+        for n in (1, 2, 3)
+    )
+    thread = crawled(f"<h1>Guests</h1>{''.join(posts)}")
+    assert [(post.author, post.text[:5]) for post in thread.posts] == [
+        (WRITERS[n], REMARKS[n][:5]) for n in (1, 2, 3)
+    ]
+
+
+def test_a_featured_copy_of_a_post_is_dropped():
+    html = topic([1, 2, 3, 4])
+    copy = re.search(r'<section class="bubble" id="m103">.*?</section>', html)[0].replace(' id="m103"', "")
+    thread = crawled(html.replace("</section>", f"</section>{copy}", 1))
+    assert [post.post_id for post in thread.posts] == ["101", "102", "103", "104"]

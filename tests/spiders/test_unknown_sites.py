@@ -33,6 +33,7 @@ def stored_topics(dataset, site):
 
 def test_any_addresses_and_pagers_are_learnt_and_a_rerun_reads_only_what_changed(tmp_path):
     styles = [*zip(ADDRESSES, cycle(["steps", "numbers"])), ("query", "arrows"), ("slugs", "unknown_word")]
+    styles += [("numbers", "numbers"), ("query", "choices")]
     boards = [Board.of(SIZES, *style) for style in styles]
     with serve_all(*boards) as servers:
 

@@ -45,6 +45,19 @@ ADDRESSES = {
         lambda s, p: f"/{SECTIONS[s]}-f{s}" + _later(p, f"-{p}") + ".html",
         lambda t, p: f"/{_slug(t)}-t{t}" + _later(p, f"-{p}") + ".html",
     ),
+    "numbers": (lambda s, p: f"/board-{s}-{p}.html", lambda t, p: f"/thread-{t}-{p}-1.html"),
+    "copied": (
+        lambda s, p: f"/list.php@f={s}" + _later(p, f"&n={p}") + ".html",
+        lambda t, p: f"/read.php@t={t}" + _later(p, f"&n={p}") + ".html",
+    ),
+    "page_as_id": (
+        lambda s, p: f"/index.php?board_key={s}" + _later(p, f"&from={p}"),
+        lambda t, p: f"/index.php?page={t}" + _later(p, f"&from={p}"),
+    ),
+    "like_actions": (
+        lambda s, p: f"/{('users', 'kettles')[s - 1]}/" + _later(p, f"?page={p}"),
+        lambda t, p: f"/users/{_slug(t)}.js" + _later(p, f"?page={p}"),
+    ),
     "opaque": (lambda s, p: _opaque("s", s, p), lambda t, p: _opaque("t", t, p)),
 }
 # The link to another page, if that page gets one.
@@ -55,6 +68,7 @@ PAGERS = {
     ),
     "arrows": lambda url, to, own: f'<a href="{url}"><img src="/next.gif"></a>' if to == own + 1 else "",
     "unknown_word": lambda url, to, own: f'<a href="{url}">Áfram</a>' if to == own + 1 else "",
+    "choices": lambda url, to, own: f'<select><option value="{url}">{to}</option></select>',
     "script": lambda url, to, own: f'<span onclick="turn({to})">{to}</span>',
 }
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Container, Sequence
 from functools import cached_property
 from itertools import islice
 
-from replytree.parsers.generic import hints
-from replytree.parsers.generic.alignment import DATED_LINE, Alignment, Slot
-from replytree.parsers.generic.bylines import EMPHASIS, author_score, holds_name, holds_time, time_score
+from replytree.parsers.posts.alignment import DATED_LINE, Alignment, Slot
 from replytree.parsers.posts.regions import Regions
+from replytree.parsers.posts.slot_scores import EMPHASIS, author_score, holds_name, holds_time, time_score
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.tree.quotes import quote_headed_by
+from replytree.parsers.words import hints
 
 Elements = list[Element | None]
 # The share of posts that must have an element for it to be part of the template.

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import chain, islice
 
 from replytree.parsers.dates.written import WrittenDate, find_date, has_clock
-from replytree.parsers.generic import hints
-from replytree.parsers.generic.alignment import Slot
+from replytree.parsers.posts.alignment import Slot
 from replytree.parsers.posts.timestamps import read_timestamp
 from replytree.parsers.tree.markup import Element
+from replytree.parsers.words import hints
 from replytree.parsers.words.bylines import REPLY_WORDS
 from replytree.parsers.words.names import clean_name, is_attribution, name_in
 from replytree.parsers.words.numbers import mean

@@ -6,10 +6,10 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from replytree.parsers.dates.written import find_date
-from replytree.parsers.generic import hints
 from replytree.parsers.posts.regions import Regions
 from replytree.parsers.text import UNSEEN_TAGS, is_hidden, line_of
 from replytree.parsers.tree.markup import Element
+from replytree.parsers.words import hints
 from replytree.parsers.words.patterns import word_set
 
 # Tags that writers use themselves.

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice, repeat, takewhile
 
-from replytree.parsers.generic import hints
 from replytree.parsers.posts.regions import NO_POST, Regions
 from replytree.parsers.tree.markup import Element
+from replytree.parsers.words import hints
 
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![a-z])[0-9a-f]{20,}|\d+", re.IGNORECASE)
 _NOT_OF_THE_POST = re.compile(r"user|uid|author|member|avatar|parent|reply-?to|profile")
