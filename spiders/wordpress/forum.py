@@ -42,4 +42,5 @@ def _addresses(response: Response, page: WordPressPage) -> list[str]:
     named = [each for each in anchors if len(each.text) <= _LONGEST_LABEL and _FORUM_WORD.search(each.text)]
     # A post may be about forums, but its address is longer than a menu's.
     linked = [anchor.url for anchor in sorted(named, key=lambda anchor: len(anchor.key))]
-    return list(dict.fromkeys(filter(None, [page.forum, *linked])))
+    # A cache or a copy may not answer the plugin's query, but has its usual folder.
+    return list(dict.fromkeys([page.forum, *linked[:1], f"{page.home}forums/"] if page.forum else linked))
