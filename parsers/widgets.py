@@ -1,6 +1,7 @@
 """Name the widget by which a script would load a page's comments."""
 
 import re
+from functools import lru_cache
 from math import log1p
 from typing import NamedTuple
 
@@ -176,6 +177,7 @@ def is_script_shell(document: Document) -> bool:
     return is_empty and bool(document.with_tag("script"))
 
 
+@lru_cache(4096)
 def _mount_in(name: str) -> str | None:
     name = name.lower()
     found = (_MOUNT.match(name, word.start()) for word in _FIRST_WORDS.finditer(name))

@@ -46,6 +46,7 @@ class Recorder:
         self._lossy: dict[str, Reading] = {}
         self._withdrawals = Withdrawals(buffer, self._visits, report, opened.platform)
         self._has_seen_comments = False
+        self._new_ids: set[str] = set()
 
     def record(self, item: ThreadItem, *, at_once: bool = False) -> Thread | None:
         """Apply one visit, and return its thread unless it was refused.
@@ -143,7 +144,13 @@ class Recorder:
         is_unrefused = bool(thread.comments_found) and not thread.training_refused
         self._has_seen_comments |= is_unrefused
         reading = Reading(item, thread, row, digest_of(thread))
+        if stored and item.is_reread and not item.problem and thread.thread_id in self._new_ids:
+            # The same pages, read with more known of the site, may have another root and other ids.
+            self._note_stored(Merged(reading, thread, Loss(), is_edited=False), stored.comments_found)
+            self._buffer.put(thread)
+            return thread
         if stored is None:
+            self._new_ids.add(thread.thread_id)
             self._report.threads_new += 1
             self.new_and_blank += not thread.comments and thread.comments_expected is None
             self._note_stored(Merged(reading, thread, Loss(), is_edited=False), comments_before=0)

@@ -18,9 +18,10 @@ from replytree.spiders.origins import on_origin_of
 # A page's number, or the direction of a step.
 Turn = int | Literal["next", "previous"]
 
-# Not a month such as "03", and not a year.
+# Not a year, and not January as "01", which would be passed over as the page in hand.
 _PAGE_NUMBER = re.compile(
-    r"[\s\[(.…]*(?:(?:page|seite|página|pagina|第)\s*)?(?!0|199\d|20[0-3]\d)(\d{1,5})\s*页?[\s\]),]*", re.I
+    r"[\s\[(.…]*(?:(?:page|seite|página|pagina|第)\s*)?(?!0+1?\b|199\d|20[0-3]\d)(\d{1,5})\s*页?[\s\]),]*",
+    re.I,
 )
 _NEXT = re.compile(
     r"[\s>›»→▶❯⟩]+$|\W*(?:(?:go to |load |show |see )?(?:next|older)\b|last(?: page)?\W*$|weiter\b"

@@ -129,11 +129,12 @@ class Discovery:
         for row in rows:
             self._offer_title(row, lead, listing, notes, found)
         pagers = other_pages(page.anchors, rows, page.key, listing)
-        if not rows and not (self.patterns.any_threads() and role_of(lead).is_listed):
-            # Where nothing is listed, numbers name months or volumes.
-            pagers = [pager for pager in pagers if not pager.number]
         if not (self._has_profile and page.parsed.thread_links):
             self._offer_others(lead, page, layout, rows, pagers, notes, found)
+            if pagers and not rows and found.new_strays <= 4:
+                # Where nothing is listed, numbers name months or volumes.
+                self._offer_others(lead, page, layout, rows, [], notes, found)
+                pagers = [pager for pager in pagers if pager.anchor.key not in self._seen]
         content = digest(sorted(row.title.key for row in rows))
         # Past its end, an index shows its last page again, or an empty one for ever.
         if turns_pages and (
@@ -293,7 +294,7 @@ class Discovery:
             if not (has_news or (not self._is_blog and self.updates.may_hide_changes(found.known))):
                 return
             pagers = later[:1] or [page for page in pagers if page.number is None] or pagers
-        elif found.result is Result.NOTHING and not (is_main and found.new_strays > 4):
+        elif found.result is Result.NOTHING and found.new_strays <= 4:
             return
         elif found.result is Result.KNOWN_THREADS and not is_main and any(page.number for page in pagers):
             pagers = later[-1:]

@@ -193,7 +193,8 @@ class ThreadReader:
         if len(counted) != 1 or first.key in counted or links.is_listed(key := min(counted)):
             return
         url, count = counted[key]
-        if links.stats(key).threads or (page := await self._fetch_counted(url)) is None:
+        is_other_article = links.stats(key).threads or links.stats(key) is links.stats(first.key)
+        if is_other_article or (page := await self._fetch_counted(url)) is None:
             return
         if page.has_posts and page.own_id in (None, first.own_id):
             page.thread.comments_expected = count
