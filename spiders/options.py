@@ -15,7 +15,6 @@ from w3lib.encoding import resolve_encoding
 
 from replytree.errors import UsageError
 from replytree.parsers.dates import parse_time, resolve_zone
-from replytree.parsers.traffic.profile import checked_choice
 from replytree.parsers.urls import clean_url, site_of
 from replytree.spiders.origins import is_local
 
@@ -179,6 +178,13 @@ def _profile(value: Any) -> str:
     return str(Path(value).resolve())
 
 
+def _widget(value: object) -> str:
+    # Imported late, as it loads the parsers, which most commands do without.
+    from replytree.parsers.traffic.profile import checked_choice
+
+    return checked_choice(value)
+
+
 _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "url": (_address, "an http or https address"),
     "max_threads": (_count, "a whole number from 1 up"),
@@ -194,7 +200,7 @@ _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "refresh": (_switch, "true or false"),
     "accept_loss": (_switch, "true or false"),
     "browser": (_switch, "true or false"),
-    "widget": (checked_choice, "a path, learn or none"),
+    "widget": (_widget, "a path, learn or none"),
     "warc": (_switch, "true or false"),
     "contact": (_contact, "an e-mail or web address in ASCII"),
     "timeout": (_positive_seconds, "a duration such as 30s"),

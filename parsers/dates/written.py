@@ -107,15 +107,6 @@ def numeric_dates(line: str) -> list[WrittenDate]:
     return [found] if found else []
 
 
-def read_clock(text: str) -> time | None:
-    """Parse a text that holds a time of day and nothing else, such as "2:30:05 pm +01:00"."""
-    line = text.strip().translate(_PLAIN_FORMS).lower()
-    found = WrittenDate(0, 0)
-    if clock := _CLOCK.fullmatch(line):
-        _add_clock(found, clock, line)
-    return found.clock
-
-
 def has_clock(line: str) -> bool:
     return ":" in line and _CLOCK.search(line[:LONGEST_LINE].lower()) is not None
 

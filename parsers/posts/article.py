@@ -58,11 +58,6 @@ class Article:
     def linked(self) -> linked_data.Json:
         return linked_data.linked_article(self.document)
 
-    @property
-    def is_declared(self) -> bool:
-        """Return whether the page's metadata calls it an article."""
-        return self.document.meta.get("og:type") == "article" or bool(self.linked)
-
     @cached_property
     def title(self) -> str | None:
         if given := first_value(self.document, self.rules.title):

@@ -168,11 +168,6 @@ class StoredFrontier:
         )
         return bool(self.select(query, since=since, key=key)[0][0])
 
-    def last_reading(self, thread_id: str) -> tuple[int, int | None, str | None] | None:
-        """Return a thread's comments, shown count and digest at its last visit, from any address."""
-        query = "SELECT comments, expected, digest FROM leads WHERE thread_id = :id ORDER BY visited_at DESC"
-        return next((tuple(row) for row in self.select(query, id=thread_id)), None)
-
     def release_thread(self, row: sqlite3.Row) -> bool:
         """Detach a lead from its thread. Return False if the thread lives on at another address."""
         self.update(row["key"], thread_id=None, comments=0, expected=None, digest=None)
