@@ -38,7 +38,7 @@ def is_permalink(field: FieldSample) -> bool:
 
 def kind_score(field: FieldSample) -> float:
     """Score a field of words such as `comment` and `reply`. Without a name, it must have several."""
-    if len(field.distinct) > 6 or field.share(lambda cell: kind_level(cell) is not None) <= 0.9:
+    if len(field.distinct) > 15 or field.share(lambda cell: kind_level(cell) is not None) <= 0.9:
         return 0
     return field.score("kind") or 0.5 * (len({kind_level(cell) for cell in field.distinct} - {None}) > 1)
 

@@ -1,7 +1,12 @@
-"""Find the fields without a role that may have one which is missing."""
+"""Check a finished reading against the sample, for evidence that it leaves unexplained."""
 
+import math
+import re
 from collections import Counter
+from functools import cached_property
+from itertools import pairwise
 
+from replytree.parsers.fields import levels
 from replytree.parsers.fields.links import find_links
 from replytree.parsers.fields.names import parse_name
 from replytree.parsers.fields.threads import ThreadScorer
@@ -10,6 +15,52 @@ from replytree.parsers.fields.values import TOP_MARKS, FieldSample
 
 class DoubtScorer(ThreadScorer):
     """Score the fields that are left over. From 1 up, a score makes the whole reading unsure."""
+
+    @cached_property
+    def _times(self) -> list[float | None]:
+        return levels.read_times(self._field("created_at"))
+
+    def _reply_marks(self, field: FieldSample) -> tuple[float, str | None]:
+        """Score how surely a field marks the replies, by the pattern that does so best."""
+        if 0 < field.share(re.compile(levels.ARROW).match) < 1 and field.share(str.strip):
+            is_usual = 10 * sum(marked := levels.marked_rows(field, levels.ARROW)) > len(marked)
+            return 3 * (is_usual and not marked[0]), levels.ARROW
+        thread = self._field("thread_id")
+        counts = [each for each in self._free() if "reply" in each.concepts]
+        found = [(0.0, "")]
+        for pattern in () if field.is_list else levels.reply_patterns(field):
+            marked = levels.marked_rows(field, pattern)
+            # An article or a pinned comment is also older than the rows below it.
+            threads = len(set(thread.cells[: len(marked)])) if thread else 1
+            is_possible = marked.count(False) >= 2 * threads and not field.score("thread_id") >= 0.5
+            chance = levels.chance_of_marks(marked, self._times, counts) if is_possible else math.inf
+            if "id" in field.concepts and field.concepts & {"reply", "parent"} and field.cells[0] is None:
+                # The name alone is enough for a doubt.
+                chance /= 200
+            found.append((-math.log10(max(chance, 1e-9)) / 2, pattern))
+        score, pattern = max(found)
+        return score, pattern or None
+
+    def _text_doubt(self, field: FieldSample) -> float:
+        """Score a second field of posts: it is named for replies, or numbered, or fills rows without text."""
+        text = self._field("text")
+        if not (text and field.score("text") and field.is_prose) or len(field.distinct) < 2:
+            return 0
+        pairs = [(own, other) for own, other in zip(text.cells, field.cells, strict=True) if other]
+        is_same = 2 * sum(bool(own and _words(own) & _words(other)) for own, other in pairs) > len(pairs)
+        is_twin = "reply" in field.concepts ^ text.concepts and not field.is_list
+        is_twin |= re.sub(r"\d+", "", field.name) == re.sub(r"\d+", "", text.name)
+        fills_gaps = 5 * sum(own is None for own, _ in pairs) > len(field.cells) and field.uniqueness > 0.5
+        return (is_twin and not is_same) or fills_gaps
+
+    def _drops_rows(self) -> bool:
+        """Say whether posts with different texts share an id, so that all but the first would be lost."""
+        ids, text, thread = map(self._field, ("post_id", "text", "thread_id"))
+        if not (ids and text) or self._has_our_names:
+            return False
+        keys = zip(thread.cells if thread else ids.cells, ids.cells, text.cells, strict=True)
+        posts = {row for row in keys if row[1] and row[2]}
+        return len(posts) - len({row[:2] for row in posts}) > max(1, len(posts) / 50)
 
     def _thread_doubt(self, field: FieldSample) -> float:
         if len(field.distinct) < 2 or len(field.present) < 6 or not self._may_group_threads(field):
@@ -36,12 +87,14 @@ class DoubtScorer(ThreadScorer):
         links = find_links(field, ids) if ids and ids.length >= 4 and field.is_token else None
         is_found = bool(links and links.parents and links.found_share >= 0.5)
         is_named = max(field.score("parent_id"), field.score("reply_to")) >= 0.6
-        return 0.5 * is_found + 0.4 * is_named
+        return 0.5 * is_found + 0.4 * is_named + 0.5 * bool(is_found and links and len(links.parents) > 3)
 
     def _time_doubt(self, field: FieldSample) -> float:
         is_time = field.date_share > 0.3 or field.is_age or (field.is_epoch and "id" not in field.concepts)
         is_named = field.score("created_at") > 0 and not field.is_flag
-        return (is_time or is_named) * bool(field.present) * (0.1 + 0.8 * field.uniqueness)
+        is_own = field.is_date and field.uniqueness > 0.5 and field.concepts.isdisjoint({"fetched", "other"})
+        is_own &= len(field.distinct) > 3
+        return (is_time or is_named) * bool(field.present) * (0.1 + 0.8 * field.uniqueness) + is_own
 
     def _author_doubt(self, field: FieldSample) -> float:
         if "author_id" in self._columns or len(field.distinct) < 3 or field.is_in_runs:
@@ -52,4 +105,10 @@ class DoubtScorer(ThreadScorer):
         is_unknown = not field.concepts and bool(parse_name(field.name).unknown_words)
         is_varied = len(field.distinct) > 5 and field.uniqueness < 1 and field.share(str.isdecimal) in (0, 1)
         is_possible = is_varied and (not field.is_number or (field.is_opaque and not self._is_header_known))
-        return 0.9 if is_named else 0.5 * (is_unknown and is_possible)
+        is_likely = field.is_handle and not field.is_opaque and (is_named or is_unknown)
+        return 1 if is_likely else 0.9 if is_named else 0.5 * (is_unknown and is_possible)
+
+
+def _words(text: str) -> set[tuple[str, str]]:
+    """Return the starts of neighbouring words, some of which a cleaned copy of the text keeps."""
+    return set(pairwise(word[:4] for word in re.findall(r"\w+", text.lower())))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 from statistics import StatisticsError, correlation
 from typing import NamedTuple
 
@@ -87,22 +86,6 @@ def is_convincing(links: Links, field: FieldSample, ids: FieldSample) -> bool:
         return len(numbers) < 8 or correlation(*zip(*numbers, strict=True)) > 0.5
     except StatisticsError:
         return False
-
-
-def walks_a_tree(field: FieldSample) -> bool:
-    """Say whether small numbers are the depths of rows in nested order, which never rise by more than one."""
-    if field.fill < 1 or not all(cell.isdecimal() and len(cell) < 3 for cell in field.distinct):
-        return False
-    depths = [int(cell) for cell in field.present]
-    steps = [(above, below - above) for above, below in pairwise(depths)]
-    rises = sum(step == 1 and above > depths[0] for above, step in steps)
-    falls = any(step < 0 for _, step in steps)
-    # The numbers of pages rise by one too, but seldom.
-    is_varied = 5 * sum(step != 0 for _, step in steps) >= len(steps) >= 8
-    is_walk = depths[0] == min(depths) <= 1 and all(step <= 1 for _, step in steps)
-    # Row numbers rise at every step, and fall only to their start.
-    is_count = all(step == 1 or above + step == depths[0] for above, step in steps) and max(depths) > 4
-    return is_walk and is_varied and falls and rises >= 2 and not is_count
 
 
 def id_separator(ids: FieldSample) -> str | None:

@@ -45,6 +45,8 @@ class FieldMapping:
     markup: str | None = None
     # A post's id is its parent's id, then this, then a part of its own.
     id_separator: str | None = None
+    # A regular expression that the `depth` of a reply matches, where that field holds no levels.
+    reply_pattern: str | None = None
     # What an empty parent means. In a chat it is unknown.
     blank_parent: str | None = None
     comments_only: bool | None = None

@@ -125,10 +125,10 @@ def name_scores(name: str) -> dict[str, float]:
     """Return each role that the name suggests, with a weight of at most 1."""
     concepts, unknown = parse_name(name)
     concepts -= {"fetched"}
+    cost = _UNKNOWN_WORD_COST * unknown + _SECONDARY_COST * ("secondary" in concepts)
     if "top" in concepts and concepts & {"text", "user", "time", "score"}:
         # As in YouTube's `topLevelComment.text`, this says which comment, and not which field.
-        concepts -= {"top"}
-    cost = _UNKNOWN_WORD_COST * unknown + _SECONDARY_COST * ("secondary" in concepts)
+        concepts, cost = concepts - {"top"}, cost + 0.05
     scores = {}
     for role, (weights, harmless) in _RULES.items():
         allowed = {*harmless.split(), "secondary"}

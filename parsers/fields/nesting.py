@@ -10,7 +10,7 @@ from typing import Any
 
 from replytree.parsers.api.fragments import Json
 from replytree.parsers.fields.mapping import Columns, FieldMapping
-from replytree.parsers.fields.names import parse_name
+from replytree.parsers.fields.names import name_scores, parse_name
 from replytree.parsers.fields.values import cell_text, rich_text
 
 Record = dict[str, Any]
@@ -73,7 +73,7 @@ def walk(documents: Iterable[Json], posts: Collection[str] = ()) -> Iterator[Nod
                 is_open = kind == TOP or kind not in posts
                 for path, items in reversed(inner):
                     if (is_open or path in posts) and _may_hold_records(items):
-                        waiting.append((path, items, node))
+                        waiting.append((path, _with_parallel_lists(items, inner), node))
             elif isinstance(value, str) and (kind == TOP or names_posts(kind)):
                 yield Node(kind, {"text": value}, holder, number)
 
@@ -110,6 +110,26 @@ def _open(record: Record, fields: Record) -> list[tuple[str, Json]]:
             elif value and isinstance(value, list):
                 inner.append((prefix + key, value))
     return inner
+
+
+def _with_parallel_lists(items: list[Json], lists: list[tuple[str, Json]]) -> list[Json]:
+    """Make records of a list of texts, where lists of the same length give their authors, times or votes."""
+    if not isinstance(items[0], str):
+        return items
+    beside = {
+        name: values
+        for name, values in lists
+        if len(values) == len(items) and not isinstance(values[0], dict | list)
+        if name_scores(name).keys() & {"author", "created_at", "score"}
+        if len(items) > 3 or "comment" in parse_name(name).concepts
+    }
+    if any(values is items for values in beside.values()):
+        return []
+    return (
+        [{"text": text} | {name: beside[name][at] for name in beside} for at, text in enumerate(items)]
+        if beside
+        else items
+    )
 
 
 def _may_hold_records(values: list[Json]) -> bool:

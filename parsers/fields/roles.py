@@ -1,18 +1,18 @@
 """Infer each field's role from its name and a sample of its values."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from replytree.parsers.fields import details
+from replytree.parsers.fields import details, levels
 from replytree.parsers.fields.doubts import DoubtScorer
 from replytree.parsers.fields.links import (
     Links,
     find_links,
     id_separator,
     is_convincing,
-    walks_a_tree,
 )
 from replytree.parsers.fields.mapping import Columns, FieldMapping
 from replytree.parsers.fields.names import ARTICLE_ROLES, simplified
@@ -28,6 +28,8 @@ _TRUSTED = ("thread_id", "position", "parent_id", "author", "author_id", "create
 _SHARED = ("text", "post_id", "author", "author_id", "created_at", "score", "url")
 
 _CLOSE = 0.1
+# Marks of replies are used from this score up, which chance gives once in a thousand fields.
+_SURE = 1.5
 
 
 class Inference(NamedTuple):
@@ -84,14 +86,21 @@ class _RoleFinder(DoubtScorer):
         mapping = self._mapping()
         self._doubt("thread_id", self._thread_doubt)
         self._doubt("parent_id", lambda field: not mapping.has_parents and self._parent_doubt(field))
+        if not mapping.has_parents and "kind" not in self._columns:
+            self._doubt("depth", lambda field: math.floor(self._reply_marks(field)[0]))
+        if "text" not in self._given and not self._has_our_names:
+            self._doubt("text", self._text_doubt, is_missing=False)
+        if "post_id" not in self._given and self._drops_rows():
+            self._rivals["post_id"] = ""
+            self._unsure.add("post_id")
         self._doubt("created_at", self._time_doubt)
         self._doubt("author", self._author_doubt)
         return Inference(mapping, self._rivals, frozenset(self._unsure))
 
-    def _doubt(self, role: str, score: Callable[[FieldSample], float]) -> None:
-        """Name the likeliest field for a role that none has."""
-        fields = [field for field in self._free() if field.name not in self._rivals.values()]
-        best = max(fields, key=score, default=None) if role not in self._columns else None
+    def _doubt(self, role: str, score: Callable[[FieldSample], float], is_missing: bool = True) -> None:
+        """Name the likeliest other field for a role, by default only if none has it."""
+        fields = [each for each in self._free() if not (is_missing and each.name in self._rivals.values())]
+        best = max(fields, key=score, default=None) if (role not in self._columns) == is_missing else None
         if best and score(best):
             self._rivals[role] = best.name
             self._unsure.update([role] * (score(best) >= 1))
@@ -109,7 +118,8 @@ class _RoleFinder(DoubtScorer):
         filled = {row for row, cell in enumerate(first.cells) if cell is not None}
         for other_score, other in ranked[1:]:
             rows = {row for row, cell in enumerate(other.cells) if cell is not None}
-            if role in _SHARED and other.score(role) >= 0.4 and rows and 10 * len(rows & filled) < len(rows):
+            is_named = other.score(role) >= 0.4 or (role == "created_at" and other.is_date)
+            if role in _SHARED and is_named and rows and 10 * len(rows & filled) < len(rows):
                 chosen.append(other)
                 filled |= rows
             elif (
@@ -171,7 +181,8 @@ class _RoleFinder(DoubtScorer):
             )
         if text and "parent_id" not in self._columns:
             self._choose(
-                "parent_text", lambda field: details.addressee_score(field, text, "parent" in field.concepts)
+                "parent_text",
+                lambda field: details.addressee_score(field, text, bool(field.concepts & {"parent", "top"})),
             )
 
     def _choose_details(self) -> None:
@@ -179,7 +190,13 @@ class _RoleFinder(DoubtScorer):
         self._choose("kind", details.kind_score)
         self._choose("depth", lambda field: field.score("depth") * details.is_depth(field))
         if "parent_id" not in self._columns:
-            self._choose("depth", lambda field: not field.concepts and walks_a_tree(field))
+            self._choose("depth", lambda field: not field.concepts and levels.walks_a_tree(field))
+        ids, kind = self._field("post_id"), self._field("kind")
+        is_linked = FieldMapping(columns=self._columns).has_parents or (ids and id_separator(ids))
+        if not (is_linked or self._has_our_names or (kind and len(kind.distinct) > 1)):
+            used = filter(None, map(self._field, ("text", "author", "post_id")))
+            among = [each for each in used if each is ids or self._reply_marks(each)[1] == levels.ARROW]
+            self._choose("depth", lambda field: max(self._reply_marks(field)[0] - _SURE, 0), among)
         if thread and (thread.uniqueness < 1 or len(thread.present) == 1):
             for role, own in ARTICLE_ROLES.items():
 
@@ -231,6 +248,8 @@ class _RoleFinder(DoubtScorer):
     def _mapping(self) -> FieldMapping:
         ids, text, parent, depth = map(self._field, ("post_id", "text", "parent_id", "depth"))
         separator = id_separator(ids) if ids and not parent else None
+        is_levels = not depth or details.is_depth(depth) or levels.walks_a_tree(depth)
+        pattern = self._reply_marks(depth)[1] if depth and not is_levels else None
         is_two_level = False
         if ids and (parent or separator):
             # Some sources can only say which top-level comment a reply is under.
@@ -243,8 +262,9 @@ class _RoleFinder(DoubtScorer):
             says_top = parent is not None and bool(parent.concepts & {"top", "thread"})
             is_two_level = not has_deep and (is_dotted or says_top)
         elif not ids or not parent:
-            is_two_level = bool(depth and depth.is_flag)
+            is_two_level = bool(pattern or (depth and depth.is_flag))
         is_chat = any(field and "message" in field.concepts for field in (ids, parent))
+        is_chat |= any(simplified(name) in ("chat", "chatid") for name in self._fields)
         is_html = (
             text and text.is_html and (not self._has_our_names or text.share(re.compile("<p>").match) > 0.8)
         )
@@ -252,6 +272,7 @@ class _RoleFinder(DoubtScorer):
             columns={role: names for role, names in self._columns.items() if names},
             markup="json" if text and text.is_runs_of_text else "html" if is_html else None,
             id_separator=separator,
+            reply_pattern=pattern,
             blank_parent="unknown" if is_chat else None,
             depth_cap=2 if is_two_level else None,
         )

@@ -164,6 +164,8 @@ class RoleScorer:
         texts: Sequence[object] = text.cells if text else range(len(field.cells))
         # Any field is unique beside one that is unique by itself.
         keys = [each for each in self._free() if each.score("thread_id") >= 0.5 and each.uniqueness < 1]
+        if not keys and id_separator(field):
+            keys = [each for each in self._free() if each.is_in_runs and each.uniqueness <= 0.5]
         shares = []
         for key in (field, *([thread] if thread else keys)):
             rows = {row for row in zip(key.cells, field.cells, texts, strict=True) if row[1] is not None}
@@ -225,7 +227,7 @@ class RoleScorer:
         if field.is_rounded or (field.is_url and "author" in self._columns):
             return 0
         return field.score("author_id") and (field.is_token or not field.present) * (
-            field.score("author_id") + field.fill
+            field.score("author_id") + field.fill + 0.3 * (len(field.distinct) > 1)
         )
 
     def _unnamed_author_id_score(self, field: FieldSample) -> float:

@@ -20,6 +20,7 @@ _LEAST_ARTICLE_SCORE = 0.55
 _PART = re.compile(
     r"(?i)(?:text_)?(?:attachment|embed|mention|entit|reaction|file|block|edit|revision|histor)"
 )
+_QUOTED = re.compile("(?i)replied|quot|parent|refer|ancest|forward")
 
 
 class _Candidate(NamedTuple):
@@ -157,12 +158,10 @@ def _post_kinds(main: _Candidate, candidates: dict[str, _Candidate]) -> list[str
         if inner := next(held, None):
             return _is_post_around(candidate, candidates[inner])
         # A list such as `beReplied` quotes the parent.
-        is_replies = (
-            names_posts(kind) and "replied" not in kind.lower() and not candidate.holders.isdisjoint(kinds)
-        )
-        return _is_alike(candidate, main) or (
-            is_replies and "text" in name_scores(candidate.columns["text"][0])
-        )
+        is_inside = not (candidate.holders.isdisjoint(kinds) or _QUOTED.search(kind))
+        is_named = names_posts(kind) and "text" in name_scores(candidate.columns["text"][0])
+        has_bylines = {"author", "created_at"} <= candidate.columns.keys()
+        return _is_alike(candidate, main) or (is_inside and (is_named or has_bylines))
 
     kinds = [main.nodes[0].kind]
     while more := [

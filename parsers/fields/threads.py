@@ -3,7 +3,7 @@
 import re
 
 from replytree.parsers.fields.links import find_links, id_separator, refers_to
-from replytree.parsers.fields.names import simplified
+from replytree.parsers.fields.names import parse_name, simplified
 from replytree.parsers.fields.scoring import RoleScorer, may_name_parents
 from replytree.parsers.fields.values import TOP_MARKS, FieldSample
 
@@ -22,7 +22,9 @@ class ThreadScorer(RoleScorer):
             if (ids and refers_to(field, ids)) or field.fill < 1:
                 return 0
             if named < 0.6:
-                return named * bool(ids and self._names_container(field, ids))
+                return max(named, 0.3 * field.is_in_runs) * bool(ids and self._names_container(field, ids))
+        if field.concepts == {"comment", "id"} and self._holds_branches(field):
+            return 0
         if named < 0.9 and ids and self._separates_replies(field, ids):
             return 0
         return self._named_thread_score(field, named) if named >= 0.6 else self._unnamed_thread_score(field)
@@ -38,6 +40,12 @@ class ThreadScorer(RoleScorer):
             return 0
         if (ids and self._names_top_comment(field, ids)) or self._is_finer_than_titles(field):
             return 0
+        items = (each for each in self._free() if "item" in each.concepts and each.score("thread_id") >= 0.6)
+        if field.concepts == {"thread", "id"} and not self._has_our_names and self._holds_branches(field):
+            # YouTube calls a comment with its replies a thread.
+            named /= 1 + any(
+                len(each.distinct) < len(field.distinct) and each.is_fixed_by(field) for each in items
+            )
         # A `topic` that changes from row to row is more likely a label, and a thread may have pages.
         is_label = field.concepts == {"thread"} and not (field.is_in_runs or field.is_opaque)
         if is_label and field.length < 20 and _LABEL.search(field.name):
@@ -77,6 +85,18 @@ class ThreadScorer(RoleScorer):
         author = self._field("author") or self._field("author_id")
         return not (
             author and len(author.distinct) > 1 and author.is_fixed_by(field) and field.is_fixed_by(author)
+        )
+
+    def _holds_branches(self, field: FieldSample) -> bool:
+        """Say whether a value may group a comment with its replies, which another field tells apart."""
+        words = (
+            each.concepts.union(
+                *(parse_name(cell).concepts for cell in each.distinct if len(each.distinct) < 3)
+            )
+            for each in self._free()
+        )
+        return field.is_in_runs and any(
+            each & {"reply", "top", "depth"} and "count" not in each for each in words
         )
 
     def _is_finer_than_titles(self, field: FieldSample) -> bool:

@@ -49,9 +49,11 @@ def bare_id(value: str) -> str:
 
 
 def kind_level(word: str) -> int | None:
-    """Return 0 if a word stands for an article, 1 for a comment and 2 for a reply."""
+    """Return 0 if a word stands for an article, 1 for a comment and 2 for a reply. `L0` is a comment."""
     if word.lower() in ("op", "t3", "question"):
         return 0
+    if level := re.fullmatch(r"L(\d\d?)", word):
+        return int(level[1]) + 1
     concepts = parse_name(word).concepts if len(word) < 25 and word.lower() != "answer" else frozenset()
     return next((level for concept, level in _KIND_LEVELS.items() if concept in concepts), None)
 

@@ -17,11 +17,14 @@ from replytree.pipeline.arrow.columns import (
     Mask,
     as_mask,
     as_text,
+    find,
     is_among,
     is_text,
     matches,
     null_where,
+    take_rows,
 )
+from replytree.pipeline.arrow.thread_order import bare_ids
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport, InputFault
 from replytree.pipeline.readers.tables import parents, values, wordpress
@@ -262,7 +265,9 @@ class ChunkNormalizer:
             found[working("thread_created_at")] = null_where(times.day_first, ~is_sure)
         kinds = parents.read_kinds(self._column("kind", chunk))
         if "depth" in columns:
-            found[working("depth")] = parents.read_depths(self._column("depth", chunk), columns["depth"][0])
+            found[working("depth")] = parents.read_depths(
+                self._column("depth", chunk), columns["depth"][0], self.mapping.reply_pattern
+            )
         elif "kind" in columns:
             found[working("depth")] = kinds
         if IS_ARTICLE in chunk.column_names:
@@ -275,6 +280,10 @@ class ChunkNormalizer:
         threads = ours["thread_id"]
         if "thread_id" in self.mapping.columns and len(chunk):
             if threads.null_count:
+                # An article may have no thread, and be the thread of other rows.
+                threads = pc.coalesce(
+                    threads, take_rows(threads, find(*map(bare_ids, (ours["post_id"], threads))))
+                )
                 above = pc.fill_null_forward(pa.concat_arrays([self._last_thread, values.combined(threads)]))[
                     1:
                 ]

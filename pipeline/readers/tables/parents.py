@@ -23,6 +23,8 @@ from replytree.pipeline.arrow.columns import (
 )
 from replytree.pipeline.readers.tables.values import ROUNDED, read_flags, trimmed
 
+_ROWS_TRIED = 2000
+
 
 def read_parents(named: Sequence[Column], paths: Column, ids: Column, separator: str | None) -> Column:
     """Return the first of several columns that names a post, or else what the paths or the ids show."""
@@ -54,15 +56,28 @@ def unrounded(parents: Column, ids: Column) -> Column:
     return pc.coalesce(take_rows(long_ids.take(alone), find(wanted, pa.array(rounded[alone]))), parents)
 
 
+def completed(parents: Column, ids: Column) -> Column:
+    """Give each parent the start of its id, where ids such as `news-12` are referred to as `12`."""
+    if parents.null_count == len(parents) or (find(parents[:_ROWS_TRIED], ids) >= 0).any():
+        return parents
+    ends = pc.replace_substring_regex(ids, r"^.*[-_:]", "")
+    if len(pc.unique(ends)) < len(pc.unique(ids)):
+        return parents
+    return pc.coalesce(take_rows(ids, find(null_where(parents, is_among(parents, TOP_MARKS)), ends)), parents)
+
+
 def read_kinds(column: Column) -> Column:
     """Read words such as `post`, `comment` and `reply` as the depths 0, 1 and 2."""
     words = pc.unique(trimmed(column)).drop_null()
     return pa.array(map(kind_level, words.to_pylist()), pa.int64()).take(pc.index_in(trimmed(column), words))
 
 
-def read_depths(column: Column, name: str) -> Column:
+def read_depths(column: Column, name: str, reply_pattern: str | None) -> Column:
     """Read levels, or flags such as `is_reply` and `is_root`, as numbers that grow with depth."""
     texts, concepts = trimmed(column), parse_name(name).concepts
+    if reply_pattern:
+        cells = pc.replace_substring_regex(texts.fill_null(""), r"^(\d+)\.0$", r"\1")
+        return pa.array(1 + matches(cells, reply_pattern).astype(np.int64))
     if not concepts or ("depth" in concepts and "top" not in concepts):
         texts = pc.replace_substring_regex(texts, r"^\pL+ ?|\pL+$", "")
         return null_where(texts, ~matches(texts, r"^\d{1,6}(\.0)?$")).cast(pa.float64()).cast(pa.int64())

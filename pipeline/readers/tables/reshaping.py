@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
@@ -23,6 +24,8 @@ from replytree.pipeline.readers.tables.values import is_empty
 
 _POST_ROLES = ("text", "author", "author_id", "created_at", "score", "post_id")
 _ROWS_SAMPLED = 500
+# A field of a list that was spread over columns, such as `replies/0/text`.
+_ITEM = re.compile(r"(.+?)[/.](\d{1,4})[/.](.+)")
 
 
 def one_post_a_row(content: Content, options: ReadOptions) -> Content:
@@ -30,7 +33,12 @@ def one_post_a_row(content: Content, options: ReadOptions) -> Content:
     first = next(content.chunks)
     chunks = chain([first], content.chunks)
     if content.inference is None and "text" not in options.given_columns:
-        if lists := [name for name in first.column_names if names_posts(name) and _holds_posts(first[name])]:
+        lists = [name for name in first.column_names if names_posts(name) and _holds_posts(first[name])]
+        items = (found for name in first.column_names if (found := _ITEM.fullmatch(name)))
+        if lists or any(
+            names_posts(each[1]) and "text" in name_scores(each[3]) and first[each[0]].null_count < len(first)
+            for each in items
+        ):
             blocks = (_as_documents(chunk, lists) for chunk in chunks)
             nested = read_documents(next(blocks), blocks, options)
             return nested._replace(notes=[*content.notes, *nested.notes])
@@ -62,9 +70,18 @@ def _parsed(cell: Any) -> Any:
 
 def _as_documents(chunk: pa.Table, lists: list[str]) -> Documents:
     rows = chunk.drop_columns(ROW).to_pylist()
-    return Documents(
-        [row | {name: _parsed(row.get(name)) for name in lists} for row in rows], chunk[ROW].to_pylist()
-    )
+    items = [
+        found for name in chunk.column_names if (found := _ITEM.fullmatch(name)) and names_posts(found[1])
+    ]
+    for row in rows:
+        records: dict[tuple[str, int], dict[str, Any]] = {}
+        for item in items:
+            if (value := row.pop(item[0])) not in (None, ""):
+                records.setdefault((item[1], int(item[2])), {})[item[3].replace("/", ".")] = value
+        row |= {name: _parsed(row.get(name)) for name in lists} | {name: [] for name, _ in records}
+        for name, number in sorted(records):
+            row[name].append(records[name, number])
+    return Documents(rows, chunk[ROW].to_pylist())
 
 
 def _reply_columns(chunk: pa.Table) -> dict[str, str]:
@@ -79,7 +96,16 @@ def _reply_columns(chunk: pa.Table) -> dict[str, str]:
         if role != "text" or FieldSample(name, chunk[name][:_ROWS_SAMPLED].to_pylist()).is_prose:
             best[role, is_reply] = max(best.get((role, is_reply), (0, "")), (name_scores(name)[role], name))
     roles_paired = [role for role in _POST_ROLES if (role, False) in best and (role, True) in best]
-    if not {"text", "author"} <= set(roles_paired):
+    if "text" not in roles_paired:
+        return {}
+    # Without authors, a cell may as well hold all the replies, unless each has a row.
+    comments, replies = (
+        FieldSample("", chunk[best["text", side][1]][:_ROWS_SAMPLED].to_pylist()) for side in (False, True)
+    )
+    has_rows = (
+        len(comments.distinct) < 0.9 * len(comments.cells) and not replies.is_fixed_by(comments)
+    ) or comments.fill + replies.fill == 1
+    if not ("author" in roles_paired or has_rows):
         return {}
     return {best[role, False][1]: best[role, True][1] for role in roles_paired}
 

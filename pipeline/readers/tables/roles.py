@@ -32,6 +32,8 @@ _NOUNS = {
     "parent_id": "parent",
     "created_at": "time",
     "author": "author",
+    "post_id": "id, as different texts share one",
+    "depth": "mark of replies",
 }
 _NAMES_SHOWN = 30
 _ROWS_FOR_MARKUP = 100
@@ -70,8 +72,8 @@ def choose_mapping(sample: pa.Table, known: Inference | None, options: ReadOptio
         chosen = mapping.columns.get(role, [""])[0]
         question = (
             f"either of two columns could be the {_NOUNS[role]}"
-            if chosen
-            else f"the column {listed([rivals[role]])} may or may not be the {_NOUNS[role]}"
+            if chosen and rivals[role]
+            else f"the column {listed([chosen or rivals[role]])} may or may not be the {_NOUNS[role]}"
         )
         raise InputError(f"{label}: {question}; pass {hint(role, chosen)} or {hint(role, rivals[role])}")
     return Inference(mapping, rivals)

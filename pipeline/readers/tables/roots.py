@@ -81,6 +81,7 @@ def choose_root_rule(
     says_comments = "comment" in concepts or any(
         "item" in parse_name(key).concepts or _ARTICLE_NAME.search(key) for key in keys
     )
+    says_comments |= bool(matches(rows["url"], r"/comments/\w+/[^/]*/\w+").all())
     says_comments |= mapping.blank_parent == "unknown"
     is_head = marks.is_head & ~marks.is_repeat
     if mapping.has_parents and not marks.is_blank.all():
@@ -119,7 +120,7 @@ def _rule_without_links(
     if is_named_as_forum or _is_forum(rows, mapping):
         return RootRule(True, None)
     is_forum = says_post or (says_thread and "comment" not in label.lower())
-    if len(rows) < _FEWEST_ROWS_TO_MEASURE:
+    if len(rows) < _FEWEST_ROWS_TO_MEASURE or (says_post and threads.max() == 0):
         return RootRule(is_forum, None)
     # On 19 corpora, a thread's first comment is longer than 41% to 73% of the others, and most articles
     # than 70% or more. An article with only a title is shorter than nearly all.

@@ -36,6 +36,7 @@ from replytree.pipeline.readers.link_rules import with_two_level_caps
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.tables import roots, row_order
 from replytree.pipeline.readers.tables.parents import (
+    completed,
     parents_by_depth,
     parents_by_name,
     top_ancestors,
@@ -100,6 +101,8 @@ class ThreadBuilder:
     def build(self, rows: pa.Table, threads: Rows) -> Batch:
         columns = self._mapping.columns
         rows = with_columns(rows, parent_id=unrounded(rows["parent_id"], rows["post_id"]))
+        if not self._is_ours and columns.get("post_id") != ("post_id",):
+            rows = with_columns(rows, parent_id=completed(rows["parent_id"], rows["post_id"]))
         if "thread_id" not in columns:
             rows, threads = self._split_threads(rows, threads)
         if "post_id" not in columns:
@@ -215,6 +218,10 @@ class ThreadBuilder:
         )
         if comments_only:
             marks = marks.as_top_level(marks.is_own & ~is_marked)
+            if is_marked.any():
+                # On Reddit this is the article, though its row may have no id.
+                is_article = marks.is_orphan & matches(marks.parent_ids, "^t3_")
+                marks = marks.as_top_level(is_article & (np.bincount(threads, is_marked)[threads] > 0))
             if is_chat:
                 marks = marks.as_blank(marks.is_top)
             elif not top_level and marks.is_blank.any():
@@ -295,7 +302,7 @@ def _link_by_name(rows: pa.Table, threads: Rows) -> pa.Table:
 def _link_by_text(rows: pa.Table, threads: Rows) -> pa.Table:
     """Link each reply to the nearest row above with the text that it gives as its parent's."""
     wanted, texts = (gist(rows[name]) for name in (_PARENT_TEXT, "text"))
-    is_top = is_among(wanted.fill_null(""), ("", *NULLS))
+    is_top = is_among(wanted.fill_null(""), ("", *NULLS)) | as_mask(pc.equal(wanted, texts))
     parents, is_sure = parents_by_name(null_where(wanted, is_top), texts, threads, np.arange(len(rows)))
     anywhere = find(joined(threads, wanted), joined(threads, texts))
     parents = np.where((parents < 0) & (anywhere != np.arange(len(rows))), anywhere, parents)
