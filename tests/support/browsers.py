@@ -45,10 +45,10 @@ class Browser:
         self.settle()
 
     def go_in_history(self, steps):
-        before = self.value("location.href")
-        self.value(f"history.go({steps})")
-        self.wait_for(f"location.href !== {before!r}")
-        self.settle()
+        """Press Back or Forward. ChromeDriver may run a script twice if it leaves the page."""
+        for _ in range(abs(steps)):
+            self.step(is_back=steps < 0)
+            self.settle()
 
     def wait_for(self, expression):
         deadline = time.monotonic() + 30
@@ -70,6 +70,9 @@ class Chromium(Browser):
     def go(self, url):
         self.driver.get(url)
 
+    def step(self, is_back):
+        (self.driver.back if is_back else self.driver.forward)()
+
     def send(self, key):
         webdriver.ActionChains(self.driver).send_keys(key).perform()
 
@@ -84,6 +87,9 @@ class Chromium(Browser):
 class Firefox(Browser):
     def go(self, url):
         self.driver.navigate(url)
+
+    def step(self, is_back):
+        (self.driver.go_back if is_back else self.driver.go_forward)()
 
     def send(self, key):
         self.driver.actions.sequence("key", "keyboard").key_down(key).key_up(key).perform()

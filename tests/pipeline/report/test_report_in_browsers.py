@@ -150,6 +150,9 @@ def test_back_and_forward_restore_the_thread_the_place_and_the_controls(page):
     assert page.one(card(75), TOP) == pytest.approx(60, abs=3)
     page.go_in_history(2)
     assert shown() == ("چای سبز", "چای سبز", "flat")
+    page.go("about:blank")
+    page.go_in_history(-1)
+    assert shown() == ("چای سبز", "چای سبز", "flat")
 
 
 def test_an_address_from_another_report_is_said_to_be_unknown(page, report):
