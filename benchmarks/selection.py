@@ -13,7 +13,8 @@ import pandas as pd
 
 import replytree
 from replytree.pipeline.readers import as_frame, read_batches
-from replytree.pipeline.selection import Selection, View, select
+from replytree.pipeline.selection.options import Selection
+from replytree.pipeline.selection.view import View, select
 
 # Model-labelled. The other sites are in English.
 SITE_LANGUAGES = {"eksopolitiikka": "fi", "ex-animo": "ru", "ondeando": "pt", "victoriarolanda.com.ar": "es"}

@@ -23,6 +23,8 @@ def main() -> None:
 
         run(sys.argv[1:])
     finally:
+        # Spares Python a last search of every library's objects.
+        gc.freeze()
         # A library that is interrupted while it loads may raise something else.
         if signals:
             sys.exit(128 + signals[0])

@@ -53,19 +53,19 @@ def run(
     The stages are crawl, validate, train, evaluate, reconstruct, publish and report. One with nothing new is
     skipped, and one that failed is taken up by the next run.
     """
-    from replytree.pipeline import recipes
+    from replytree.pipeline.recipes import runner
 
     if dry_run:
         if as_json:
             raise UsageError("a dry run makes no record, so it takes no --json")
-        decisions = recipes.plan(recipe, force=force or ()).items()
+        decisions = runner.plan(recipe, force=force or ()).items()
         show_table(
             ["stage", "due", "why"], ([name, "yes" if due else "no", why] for name, (due, why) in decisions)
         )
         return
     if quiet:
         logging.getLogger("replytree").setLevel(logging.WARNING)
-    record = recipes.run(recipe, force=force or (), accept_loss=accept_loss)
+    record = runner.run(recipe, force=force or (), accept_loss=accept_loss)
     if as_json:
         show(json.dumps(record.model_dump(mode="json"), indent=2))
     elif not quiet:
@@ -116,7 +116,9 @@ def _exit_for(record: "RunRecord") -> None:
 
 
 def _show_models(registry: "ModelRegistry") -> None:
-    rows: dict[str, list[object]] = {registry.bundled.identity: ["bundled", None, None]}
+    from replytree.model.bundled import bundled_identity
+
+    rows: dict[str, list[object]] = {bundled_identity(): ["bundled", None, None]}
     for each in registry.index.promotions:
         origin = f"promoted {each.promoted_at:%Y-%m-%d}" + (", rolled back" if each.rolled_back else "")
         rows[each.model] = [origin, each.accuracy, each.replaced_accuracy]

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from replytree.pipeline.jobs.train import train as train
     from replytree.pipeline.publish import publish as publish
     from replytree.pipeline.readers import load as load
-    from replytree.pipeline.recipes import run as run
+    from replytree.pipeline.recipes.runner import run as run
     from replytree.pipeline.report import report as report
     from replytree.records import Post as Post
     from replytree.records import Quote as Quote
@@ -43,7 +43,7 @@ _HOMES = {
     "publish": "pipeline.publish",
     "reconstruct": "pipeline.jobs.reconstruct",
     "report": "pipeline.report",
-    "run": "pipeline.recipes",
+    "run": "pipeline.recipes.runner",
     "status": "pipeline.crawl.status",
     "thread": "pipeline.jobs.show",
     "train": "pipeline.jobs.train",

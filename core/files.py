@@ -6,8 +6,12 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from replytree.errors import UsageError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 
 @contextmanager
@@ -80,3 +84,11 @@ def refuse_occupied(folder: Path, marker: str) -> None:
     """Refuse a path that holds anything, unless its `marker` file shows that the same command made it."""
     if not is_vacant(folder) and not (folder / marker).exists():
         raise UsageError(f"{folder} holds other data, which this would replace; choose a new folder")
+
+
+def file_lock(path: Path) -> "BaseFileLock":
+    """Return a lock that raises `TimeoutError` if it is held. The system frees it when a process dies."""
+    # Imported late, as it loads asyncio, which commands that only read do not need.
+    from filelock import FileLock
+
+    return FileLock(path, blocking=False, thread_local=False)

@@ -27,7 +27,8 @@ from replytree.pipeline.jobs.reconstruct import ModelSource, Reconstructor, choo
 from replytree.pipeline.labels.stored import has_predictions, is_predicted, stored_confidence
 from replytree.pipeline.readers import Source, read_batches
 from replytree.pipeline.readers.options import ReadOptions
-from replytree.pipeline.selection import Selection, select
+from replytree.pipeline.selection.options import Selection
+from replytree.pipeline.selection.view import select
 from replytree.pipeline.store import checked_output, record_output
 from replytree.pipeline.writers.tables import write_table
 from replytree.progress import progress

@@ -28,8 +28,9 @@ from replytree.pipeline.labels.file import LABELLED_PARENT, LabelFile, LabelSour
 from replytree.pipeline.readers import Source, read_batches
 from replytree.pipeline.readers.detect import as_list
 from replytree.pipeline.readers.options import ReadOptions
-from replytree.pipeline.selection import Selection, select
 from replytree.pipeline.selection.ai_optout import refusing_sites
+from replytree.pipeline.selection.options import Selection
+from replytree.pipeline.selection.view import select
 from replytree.pipeline.store import checked_output, record_output
 from replytree.schema import POSTS
 

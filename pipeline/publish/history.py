@@ -13,7 +13,8 @@ import pyarrow as pa
 from replytree.errors import DatasetError
 from replytree.files import replacing
 from replytree.pipeline.publish.splits import SPLIT_RULES, UNASSIGNED, assign_splits
-from replytree.pipeline.selection import View, copies
+from replytree.pipeline.selection import copies
+from replytree.pipeline.selection.view import View
 
 HISTORY = "releases.arrow"
 # `content` is a digest of the thread as it was in the latest version, or 0 if it was not in that.

@@ -25,7 +25,8 @@ from replytree.pipeline.publish.scan import summarize_contents, summarize_thread
 from replytree.pipeline.publish.source import ReleaseSource
 from replytree.pipeline.publish.splits import SPLITS
 from replytree.pipeline.publish.statistics import Statistics
-from replytree.pipeline.selection import Selection, View
+from replytree.pipeline.selection.options import Selection
+from replytree.pipeline.selection.view import View
 from replytree.pipeline.store import Dataset, DatasetWriter, checked_output, record_output
 from replytree.progress import progress
 

@@ -11,7 +11,7 @@ from replytree.pipeline.publish.dialogues import DIALOGUE_COLUMNS, DIALOGUE_NEED
 from replytree.pipeline.publish.history import Version
 from replytree.pipeline.publish.splits import SPLIT_RULES
 from replytree.pipeline.publish.statistics import Statistics
-from replytree.pipeline.selection import Selection
+from replytree.pipeline.selection.options import Selection
 from replytree.pipeline.selection.view import Removal
 
 # Control characters, and those that turn the direction of text.

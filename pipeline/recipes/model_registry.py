@@ -3,14 +3,17 @@
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import BaseModel, Field, StringConstraints
 
 from replytree.errors import UsageError
-from replytree.model.persistence import Model
+from replytree.json_file import JsonFile
+from replytree.model.bundled import BUNDLED_PATH, bundled_identity
 from replytree.pipeline.recipes import schedule
-from replytree.pipeline.store.json_file import JsonFile
+
+if TYPE_CHECKING:
+    from replytree.model.persistence import Model
 
 Identity = Annotated[str, StringConstraints(pattern=r"^[\w-]+$")]
 
@@ -38,14 +41,14 @@ class ModelRegistry:
 
     @property
     def identity(self) -> str:
-        return self._chosen() or self.bundled.identity
+        return self._chosen() or bundled_identity()
 
     @cached_property
-    def bundled(self) -> Model:
-        return Model.load()
+    def bundled(self) -> "Model":
+        return _load(BUNDLED_PATH)
 
-    def current(self) -> Model:
-        return Model.load(self.path_of(chosen)) if (chosen := self._chosen()) else self.bundled
+    def current(self) -> "Model":
+        return _load(self.path_of(chosen)) if (chosen := self._chosen()) else self.bundled
 
     def path_of(self, identity: str) -> Path:
         return self.folder / f"{identity}.model"
@@ -53,7 +56,7 @@ class ModelRegistry:
     def was_rolled_back(self, identity: str) -> bool:
         return any(each.model == identity and each.rolled_back for each in self.index.promotions)
 
-    def promote(self, model: Model, accuracy: float, replaced_accuracy: float) -> None:
+    def promote(self, model: "Model", accuracy: float, replaced_accuracy: float) -> None:
         model.save(self.path_of(model.identity))
         self.index.promotions.append(
             Promotion(
@@ -85,15 +88,15 @@ class ModelRegistry:
         self.index.pinned = None
         self._save()
 
-    def _find(self, name: str) -> Model:
+    def _find(self, name: str) -> "Model":
         if name == "current":
             return self.current()
         if Path(name).is_file():
-            return Model.load(name)
+            return _load(Path(name))
         kept = sorted(path for path in self.folder.glob("*.model") if path.stem.startswith(name))
         if len(kept) == 1:
-            return Model.load(kept[0])
-        if name in ("bundled", self.bundled.identity):
+            return _load(kept[0])
+        if name in ("bundled", bundled_identity()):
             return self.bundled
         if kept:
             raise UsageError(f"{name!r} could be any of {', '.join(path.stem for path in kept)}")
@@ -107,3 +110,10 @@ class ModelRegistry:
 
     def _save(self) -> None:
         self.index.save(self.folder / "index.json")
+
+
+def _load(path: Path) -> "Model":
+    # Imported late, as a list of models and an idle run need only their names.
+    from replytree.model.persistence import Model
+
+    return Model.load(path)

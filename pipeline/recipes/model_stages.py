@@ -150,7 +150,7 @@ class ReconstructStage(FollowingStage[ReconstructSettings]):
 
 
 def _selected(workspace: Workspace) -> Iterable[Batch]:
-    from replytree.pipeline.selection import select
+    from replytree.pipeline.selection.view import select
 
     return select(Dataset(workspace.dataset).batches(), workspace.recipe.selection)
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, Field
 
-from replytree.pipeline.store.json_file import JsonFile
+from replytree.json_file import JsonFile
 
 _LIBRARIES = ("replytree", "scrapy", "pyarrow", "numpy", "scikit-learn")
 

@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import pyarrow.compute as pc
+
 from replytree.errors import ReplytreeError, UsageError
 from replytree.pipeline.recipes import schedule
 from replytree.pipeline.recipes.advice import for_recipe, logging_for_recipe
@@ -18,7 +20,7 @@ from replytree.pipeline.recipes.records import LastRun, RunRecord, StageRecord, 
 from replytree.pipeline.recipes.stage import Decision, Stage
 from replytree.pipeline.recipes.workspace import Workspace
 from replytree.pipeline.selection.language import check_languages
-from replytree.pipeline.store import Dataset
+from replytree.pipeline.store import Dataset, is_dataset
 
 STAGES: dict[str, type[Stage[Any]]] = {
     "crawl": CrawlStage,
@@ -103,7 +105,7 @@ class _Run:
         record.status = "failed" if "failed" in statuses else "partial" if "partial" in statuses else "done"
         with suppress(ReplytreeError):  # A stage has reported it.
             record.model = self._workspace.registry.identity
-            record.threads, record.comments = self._workspace.count_stored()
+            record.threads, record.comments = _count_stored(self._workspace.dataset)
         record.seconds = round(time.monotonic() - started, 3)
         record.save(path)
         return record
@@ -119,7 +121,7 @@ class _Run:
         # Until the stage ends, its output matches no inputs.
         self._remember(name, LastRun(day=last.day, inputs={}))
         changes = {each for each in inputs if name in self._forced or inputs[each] != last.inputs.get(each)}
-        is_empty = stage.needs_threads and not self._workspace.count_stored()[0]
+        is_empty = stage.needs_threads and not _count_stored(self._workspace.dataset)[0]
         if is_empty or inputs.get("forgotten") != last.inputs.get("forgotten"):
             stage.clear()
         if is_empty:
@@ -135,3 +137,11 @@ class _Run:
     def _remember(self, name: str, last_run: LastRun) -> None:
         self._state.stages[name] = last_run
         self._state.save(self._workspace.state)
+
+
+def _count_stored(dataset: Path) -> tuple[int, int]:
+    """Count the dataset's threads and comments."""
+    if not is_dataset(dataset):
+        return 0, 0
+    threads = Dataset(dataset).threads()
+    return len(threads), pc.sum(threads["comments_found"], min_count=0).as_py()

@@ -5,13 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-import pyarrow.compute as pc
-from filelock import FileLock, Timeout
-
 from replytree.errors import ReplytreeError
+from replytree.files import file_lock
 from replytree.pipeline.recipes.model_registry import ModelRegistry
 from replytree.pipeline.recipes.recipe import Recipe
-from replytree.pipeline.store import Dataset, is_dataset
 
 
 class Workspace:
@@ -30,19 +27,12 @@ class Workspace:
     def registry(self) -> ModelRegistry:
         return ModelRegistry(self.models)
 
-    def count_stored(self) -> tuple[int, int]:
-        """Count the dataset's threads and comments."""
-        if not is_dataset(self.dataset):
-            return 0, 0
-        threads = Dataset(self.dataset).threads()
-        return len(threads), pc.sum(threads["comments_found"], min_count=0).as_py()
-
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Hold the lock, which the system frees when a process dies, so a killed run blocks no other."""
+        """Hold the folder's lock."""
         try:
-            lock = FileLock(self.folder / ".run.lock", blocking=False).acquire()
-        except Timeout:
+            lock = file_lock(self.folder / ".run.lock").acquire()
+        except TimeoutError:
             raise ReplytreeError(f"another run is using {self.folder}; wait for it to end") from None
         with lock:
             self._remove_drafts()

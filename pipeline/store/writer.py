@@ -12,11 +12,10 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from filelock import FileLock, Timeout
 
 from replytree.batch import Batch
 from replytree.errors import DatasetError
-from replytree.files import is_vacant, replacing
+from replytree.files import file_lock, is_vacant, replacing
 from replytree.pipeline.arrow.columns import conformed, with_columns
 from replytree.pipeline.store.columns import shared_schema
 from replytree.pipeline.store.dataset import FORMAT_VERSION, MANIFEST, Dataset, is_dataset
@@ -30,20 +29,17 @@ from replytree.schema import INPUT_ROW
 SHARD_BYTES = 32 * 2**20
 # Marks a dataset that holds only what `replace_all` computed, and so may be replaced.
 DERIVED_MARKER = ".derived"
+_LOCK = ".lock"
 
 logger = logging.getLogger("replytree")
 
 
 def is_being_written(folder: Path) -> bool:
     try:
-        with _lock_of(folder):
+        with file_lock(folder / _LOCK):
             return False
-    except Timeout:
+    except TimeoutError:
         return True
-
-
-def _lock_of(folder: Path) -> FileLock:
-    return FileLock(folder / ".lock", blocking=False, thread_local=False)
 
 
 class DatasetWriter:
@@ -59,7 +55,7 @@ class DatasetWriter:
         self._finishes_forget = finishes_forget
         self.folder = checked_output(folder)
         self._shard_bytes = shard_bytes
-        self._lock = _lock_of(self.folder)
+        self._lock = file_lock(self.folder / _LOCK)
         self._pending: list[Batch] = []
         self._pending_bytes = 0
         self._shard_of: dict[str, Shard] = {}
@@ -71,7 +67,7 @@ class DatasetWriter:
             raise DatasetError(f"{self.folder} exists and is not a dataset; choose a new or empty folder")
         try:
             self._lock.acquire()
-        except Timeout:
+        except TimeoutError:
             raise DatasetError(f"another process is writing {self.folder}; wait for it to end") from None
         try:
             self._open()

@@ -1,7 +1,10 @@
 import json
+import subprocess
+import sys
 
-from replytree.pipeline.recipes import plan
+from replytree.model.persistence import Model
 from replytree.pipeline.recipes.recipe import load_recipe
+from replytree.pipeline.recipes.runner import plan
 from support import run_command
 from support.invented import store
 from support.recipes import chains
@@ -64,3 +67,11 @@ def test_a_failed_stage_is_named_on_standard_error(tmp_path):
     failed = run_command("run", tmp_path / "r.toml", "-q")
     assert failed.returncode == 1
     assert failed.stderr.startswith("error: validate failed: post 101 of thread")
+
+
+def test_init_and_models_load_neither_tables_nor_the_model(tmp_path):
+    for words in (["init", "blog.example"], ["models", "recipe.toml"]):
+        command = [sys.executable, "-X", "importtime", "-m", "replytree.cli", *words]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True, timeout=300)
+        assert not {"pandas", "pyarrow", "scipy"} & set(done.stderr.split())
+    assert Model.load().identity in done.stdout

@@ -11,11 +11,11 @@ from pydantic import Field
 
 from replytree.batch import Batch
 from replytree.files import replacing
+from replytree.json_file import JsonFile
 from replytree.parsers.urls import site_of
 from replytree.pipeline.crawl import SiteOptions, SiteReport, run_history, warc
 from replytree.pipeline.crawl.state import copy_state, thread_ids_of
 from replytree.pipeline.store import Dataset, DatasetWriter, record_output
-from replytree.pipeline.store.json_file import JsonFile
 from replytree.pipeline.store.tombstones import FORGOTTEN
 from replytree.pipeline.store.unchanged import stored_copies
 from replytree.pipeline.store.writer import is_being_written

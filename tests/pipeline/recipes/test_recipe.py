@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from replytree.errors import DatasetError, UsageError
-from replytree.pipeline.recipes import plan
 from replytree.pipeline.recipes.recipe import load_recipe
+from replytree.pipeline.recipes.runner import plan
 from support import CHECKOUT
 
 SITE = '[[sites]]\nurl = "http://127.0.0.1:9/"\n'

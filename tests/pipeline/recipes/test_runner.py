@@ -10,8 +10,8 @@ import replytree
 from replytree.errors import DatasetError, ReplytreeError, UsageError
 from replytree.model.method import make_method
 from replytree.model.persistence import Model
-from replytree.pipeline.recipes import plan
 from replytree.pipeline.recipes.recipe import load_recipe
+from replytree.pipeline.recipes.runner import plan
 from replytree.pipeline.recipes.workspace import Workspace
 from replytree.pipeline.store import DatasetWriter
 from support.invented import thread

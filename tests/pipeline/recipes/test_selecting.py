@@ -5,8 +5,8 @@ import json
 import pytest
 
 from replytree.errors import UsageError
-from replytree.pipeline.recipes import plan
 from replytree.pipeline.recipes.recipe import load_recipe
+from replytree.pipeline.recipes.runner import plan
 from replytree.pipeline.store import DatasetWriter
 from replytree.pipeline.store.losses import LOSS
 from support.prose import discussion

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from replytree.batch import Batch
 from replytree.errors import InputError, UsageError
 from replytree.pipeline.publish import check_trees
-from replytree.pipeline.selection import Selection, View, select
 from replytree.pipeline.selection.minhash import signatures
+from replytree.pipeline.selection.options import Selection
 from replytree.pipeline.selection.pruning import drop_comments
+from replytree.pipeline.selection.view import View, select
 from support.invented import batch_of, thread
 from support.prose import discussion, sentence
 
