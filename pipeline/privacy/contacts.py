@@ -3,17 +3,10 @@
 import ipaddress
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from replytree.pipeline.privacy.code import is_code
+from replytree.pipeline.privacy.edits import Edit
 from replytree.pipeline.privacy.vocabulary import is_everyday
-
-
-class Edit(NamedTuple):
-    start: int
-    stop: int
-    replacement: str
-
 
 _AT_WORD = "at-sign|at|ät|arroba|chiocciola|собака|艾特"
 _DOT_WORD = "d[o0]t|period|punto|ponto|punkt|точка|点"

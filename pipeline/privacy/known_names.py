@@ -27,6 +27,8 @@ _GREETED_OR_SIGNED = re.compile(
     re.MULTILINE,
 )
 _LONGEST_NAME = 40
+# A DFA searches over twice as fast, but takes up to a kilobyte for each byte of the names.
+_MOST_IN_DFA = 60_000
 # A name is a subject, like a commenter called Isaac Newton, if so many threads speak of it without them.
 _THREADS_OF_SUBJECT = {"full name": 25, "other": 4}
 
@@ -43,8 +45,9 @@ class KnownNames:
         for name in sorted(filter(named_or_none, self._posts), key=lambda name: (self._posts[name], name)):
             owners |= dict.fromkeys(_spellings(name), name)
         self._spellings, self._owners = list(owners), list(owners.values())
-        patterns = (spelling.encode() for spelling in owners)
-        self._automaton = BytesAhoCorasick(patterns, MatchKind.LeftmostLongest, Implementation.ContiguousNFA)
+        patterns = [spelling.encode() for spelling in owners]
+        kind = Implementation.DFA if sum(map(len, patterns)) < _MOST_IN_DFA else Implementation.ContiguousNFA
+        self._automaton = BytesAhoCorasick(patterns, MatchKind.LeftmostLongest, kind)
 
     def find(self, batch: Batch, words: CommonWords) -> Iterator[tuple[int, str]]:
         """Yield each thread's index with each author whom it names, although they wrote nothing in it."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from replytree.pipeline.privacy.contacts import Edit
+from replytree.pipeline.privacy.edits import Edit
 
 MAY_HOLD_HEADER = r"(?i) wrote:|posted by|\[(?:quote|user|mention|post|id\d)"
 # The name is the last group that matches.

@@ -1,13 +1,13 @@
 """Decide what to replace in the texts of one thread."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from urllib.parse import unquote
 
 from replytree.pipeline.privacy.code import is_code
-from replytree.pipeline.privacy.contacts import Edit
+from replytree.pipeline.privacy.edits import Edit, Edits
 from replytree.pipeline.privacy.links import find_links, is_personal
 from replytree.pipeline.privacy.markup import find_headers
 from replytree.pipeline.privacy.normalize import UNSPACED, fold, words_of
@@ -109,12 +109,15 @@ class Masker:
             for _, _, alias in self._people.mentions(address, fold(address))
         )
 
-    def names(self, text: str, position: int) -> Iterator[Edit]:
+    def names(self, text: str, position: int, made: Edits | None = None) -> Iterator[Edit]:
+        """Yield an edit for each name, and spare the work where one has been `made` already."""
         for call in _OPENING_CALL.finditer(f"\n{text}"):
             if not self._is_ordinary(words_of(call[1])) and (name := self._person_called(call[1], position)):
                 yield Edit(call.start(1) - 1, call.end(1) - 1, self._rename(name))
         for mention in self._people.mentions(text, fold(text)):
             start, stop, alias = mention
+            if made and made.overlaps(start, stop):
+                continue
             # The mark keeps the cut from looking like the start of the text.
             before = text[:start] if start <= _CONTEXT else "#" + text[start - _CONTEXT : start]
             after = text[stop : stop + _CONTEXT]
@@ -125,6 +128,8 @@ class Masker:
 
     def _handles(self, text: str, position: int) -> Iterator[tuple[tuple[int, int], str | None]]:
         """Yield the span of each @name, and the participant if it is one. A stranger's includes a surname."""
+        if not ("@" in text or "＠" in text or "u/" in text):
+            return
         for match in _HANDLE.finditer(text):
             handle, surname = match.groups()
             if _CODE_FOLLOWS.match(text, match.end(1)):
@@ -207,20 +212,6 @@ class Masker:
 
     def _is_ordinary(self, words: tuple[str, ...]) -> bool:
         return self._vocabulary.are_ordinary(words, self._language)
-
-
-def apply_edits(text: str, edits: Iterable[Edit]) -> str:
-    """Apply edits to a text. Of edits that overlap, the first is made."""
-    taken, chosen = bytearray(len(text)), []
-    for edit in edits:
-        if taken.find(1, edit.start, edit.stop) < 0:
-            taken[edit.start : edit.stop] = b"\1" * (edit.stop - edit.start)
-            chosen.append(edit)
-    pieces, done = [], 0
-    for start, stop, replacement in sorted(chosen):
-        pieces += [text[done:start], replacement]
-        done = stop
-    return "".join([*pieces, text[done:]])
 
 
 def written_names(text: str) -> set[str]:

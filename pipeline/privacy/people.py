@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+import stringzilla
+
 from replytree.pipeline.privacy.normalize import UNSPACED, words_of
 from replytree.pipeline.privacy.vocabulary import is_stop_word
 
@@ -20,6 +22,8 @@ _CYRILLIC_STEM = re.compile(r"([а-я]{3,}?)[аяиь]?")
 _CASE_ENDINGS = ("а", "я", "у", "ю", "е", "и", "ы", "ом", "ем", "ои", "еи", "ым")
 _MOST_WORDS_WITH_PARTS = 4
 _SHORTEST_PART = 3
+# Searching a text for one word takes as long as splitting this many letters into words.
+_LETTERS_PER_SEARCH = 20
 
 
 class Alias(NamedTuple):
@@ -65,9 +69,15 @@ class People:
 
     def mentions(self, text: str, folded: str) -> Iterator[Mention]:
         """Yield every place where an alias stands, whether or not it means the person."""
-        for word in sorted(self._by_word.keys() & folded.split()):
+        padded = f" {folded} "
+        if len(self._by_word) * _LETTERS_PER_SEARCH < len(folded):
+            searched = stringzilla.Str(padded)
+            present = {word for word in self._by_word if f" {word} " in searched}
+        else:
+            present = self._by_word.keys() & folded.split()
+        for word in sorted(present):
             for alias in self._by_word[word]:
-                for start, stop in _spans(alias.words, folded):
+                for start, stop in _spans(alias.words, padded):
                     yield Mention(start, stop, alias)
         for character in sorted(self._unspaced.keys() & text) if self._unspaced else ():
             for alias in self._unspaced[character]:
@@ -167,9 +177,12 @@ def _joined(name: str) -> str:
     return "".join(words_of(name))
 
 
-def _spans(words: Words, folded: str) -> Iterator[tuple[int, int]]:
-    """Yield the spans where these words stand in a row, with a mark or two between them."""
-    padded, first = f" {folded} ", f" {words[0]} "
+def _spans(words: Words, padded: str) -> Iterator[tuple[int, int]]:
+    """Yield the spans where these words stand in a row, with a mark or two between them.
+
+    The text has a space added at each end, which the spans do not count.
+    """
+    first = f" {words[0]} "
     start = padded.find(first)
     while start >= 0:
         stop = start + len(words[0]) + 1

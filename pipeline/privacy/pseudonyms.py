@@ -1,9 +1,7 @@
 """Apply pseudonyms and masks to a batch."""
 
-import gc
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import cache, partial
 from itertools import chain, pairwise
 from urllib.parse import unquote, urlsplit
@@ -15,22 +13,23 @@ from numpy.typing import NDArray
 
 from replytree.anonymity import named_or_none
 from replytree.batch import Batch
+from replytree.garbage import collection_paused
 from replytree.keys import Key
 from replytree.pipeline.arrow.columns import matches, with_columns
 from replytree.pipeline.privacy import contacts
-from replytree.pipeline.privacy.contacts import Edit
+from replytree.pipeline.privacy.edits import Edit, Edits, apply_edits
 from replytree.pipeline.privacy.known_names import KnownNames, guess_names
 from replytree.pipeline.privacy.links import MAY_HOLD_LINK
 from replytree.pipeline.privacy.markup import MAY_HOLD_HEADER, tag_ids
-from replytree.pipeline.privacy.masking import MAY_HOLD_HANDLE, Masker, apply_edits
+from replytree.pipeline.privacy.masking import MAY_HOLD_HANDLE, Masker
 from replytree.pipeline.privacy.people import People
 from replytree.pipeline.privacy.vocabulary import CommonWords
 from replytree.schema import POSTS, QUOTE, THREADS
 
 _POSTS_SAMPLED = 5000
 _HEADER, _LINK, _EMAIL, _NUMBER, _ID, _HANDLE = (1 << bit for bit in range(6))
-_HINTS = {
-    _HEADER: MAY_HOLD_HEADER,
+# Few texts have any of these, so one search for them all comes first. On a forum, most have a header.
+_RARE_HINTS = {
     _LINK: MAY_HOLD_LINK,
     _EMAIL: contacts.MAY_HOLD_EMAIL,
     _NUMBER: contacts.MAY_HOLD_NUMBER,
@@ -39,19 +38,7 @@ _HINTS = {
 }
 
 
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Pause the search for reference cycles, which takes a sixth of the time and finds none."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_garbage_collection()
+@collection_paused()
 def pseudonymise(batch: Batch, key: Key, known: KnownNames | None = None) -> Batch:
     """Replace people's names, mask contact details and drop comment URLs.
 
@@ -147,26 +134,28 @@ def _masked(batch: Batch, maskers: list[Masker], texts: pa.Array, rows: NDArray[
 
 def _hints(texts: pa.Array) -> NDArray[np.int64]:
     """Return for each text a bit for each kind of detail that it may hold."""
-    hints = np.zeros(len(texts), np.int64)
-    rows = np.flatnonzero(matches(texts, "|".join(f"(?:{each})" for each in _HINTS.values())))
+    hints = np.where(matches(texts, MAY_HOLD_HEADER), _HEADER, 0)
+    rows = np.flatnonzero(matches(texts, "|".join(f"(?:{each})" for each in _RARE_HINTS.values())))
     suspects = texts.take(rows)
-    for bit, pattern in _HINTS.items():
+    for bit, pattern in _RARE_HINTS.items():
         hints[rows] |= bit * matches(suspects, pattern)
     return hints
 
 
 def _mask(masker: Masker, text: str, position: int, hints: int) -> str:
-    edits: list[Edit] = []
-    names = list(masker.names(text, position))
+    edits = Edits(text)
     if hints & _HEADER:
-        edits += chain(masker.headers(text, position), tag_ids(text))
+        edits.add(chain(masker.headers(text, position), tag_ids(text)))
     if hints & _LINK:
-        edits += masker.links(text)
+        edits.add(masker.links(text))
     if hints & (_EMAIL | _NUMBER | _ID):
-        edits += _contact_details(text, hints)
+        edits.add(_contact_details(text, hints))
+    names = list(masker.names(text, position, edits))
     if hints & _HANDLE:
         names += masker.handles(text, position)
-    return apply_edits(text, edits + sorted(names, key=_longest_first)) if edits or names else text
+    if names:
+        edits.add(sorted(names, key=_longest_first))
+    return edits.applied()
 
 
 def _contact_details(text: str, hints: int) -> Iterator[Edit]:

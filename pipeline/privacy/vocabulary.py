@@ -42,8 +42,10 @@ class CommonWords:
 
     def learn(self, text: str, names: Set[str]) -> None:
         words = set(text[:_LETTERS_READ].split())
-        self._uses.update(words - names)
-        self._uses_near_owner.update(words & names)
+        if owned := words & names:
+            self._uses_near_owner.update(owned)
+            words -= owned
+        self._uses.update(words)
         self._posts += 1
 
     def are_ordinary(self, words: tuple[str, ...], language: str | None) -> bool:

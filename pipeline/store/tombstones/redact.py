@@ -7,8 +7,8 @@ from itertools import chain
 
 import stringzilla
 
-from replytree.pipeline.privacy.contacts import Edit
-from replytree.pipeline.privacy.masking import Masker, apply_edits, written_names
+from replytree.pipeline.privacy.edits import Edit, apply_edits
+from replytree.pipeline.privacy.masking import Masker, written_names
 from replytree.pipeline.privacy.normalize import fold
 from replytree.pipeline.store.tombstones.digests import Tombstones
 from replytree.pipeline.store.tombstones.text import letters_of, own_id, sentences
