@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from replytree.model.analysis import corpus_statistics
-from replytree.model.analysis.tree_statistics import thread_numbers
+from replytree.model.analysis.tree_statistics import author_numbers, thread_numbers
+from replytree.pipeline.arrow.columns import Mask
 from replytree.pipeline.jobs.analyze import Analysis, analyze_batch
 from replytree.pipeline.report.charts import Axis, Chart, Curve, as_curve, describe_basis, percent
 from replytree.pipeline.report.predictions import SamplePredictions
@@ -39,13 +40,15 @@ class Shapes:
 
 
 def measure_shapes(sample: SamplePredictions) -> Shapes:
-    analyses, note = _comparable_trees(sample)
+    analyses, chosen, note = _comparable_trees(sample)
+    # The reader has drawn trees for every thread already, and drawing is the slow step.
+    threads = {
+        links: each.threads if links == "true" else sample.analysis.threads[chosen]
+        for links, each in analyses.items()
+    }
     means = {
-        links: [
-            float(analysis.threads.get(f"expected_{name}", analysis.threads[name]).mean())
-            for name in _STATISTICS
-        ]
-        for links, analysis in analyses.items()
+        links: [float(table[f"expected_{name}"].mean()) for name in _STATISTICS]
+        for links, table in threads.items()
     }
     posts = next(iter(analyses.values())).posts
     charts = [*_charts_of_posts(sample.analysis.posts), *_charts_of_trees(analyses)]
@@ -59,17 +62,19 @@ def measure_shapes(sample: SamplePredictions) -> Shapes:
     )
 
 
-def _comparable_trees(sample: SamplePredictions) -> tuple[dict[str, Analysis], str]:
-    """Analyse true and recovered trees on the same threads, and say which were left out."""
+def _comparable_trees(sample: SamplePredictions) -> tuple[dict[str, Analysis], Mask, str]:
+    """Analyse true and recovered trees on the same threads; also mark those, and explain the choice."""
     batch, is_unseen = sample.batch, ~sample.was_trained_on
     comments = np.diff(batch.starts) - 1
     linked = np.bincount(batch.thread_of_row, sample.has_true_link, len(batch))
     is_whole = linked >= (1 - _MOST_UNLINKED) * comments
     if not is_unseen.any() and is_whole.any():
         true = analyze_batch(batch.take(is_whole), links="true")
-        return {"true": true}, "The model was trained on these threads, so only their true trees are shown."
+        note = "The model was trained on these threads, so only their true trees are shown."
+        return {"true": true}, is_whole, note
     if not is_unseen.any():
-        return {"recovered": sample.analysis}, "The model was trained on the known links of these threads."
+        note = "The model was trained on the known links of these threads."
+        return {"recovered": sample.analysis}, ~is_unseen, note
     note = "" if is_unseen.all() else "Trees that the model was trained on are left out. "
     has_truth = 2 * comments[is_whole & is_unseen].sum() >= comments[is_unseen].sum()
     chosen = is_unseen & is_whole if has_truth else is_unseen
@@ -81,7 +86,7 @@ def _comparable_trees(sample: SamplePredictions) -> tuple[dict[str, Analysis], s
         note += "" if is_whole[is_unseen].all() else "Trees whose true links have large gaps are left out."
     elif linked.any():
         note += "The true trees have too many gaps to be drawn."
-    return analyses, note
+    return analyses, chosen, note
 
 
 def _charts_of_posts(posts: pd.DataFrame) -> Iterator[Chart]:
@@ -112,8 +117,7 @@ def _charts_of_trees(analyses: dict[str, Analysis]) -> Iterator[Chart]:
     def curves(figure: Callable[[Analysis], "pd.Series[float]"]) -> dict[str, Curve]:
         return {name: as_curve(figure(analysis)) for name, analysis in analyses.items()}
 
-    first = next(iter(analyses.values()))
-    posts, of_comments = first.posts, Axis("share of comments", percent)
+    posts, of_comments = next(iter(analyses.values())).posts, Axis("share of comments", percent)
     is_comment = posts["position"] > 0
     hours = posts.loc[is_comment, "hours_after_root"] // 1
     everything = _basis(posts, is_comment)
@@ -142,7 +146,7 @@ def _charts_of_trees(analyses: dict[str, Analysis]) -> Iterator[Chart]:
         Axis("share of replies", percent),
         _basis(posts, (posts["parent_position"] > 0) & posts["hours_after_parent"].notna(), "timed link"),
     )
-    authors = describe_basis(len(first.authors), "author", (~is_comment).sum())
+    authors = describe_basis(author_numbers(posts).max() + 1, "author", (~is_comment).sum())
     for degree, label in {"in_degree": "people who answer them", "out_degree": "people they answer"}.items():
         shares = {name: as_curve(_capped(each.degree_shares(degree))) for name, each in analyses.items()}
         title = f"Authors by {degree.replace('_', '-')}"
