@@ -17,7 +17,6 @@ from replytree.parsers.classifier.page_features import PageFeatures
 from replytree.parsers.dates import resolve_zone, to_utc
 from replytree.parsers.detection import extract_posts, is_listing
 from replytree.parsers.diagnosis import explain_emptiness, is_undecodable, judge_count
-from replytree.parsers.generic.structure import LEAST_IF_EXPECTED
 from replytree.parsers.joining import finish
 from replytree.parsers.platforms import PLATFORMS
 from replytree.parsers.posts.article import Article
@@ -154,8 +153,7 @@ def read_page(
     possible = _possible_kinds(result)
     scores = kind_scores(features, extraction.probability, possible)
     pending: list[Doubt] = ["day_order"] if is_order_unproven else []
-    may_have_layout = not site.has_layout or extraction.probability >= LEAST_IF_EXPECTED
-    if not extraction.posts and may_have_layout and scores["index"] < _SURELY and possible != ("other",):
+    if not extraction.posts and not site.has_layout and scores["index"] < _SURELY and possible != ("other",):
         pending.append("layout")
     if extraction.is_opening_unsure and not is_continuation:
         pending.append("opening" if rules.kind == "forum" else "article")

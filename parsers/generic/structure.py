@@ -142,15 +142,12 @@ def _search(
 
 
 def _note_doubted(guess: Guess, regions: Regions, site: SiteEvidence) -> None:
-    """Add support to the layout of posts that several people have signed, and that advertise no page."""
-    row = guess.features
-    is_talk = row and row["signed"] * row["dated_or_shown"] > 0.8 and row["any_personal"]
-    if (
-        is_talk
-        and row["authors"] > 1
-        and row["distinct_headlines"] < _MOST_HEADLINES
-        and row["cut_short"] < 0.5
-    ):
+    """Add support to the layout of posts that read as talk, on a site that has shown no surer ones."""
+    if not (row := guess.features) or site.has_layout or site.platforms:
+        return
+    is_signed = row["signed"] * row["dated_or_shown"] > 0.8 and row["authors"] > 1
+    is_written = row["personal"] > 0.3 and row["distinct_texts"] == 1 and row["cut_short"] < 0.5
+    if is_signed and is_written and row["headlines"] < _MOST_HEADLINES:
         layout = describe_layout(guess.extraction, regions)
         if layout and not _is_boilerplate(guess, regions.document, site):
             site.add_layout(layout, min(guess.probability, LEAST_ALONE), is_believed=False)

@@ -36,7 +36,8 @@ _ACTION = re.compile(
 )
 _VIEW = re.compile(
     r"[?&](?:sort\w*|\w*order\w*|filter\w*|lang|uselang|feed|format|output|amp|oldid|diff|limit)="
-    r"|/amp$|[?&](?:raw|action=(?:history|info|raw))(?:&|$)|[/=]Special:(?!AllPages|RecentChanges$)",
+    r"|/amp$|[?&](?:raw|action=(?:history|info|raw))(?:&|$)|[/=]Special:(?!AllPages|RecentChanges$)"
+    r"|&title=Special:Recent",
     re.IGNORECASE,
 )
 _SESSION = re.compile(r"[?&;]\w*(?:sid|sess\w*|zenid)=[0-9a-z,-]{20,}(?=[&;]|$)", re.IGNORECASE)

@@ -267,7 +267,7 @@ class Discovery:
             else:
                 continue
             found.new_strays += is_new
-            if is_new and has_yielded:
+            if is_new and self.patterns.has_threads(pattern):
                 stats = self.patterns.stats(pattern)
                 found.new_threads += bool(stats.stray_hits or not stats.stray_misses)
 

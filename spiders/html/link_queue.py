@@ -145,7 +145,9 @@ class LinkQueue:
         if is_hit:
             is_first_find = result is not Result.KNOWN_THREADS and not (stats.hits or stats.stray_hits)
             _count_hit(stats, role, result)
-            for pattern, via_role in lead.notes.get("via", ()) if is_first_find else ():
+            # A page of years lists no thread itself, so only its months can show that it is of use.
+            is_credited = is_first_find or (result is Result.NEW_THREADS and role is not Role.TITLE)
+            for pattern, via_role in lead.notes.get("via", ()) if is_credited else ():
                 _count_hit(self._patterns.stats(pattern), Role(via_role), Result.NEW_THREADS)
             return
         is_partial = result in (Result.ARTICLE, Result.TEXT, Result.KNOWN_THREADS, Result.NEW_LINKS)

@@ -165,6 +165,10 @@ def test_many_doubtful_pages_make_a_layout_even_of_rows_without_a_class():
     site = SiteEvidence()
     doubted = [read_page(issue([n + 3, n + 2, n + 1, n]), site=site) for n in range(1, 7)]
     assert not doubted[0].thread.comments and site.settles(doubted[0].pending)
+    # Beside a layout that is known, such pages are likelier lists of activity.
+    other = SiteEvidence()
+    read_page(topic([1, 2, 3, 4]), site=other)
+    assert not any(read_page(issue([n + 3, n + 2, n + 1, n]), site=other).post_elements for n in range(1, 7))
     newest_first = [crawled(issue(numbers), site) for numbers in ([4, 3, 2, 1], [8, 7, 6, 5], [9])]
     assert [[post.created_at.day for post in thread.posts] for thread in newest_first] == [
         [1, 2, 3, 4],
