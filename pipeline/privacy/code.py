@@ -23,12 +23,13 @@ _LONGEST_LINE = 300
 
 def is_code(text: str, index: int) -> bool:
     """Return whether the character at an index is part of code."""
-    if bisect(_marked_bounds(text), index) % 2:
+    if bisect(_marked_bounds(id(text), text), index) % 2:
         return True
     start = text.rfind("\n", max(index - _LONGEST_LINE, 0), index) + 1
     return index - start < _LONGEST_LINE and bool(_CODE_LINE.match(text, start))
 
 
 @lru_cache(1)
-def _marked_bounds(text: str) -> list[int]:
+def _marked_bounds(_identity: int, text: str) -> list[int]:
+    """Find the marks once for each object, since an equal copy would be compared whole on every call."""
     return [bound for match in _MARKED.finditer(text) for bound in match.span()]

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from replytree.keys import Key
 from replytree.pipeline.privacy import mask_contacts, pseudonymise
+from replytree.pipeline.privacy.code import is_code
 from support.invented import batch_of, thread
 
 KEY = Key("a key for the tests")
@@ -191,3 +192,18 @@ def test_people_are_masked_in_code_too():
 def test_a_detail_is_found_wherever_it_stands(words):
     text = " ".join([*words, "and zq9@mail.example, +44 20 7946 0958, https://vk.com/id77 so", *words])
     assert not re.search("zq9|7946|id77", masked(text))
+
+
+def test_a_long_post_is_not_read_again_for_each_name_in_it():
+    comparisons = []
+
+    class Text(str):
+        __hash__ = str.__hash__
+
+        def __eq__(self, other):
+            comparisons.append(other)
+            return str.__eq__(self, other)
+
+    for text in (Text("Ask @Bo about `@bo`."), Text("Ask @Bo about `@bo`.")):
+        assert [is_code(text, index) for index in (4, 15)] == [False, True]
+    assert comparisons == []
