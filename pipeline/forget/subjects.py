@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from replytree.anonymity import named_or_none
 from replytree.errors import DatasetError, UsageError
-from replytree.pipeline.privacy import Key
+from replytree.keys import Key
 from replytree.pipeline.store import Dataset
 from replytree.pipeline.store.sites import SiteRecords
 from replytree.pipeline.store.tombstones import Tombstones

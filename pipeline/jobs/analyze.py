@@ -94,8 +94,7 @@ def analyze(
 def analyze_batch(batch: Batch, links: str | None = None, model: Model | None = None) -> Analysis:
     """Measure one batch, by its true links, its stored predictions or those of a model."""
     if links == "predicted" and (model is not None or not has_predictions(batch)):
-        model = model or choose_model()
-        batch = Reconstructor(model, CANDIDATES if "top_k" in model.method.get_params() else 1)(batch)
+        batch = with_candidates(batch, model or choose_model())
     distribution = None
     if has_predictions(batch) and links != "true":
         distribution = parent_distribution(batch)
@@ -114,6 +113,11 @@ def analyze_batch(batch: Batch, links: str | None = None, model: Model | None = 
             own[f"original_{name}" if name in posts else name] = batch.posts[name]
     posts = posts.assign(**{name: column.to_pandas(types_mapper=_nullable) for name, column in own.items()})
     return Analysis(posts, distribution=distribution, own_columns=tuple(own))
+
+
+def with_candidates(batch: Batch, model: Model) -> Batch:
+    """Reconstruct, with the alternatives from which trees are drawn if the method gives any."""
+    return Reconstructor(model, CANDIDATES if "top_k" in model.method.get_params() else 1)(batch)
 
 
 def _nullable(kind: pa.DataType) -> Any:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
@@ -28,7 +27,7 @@ from replytree.pipeline.labels.file import LABELLED_PARENT, LabelFile, LabelSour
 from replytree.pipeline.readers import Source, read_batches
 from replytree.pipeline.readers.detect import as_list
 from replytree.pipeline.readers.options import ReadOptions
-from replytree.pipeline.selection.ai_optout import refusing_sites
+from replytree.pipeline.selection.exclusions import in_split, refusing_sites
 from replytree.pipeline.selection.options import Selection
 from replytree.pipeline.selection.view import select
 from replytree.pipeline.store import checked_output, record_output
@@ -169,7 +168,7 @@ def training_set(
     kept = Batch.concat([])
     refusing: set[str] = set()
     for batch in batches:
-        refusing |= _barred_sites(batch, permitted)
+        refusing |= refusing_sites(batch.threads, permitted)
         is_usable = np.ones(len(batch), bool)
         for cause, applies in _exclusions(batch, refusing, weak_labels).items():
             left_out[cause] += int((applies & is_usable).sum())
@@ -186,23 +185,6 @@ def training_set(
     return kept.take(~is_refused)
 
 
-def in_test_split(batch: Batch) -> NDArray[np.bool_]:
-    """Return, for each thread, whether any of its rows has `test` as its `split`."""
-    if "split" not in batch.posts.column_names:
-        return np.zeros(len(batch), bool)
-    splits = pc.utf8_lower(pc.utf8_trim_whitespace(batch.posts["split"].cast(pa.string())))
-    return batch.any_by_thread(as_mask(pc.equal(splits, "test")))
-
-
-def refuses_training(batch: Batch, permitted: Collection[str] = ()) -> NDArray[np.bool_]:
-    """Return, for each thread, whether its site refuses AI training and has not given permission."""
-    return is_among(batch.threads["site"], _barred_sites(batch, permitted))
-
-
-def _barred_sites(batch: Batch, permitted: Collection[str]) -> set[str]:
-    return refusing_sites(batch.threads).difference([permitted] if isinstance(permitted, str) else permitted)
-
-
 def _exclusions(batch: Batch, refusing: Collection[str], weak_labels: bool) -> dict[str, NDArray[np.bool_]]:
     parents, flat = _with_user_labels(batch, labels(batch)), Threads.flat(batch)
     # On a site that omits links to the root, a thread without links shows what answers the root.
@@ -211,7 +193,7 @@ def _exclusions(batch: Batch, refusing: Collection[str], weak_labels: bool) -> d
     if weak_labels:
         has_label |= as_mask(pc.match_substring(batch.posts["text"], ">"))
     return {
-        "of the test split": in_test_split(batch),
+        "of the test split": in_split(batch, "test"),
         _REFUSED: is_among(batch.threads["site"], refusing),
         "with no link to learn from": ~batch.any_by_thread(has_label),
     }

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from replytree.batch import Batch
 from replytree.errors import DatasetError
-from replytree.pipeline.arrow.columns import Mask, as_mask, as_text, is_among
+from replytree.pipeline.arrow.columns import as_mask
+from replytree.pipeline.selection.exclusions import in_split
 from replytree.trees import depths
 
 _CONTENT = ("post_id", "parent_id", "parent_source", "author", "created_at", "title", "text", "deleted")
@@ -24,9 +25,9 @@ def summarize_threads(batch: Batch) -> pd.DataFrame:
         "site": [hash63(site.encode()) for site in batch.threads["site"].to_pylist()],
         "posts": np.diff(batch.starts),
         "opened": np.fmin.reduceat(_seconds(batch), batch.starts[:-1]),
-        "held_out": _given_split(batch, "test"),
-        "for_validation": _given_split(batch, "validation", "valid", "val", "dev"),
-        "for_training": _given_split(batch, "train") & ~_given_split(batch, "test"),
+        "held_out": in_split(batch, "test"),
+        "for_validation": in_split(batch, "validation", "valid", "val", "dev"),
+        "for_training": in_split(batch, "train") & ~in_split(batch, "test"),
     }
     return pd.DataFrame(facts, index=thread_keys(batch))
 
@@ -79,10 +80,3 @@ def _contents(batch: Batch) -> list[int]:
     _, offsets, letters = rows.buffers()
     ends = np.frombuffer(offsets, np.int64)[batch.starts]
     return [hash63(memoryview(letters)[start:stop]) for start, stop in pairwise(ends)]
-
-
-def _given_split(batch: Batch, *names: str) -> Mask:
-    if "split" not in batch.posts.column_names:
-        return np.zeros(len(batch), bool)
-    splits = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(batch.posts["split"])))
-    return batch.any_by_thread(is_among(splits, names))

@@ -10,7 +10,7 @@ from replytree.batch import Batch
 from replytree.errors import DatasetError, UsageError
 from replytree.messages import pluralize
 from replytree.pipeline.arrow.columns import as_mask, find, is_among, joined, null_where, take_rows
-from replytree.pipeline.selection.ai_optout import refusing_sites
+from replytree.pipeline.selection.exclusions import refusing_sites
 from replytree.pipeline.selection.view import Removal
 from replytree.pipeline.store import Dataset
 from replytree.records import TRUE_SOURCES

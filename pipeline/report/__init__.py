@@ -5,8 +5,9 @@ from typing import Any
 
 from replytree.errors import InputError, UsageError
 from replytree.files import replacing
+from replytree.keys import Key
 from replytree.pipeline.jobs.reconstruct import ModelSource, choose_model
-from replytree.pipeline.privacy import Key, pseudonymise
+from replytree.pipeline.privacy import pseudonymise
 from replytree.pipeline.readers import ReadOptions, Source, read_batches
 from replytree.pipeline.report.overview import build_overview
 from replytree.pipeline.report.page import render_page

@@ -15,9 +15,9 @@ from replytree.model.evaluation.metrics import CONFIDENCE_BINS, count_by_thread,
 from replytree.model.method import make_method
 from replytree.model.threads import Rows
 from replytree.pipeline.jobs.evaluate import Protocol, cross_validate
-from replytree.pipeline.jobs.train import in_test_split
 from replytree.pipeline.report.charts import Axis, Chart, as_curve, describe_basis, percent
 from replytree.pipeline.report.predictions import SamplePredictions
+from replytree.pipeline.selection.exclusions import in_split
 
 _FEWEST_COMMENTS = 20
 # With fewer threads to learn from, the papers' methods would be straw men.
@@ -79,7 +79,7 @@ def measure_accuracy(sample: SamplePredictions) -> Accuracy:
 def _papers_methods(batch: Batch, is_scored: NDArray[np.bool_]) -> list[MethodRow]:
     """Score the papers' methods on the model's threads, trained on the other threads or else in folds."""
     methods, protocol = {name: make_method(name) for name in _PAPERS}, Protocol(min_comments=1)
-    may_train = ~in_test_split(batch)
+    may_train = ~in_split(batch, "test")
     if (others := (may_train & ~is_scored).sum()) >= _FEWEST_TRAINING_THREADS:
         kept = may_train | is_scored
         marked = batch.with_columns(split=np.where(is_scored, "test", "train")[batch.thread_of_row])

@@ -12,9 +12,7 @@ from replytree.batch import Batch
 from replytree.model.flatten import flatten_batch
 from replytree.model.persistence import Model
 from replytree.model.threads import Floats, Prediction, Rows, Threads, labels
-from replytree.pipeline.analysis.probabilities import CANDIDATES
-from replytree.pipeline.jobs.analyze import Analysis, analyze_batch
-from replytree.pipeline.jobs.reconstruct import Reconstructor
+from replytree.pipeline.jobs.analyze import Analysis, analyze_batch, with_candidates
 from replytree.pipeline.labels.stored import is_predicted, was_seen
 from replytree.records import TRUE_SOURCES
 from replytree.schema import PREDICTIONS
@@ -31,12 +29,14 @@ class SamplePredictions:
     @classmethod
     def of(cls, batch: Batch, model: Model) -> Self:
         """Predict every link. A thread with no true link keeps the predictions that it came with."""
-        reconstruct = Reconstructor(model, CANDIDATES if "top_k" in model.method.get_params() else 1)
         keeps_its_own = batch.any_by_thread(is_predicted(batch)) & ~batch.any_by_thread(
             batch.has_source(TRUE_SOURCES)
         )
         was_trained_on = np.where(keeps_its_own, was_seen(batch), model.has_seen(Threads.flat(batch)))
-        parts = [reconstruct(flatten_batch(batch.take(~keeps_its_own))), _typed(batch.take(keeps_its_own))]
+        parts = [
+            with_candidates(flatten_batch(batch.take(~keeps_its_own)), model),
+            _typed(batch.take(keeps_its_own)),
+        ]
         recovered = Batch.concat(parts).take(np.argsort(np.argsort(keeps_its_own, kind="stable")))
         return cls(batch, recovered, model.method.name, was_trained_on)
 

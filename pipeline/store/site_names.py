@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from replytree.batch import Batch
 from replytree.pipeline.arrow.columns import is_among
 from replytree.pipeline.store.moves import MoveDetector, record_move
+from replytree.pipeline.store.tombstones.text import normalize_url
 from replytree.pipeline.store.writer import DatasetWriter
 
 
@@ -17,9 +18,11 @@ def stored_names(
 ) -> dict[str, str]:
     """Return the stored name of each of these sites that has another. `threads` are the stored ones."""
     stored_sites = pc.unique(threads["site"]).to_pylist()
-    by_host = {_bare_host(site): site for site in stored_sites if "." in site}
+    by_host = {normalize_url(site.lower()): site for site in stored_sites if "." in site}
     new_sites = sites.difference(stored_sites)
-    known = {site: writer.sites.aliases.get(site) or by_host.get(_bare_host(site)) for site in new_sites}
+    known = {
+        site: writer.sites.aliases.get(site) or by_host.get(normalize_url(site.lower())) for site in new_sites
+    }
     names = {site: name for site, name in known.items() if name}
     # Sites that come in one input are not each other.
     others = threads.filter(~is_among(threads["site"], (names.get(site, site) for site in sites)))
@@ -44,8 +47,3 @@ def _compare(batch: Batch, sites: set[str], detector: MoveDetector) -> None:
                     stored_ids.append(other_id)
     if places:
         detector.compare(batch.take(places), stored_ids)
-
-
-def _bare_host(site: str) -> str:
-    """Return the same text for a host with and without its scheme or `www.`."""
-    return site.lower().split("://")[-1].removeprefix("www.").rstrip("/")

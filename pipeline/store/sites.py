@@ -10,6 +10,7 @@ from typing import Any
 
 from replytree.errors import DatasetError
 from replytree.files import replacing
+from replytree.pipeline.store.tombstones.text import normalize_url
 
 SITES = "sites.json"
 
@@ -91,6 +92,6 @@ class SiteRecords:
 
 def _digests(thread_id: str | None, url: str | None) -> list[str]:
     """Return digests, since an address may spell out a title that was withdrawn."""
-    address = url and url.partition("#")[0].split("://")[-1].removeprefix("www.").rstrip("/")
+    address = url and normalize_url(url)
     names = (name.encode(errors="replace") for name in (thread_id, address) if name)
     return [hashlib.blake2b(name, digest_size=10).hexdigest() for name in names]

@@ -1,4 +1,4 @@
-"""Write batches to anything that counts as OUT: one table, or a dataset folder."""
+"""Write batches or tables as one Parquet, CSV or JSON Lines file."""
 
 import codecs
 import json
@@ -15,7 +15,6 @@ from replytree.errors import InputError, UsageError
 from replytree.files import replacing
 from replytree.pipeline.arrow.columns import Column, as_text, common_schema, conformed, is_text, matches
 from replytree.pipeline.arrow.spool import open_spool
-from replytree.pipeline.store import DatasetWriter
 from replytree.pipeline.writers.thread_flags import flagged_posts, with_unset_flags
 from replytree.schema import INPUT_ROW, POSTS
 
@@ -39,13 +38,8 @@ def require_table_path(path: Path) -> None:
 
 
 def write_batches(batches: Iterable[Batch], output: Path) -> None:
-    """Replace a table, or put the threads into a dataset."""
-    if is_table_path(output):
-        write_tables(map(flagged_posts, batches), output)
-        return
-    with DatasetWriter(output) as writer:
-        for batch in batches:
-            writer.put(batch)
+    """Write the posts as one table."""
+    write_tables(map(flagged_posts, batches), output)
 
 
 def write_table(table: pa.Table, path: Path) -> None:

@@ -17,11 +17,11 @@ from replytree.pipeline.jobs.evaluate.cross_validation import cross_validate, na
 from replytree.pipeline.jobs.evaluate.protocol import Protocol
 from replytree.pipeline.jobs.evaluate.trained import score_models, score_trained
 from replytree.pipeline.jobs.reconstruct import ModelSource
-from replytree.pipeline.jobs.train import in_test_split
 from replytree.pipeline.labels.file import LabelFile, LabelSource
 from replytree.pipeline.readers import Source, read_batches
 from replytree.pipeline.readers.detect import as_list
 from replytree.pipeline.readers.options import ReadOptions
+from replytree.pipeline.selection.exclusions import in_split
 from replytree.pipeline.store import checked_output, record_output
 from replytree.pipeline.writers.tables import write_table
 
@@ -112,7 +112,7 @@ def _test_threads(source: Source, options: ReadOptions) -> Iterator[Batch]:
     found = passed_over = 0
     for batch in read_batches(source, options):
         has_splits = "split" in batch.posts.column_names
-        taken = batch.take(in_test_split(batch)) if has_splits else batch
+        taken = batch.take(in_split(batch, "test")) if has_splits else batch
         found, passed_over = found + len(taken), passed_over + len(batch) - len(taken)
         yield taken
     if passed_over and not found:

@@ -16,7 +16,8 @@ from replytree.model.method_spec import parse_method
 from replytree.model.missing_labels import omits_root_links
 from replytree.model.threads import Rows, Threads, labels
 from replytree.pipeline.jobs.evaluate.protocol import OMITS_ROOT_WARNING, Protocol, with_baselines
-from replytree.pipeline.jobs.train import MAX_TRAINING_POSTS, in_test_split, refuses_training
+from replytree.pipeline.jobs.train import MAX_TRAINING_POSTS
+from replytree.pipeline.selection.exclusions import in_split, refusing_sites
 from replytree.progress import progress
 from replytree.schema import POSTS
 
@@ -83,10 +84,10 @@ def _read_scorable(
     parts, is_test, refusing = [], [], set()
     for batch in batches:
         # Any thread can carry its site's refusal, even one that is not scored.
-        refusing |= set(batch.threads["site"].filter(refuses_training(batch, permitted)).to_pylist())
+        refusing |= refusing_sites(batch.threads, permitted)
         scorable = protocol.scorable(batch)
         parts.append(Batch(scorable.posts.select(POSTS.names), scorable.threads))
-        is_test.append(in_test_split(scorable))
+        is_test.append(in_split(scorable, "test"))
     whole = Batch.concat(parts)
     if not len(whole):
         raise protocol.nothing_to_score()

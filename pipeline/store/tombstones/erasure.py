@@ -18,9 +18,7 @@ from replytree.pipeline.store.tombstones.identify import (
     forgotten_threads,
 )
 from replytree.pipeline.store.tombstones.redact import Redactor, may_need_redaction
-from replytree.pipeline.store.tombstones.text import (
-    own_id,
-)
+from replytree.pipeline.store.tombstones.text import own_id
 from replytree.records import Quote, Thread
 from replytree.schema import POSTS
 

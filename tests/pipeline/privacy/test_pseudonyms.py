@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from replytree.errors import UsageError
-from replytree.keys import KEY_FILE, KEY_VARIABLE
-from replytree.pipeline.privacy import Key, mask_contacts, pseudonymise, rekey_posts
+from replytree.keys import KEY_FILE, KEY_VARIABLE, Key
+from replytree.pipeline.privacy import mask_contacts, pseudonymise, rekey_posts
 from replytree.pipeline.privacy.normalize import fold
 from support.invented import batch_of, thread
 

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from itertools import permutations
+from itertools import permutations, product
 
 import pandas as pd
 import pytest
 
 from replytree import import_files, load
+from replytree.assembly import latest_versions
 from replytree.errors import UsageError
 from replytree.pipeline.jobs.flatten import flatten_file
 from replytree.pipeline.store.merge import merge_copies
@@ -200,3 +201,25 @@ def test_making_an_output_again_does_not_delete_what_was_added_to_it(tmp_path, i
         with pytest.raises(UsageError, match="holds other data"):
             flatten_file(source, output)
     assert "The only copy" in texts_in(output)
+
+
+VERSIONS = {
+    "written": {},
+    "edited": {"text": "Other words"},
+    "deleted": {"text": "", "author": None, "deleted": True},
+    "placeholder": dict.fromkeys(["author", "created_at", "parent_id", "parent_source"])
+    | {"text": "", "deleted": True},
+}
+
+
+@pytest.mark.parametrize("is_dated", [True, False])
+def test_pages_of_one_copy_are_joined_as_copies_are_merged(is_dated):
+    """The parsers cannot load Arrow, so they have the rule for one post a second time."""
+    for names in product(VERSIONS, repeat=2):
+        copies = [copy(1), copy(9)] if is_dated else [copy(), copy()]
+        for each, name in zip(copies, names, strict=True):
+            each.posts[2] = replace(each.posts[2], **VERSIONS[name])
+        merged = next(merge_copies(*(observed(batch_of(each)) for each in copies)).to_threads())
+        joined = latest_versions((each.posts, is_dated) for each in copies)
+        one, other = ({p.post_id: (p.text, p.deleted) for p in posts} for posts in (merged.posts, joined))
+        assert one == other, names

@@ -12,6 +12,7 @@ from replytree.assembly import assemble
 from replytree.batch import Batch
 from replytree.errors import ModelError, UsageError
 from replytree.pipeline.arrow.columns import with_columns
+from replytree.pipeline.store import DatasetWriter
 from replytree.pipeline.writers.tables import write_batches, write_table, write_tables
 from replytree.pipeline.writers.thread_flags import THREAD_FLAGS
 from replytree.records import Post, Quote, Thread
@@ -90,7 +91,8 @@ def test_a_table_keeps_the_flags_that_bar_training(tmp_path, flag, ending):
 
 @pytest.mark.parametrize("flag", THREAD_FLAGS)
 def test_flagged_threads_are_not_trained_on_after_a_trip_through_tables(tmp_path, flag):
-    write_batches([flagged(flag)], tmp_path / "first")
+    with DatasetWriter(tmp_path / "first") as writer:
+        writer.put(flagged(flag))
     replytree.import_files(tmp_path / "first", tmp_path / "table.csv")
     # Without times, since a stored order by time would stand.
     replytree.import_files(thread_frame([0, 1, 1]).drop(columns="created_at"), tmp_path / "second")
