@@ -20,6 +20,7 @@ from replytree.pipeline.publish.drafts import remove_draft
 from replytree.pipeline.publish.scan import thread_keys
 from replytree.pipeline.readers.identities import forget_sources
 from replytree.pipeline.store import Dataset, DatasetWriter
+from replytree.pipeline.store.sites import SiteRecords
 from replytree.pipeline.store.tombstones import Tombstones
 from replytree.pipeline.store.tombstones.erasure import erase
 from replytree.pipeline.store.tombstones.identify import add_tombstones
@@ -70,39 +71,48 @@ def forget(
     """
     request = _Request(*map(_listed, (author, author_id, thread, site)))
     source = Dataset(dataset, is_raw=True)
+    if dry_run:
+        # Without a writer, which would migrate an older dataset.
+        return _Removal(source, Tombstones(source.folder), request, in_advance).rehearse()
     with DatasetWriter(source.folder, finishes_forget=False) as writer:
-        forgotten = writer.forgotten
-        requests = request.add_subjects(
-            SubjectResolver(source, forgotten, writer.sites, in_advance), forgotten
-        )
-        search = _Removal(source, forgotten, requests)
-        if not dry_run:
-            search.begin()
-        # All of their words are listed first, as a quote may be in an earlier shard than its source.
-        add_tombstones(source.batches, forgotten, search.note_suspects)
-        if dry_run:
-            for batch in source.batches():
-                search.cleaned(batch)
-        else:
-            forgotten.save(is_applied=False)
-            writer.rewrite(search.cleaned)
-        search.result.raw_responses = purge_responses(source.folder, forgotten, dry_run)
-        if not dry_run:
-            state.purge(source.folder, forgotten)
-            writer.sites.forget_sites(forgotten.has_site)
-            writer.sites.save()
-            remove_draft(source.folder)
-            forget_sources(source.folder, forgotten.has_site)
-            forgotten.save(is_applied=True)
-        search.result.holders = search.outputs.holders(search.suspect_times, forgotten)
-    return replace(search.result, is_dry_run=dry_run)
+        return _Removal(source, writer.forgotten, request, in_advance).carry_out(writer)
 
 
 class _Removal:
-    def __init__(self, dataset: Dataset, forgotten: Tombstones, requests: list[str]) -> None:
+    def __init__(
+        self, dataset: Dataset, forgotten: Tombstones, request: "_Request", in_advance: bool
+    ) -> None:
         self.result = ForgetResult()
-        self._forgotten, self._requests = forgotten, requests
+        self._dataset, self._forgotten = dataset, forgotten
+        subjects = SubjectResolver(dataset, forgotten, SiteRecords(dataset.folder), in_advance)
+        self._requests = request.add_subjects(subjects, forgotten)
         self.outputs = DerivedOutputs(dataset.folder)
+
+    def rehearse(self) -> ForgetResult:
+        """Count what would be removed, and write nothing."""
+        add_tombstones(self._dataset.batches, self._forgotten, self.note_suspects)
+        for batch in self._dataset.batches():
+            self.cleaned(batch)
+        self.result.raw_responses = purge_responses(self._dataset.folder, self._forgotten, dry_run=True)
+        self.result.holders = self.outputs.holders(self.suspect_times, self._forgotten)
+        return replace(self.result, is_dry_run=True)
+
+    def carry_out(self, writer: DatasetWriter) -> ForgetResult:
+        folder, forgotten = self._dataset.folder, self._forgotten
+        self.begin()
+        # All of their words are listed first, as a quote may be in an earlier shard than its source.
+        add_tombstones(self._dataset.batches, forgotten, self.note_suspects)
+        forgotten.save(is_applied=False)
+        writer.rewrite(self.cleaned)
+        self.result.raw_responses = purge_responses(folder, forgotten, dry_run=False)
+        state.purge(folder, forgotten)
+        writer.sites.forget_sites(forgotten.has_site)
+        writer.sites.save()
+        remove_draft(folder)
+        forget_sources(folder, forgotten.has_site)
+        forgotten.save(is_applied=True)
+        self.result.holders = self.outputs.holders(self.suspect_times, forgotten)
+        return self.result
 
     def begin(self) -> None:
         """Save the request, which readers obey from now on. Until the search ends, any output is suspect."""

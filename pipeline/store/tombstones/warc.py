@@ -22,7 +22,8 @@ def purge_responses(dataset: Path, forgotten: Tombstones, dry_run: bool) -> int:
     for path in sorted((dataset / WARC_FOLDER).glob("*.warc.gz*")):
         if path.name.startswith("."):
             # The draft of a purge that was killed.
-            path.unlink()
+            if not dry_run:
+                path.unlink()
             continue
         records = list(_records(path, forgotten, sites))
         kept = [(start, size) for start, size, is_forgotten in records if not is_forgotten]

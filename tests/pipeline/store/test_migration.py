@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from replytree import forget
 from replytree.batch import Batch
 from replytree.pipeline.store import Dataset, DatasetWriter
 from replytree.pipeline.store.shards import Shard
@@ -45,6 +46,18 @@ def test_reading_gives_the_new_columns_and_changes_nothing(tmp_path):
     assert (batch.posts.schema, batch.threads.schema) == (POSTS, THREADS)
     assert Dataset(tmp_path).format_version == 1
     assert "score" not in pd.read_parquet(tmp_path / "posts")
+
+
+def test_a_dry_run_of_forget_changes_no_file(tmp_path):
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    write_format_1(tmp_path)
+    (tmp_path / "warc").mkdir()
+    (tmp_path / "warc" / ".1.warc.gz.7.tmp").touch()
+    before = files()
+    assert forget(tmp_path, thread="t1", dry_run=True).threads == 1
+    assert files() == before
 
 
 @pytest.mark.parametrize("written", range(SHARDS))
