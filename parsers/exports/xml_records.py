@@ -75,7 +75,8 @@ def _sources(
         if len(buffer) - start > LARGEST_RECORD:
             raise InputError(f"line {line:,}: a record is longer than {LARGEST_RECORD:,} characters")
         # Reads grow with the record, so that a long one is searched only a few times.
-        more = content.read(max(_CHUNK, len(buffer) - start))
+        pending = len(buffer) - start
+        more = content.read(min(max(_CHUNK, pending), LARGEST_RECORD + 1 - pending))
         if not more:
             if found or f"</{last_tag}>" not in buffer[start:]:
                 report(f"line {line:,}: the file is cut short, and what came after this line is missing")

@@ -11,13 +11,15 @@ _HAS_PATH = re.compile(r"(?:^|[^/:])/[^/]")
 
 def addressee_score(field: FieldSample, own: FieldSample, named: float) -> float:
     """Score how well a field holds what other rows have in `own`. Without a name, most must be found."""
-    if not named and (field.concepts or len(field.distinct) < 3 or field.fill == 1):
+    if not named and (field.concepts or len(field.distinct) < 3):
         return 0
     known = {cell.lstrip("@") for cell in own.distinct}
     pairs = [pair for pair in zip(field.cells, own.cells, strict=True) if pair[0]]
     found = [cell for cell, beside in pairs if cell and cell != beside and cell.lstrip("@") in known]
     share = len(found) / max(len(pairs), 1)
-    is_found = share >= 0.15 if named else share >= 0.3 and len(set(found)) >= 3
+    # A full field names someone else, such as the article's author, for the comments at top level.
+    is_likely = share >= 0.3 if field.fill < 1 else 0.45 <= share < 0.95
+    is_found = share >= 0.15 if named else is_likely and len(set(found)) >= 3
     return is_found * share * (named or 0.3)
 
 

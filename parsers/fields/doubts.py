@@ -4,13 +4,12 @@ import math
 import re
 from collections import Counter
 from functools import cached_property
-from itertools import pairwise
 
 from replytree.parsers.fields import levels
 from replytree.parsers.fields.links import find_links
 from replytree.parsers.fields.names import parse_name
 from replytree.parsers.fields.threads import ThreadScorer
-from replytree.parsers.fields.values import TOP_MARKS, FieldSample
+from replytree.parsers.fields.values import TOP_MARKS, FieldSample, differ_in_text
 
 
 class DoubtScorer(ThreadScorer):
@@ -42,16 +41,16 @@ class DoubtScorer(ThreadScorer):
         return score, pattern or None
 
     def _text_doubt(self, field: FieldSample) -> float:
-        """Score a second field of posts: it is named for replies, or numbered, or fills rows without text."""
+        """Score a second field of posts: it is named for replies, or fills rows without text."""
         text = self._field("text")
-        if not (text and field.score("text") and field.is_prose) or len(field.distinct) < 2:
+        if not (text and field.is_prose) or len(field.distinct) < 2 or field.length < 15:
             return 0
+        if not field.score("text"):
+            return text.score("author") >= 0.9 and not text.is_prose and field.uniqueness > 0.9
         pairs = [(own, other) for own, other in zip(text.cells, field.cells, strict=True) if other]
-        is_same = 2 * sum(bool(own and _words(own) & _words(other)) for own, other in pairs) > len(pairs)
         is_twin = "reply" in field.concepts ^ text.concepts and not field.is_list
-        is_twin |= re.sub(r"\d+", "", field.name) == re.sub(r"\d+", "", text.name)
         fills_gaps = 5 * sum(own is None for own, _ in pairs) > len(field.cells) and field.uniqueness > 0.5
-        return (is_twin and not is_same) or fills_gaps
+        return (is_twin and differ_in_text(text, field)) or fills_gaps
 
     def _drops_rows(self) -> bool:
         """Say whether posts with different texts share an id, so that all but the first would be lost."""
@@ -101,14 +100,9 @@ class DoubtScorer(ThreadScorer):
             return 0
         if field.is_list or field.is_date or field.is_age or field.is_epoch or not 3 <= field.length <= 40:
             return 0
-        is_named = field.concepts - {"name", "id", "comment"} == {"user"}
+        is_named = field.concepts - {"id", "comment", "post"} in ({"user"}, {"name"}, {"user", "name"})
         is_unknown = not field.concepts and bool(parse_name(field.name).unknown_words)
         is_varied = len(field.distinct) > 5 and field.uniqueness < 1 and field.share(str.isdecimal) in (0, 1)
         is_possible = is_varied and (not field.is_number or (field.is_opaque and not self._is_header_known))
-        is_likely = field.is_handle and not field.is_opaque and (is_named or is_unknown)
+        is_likely = (is_named and is_possible) or (field.is_handle and is_unknown and not field.is_opaque)
         return 1 if is_likely else 0.9 if is_named else 0.5 * (is_unknown and is_possible)
-
-
-def _words(text: str) -> set[tuple[str, str]]:
-    """Return the starts of neighbouring words, some of which a cleaned copy of the text keeps."""
-    return set(pairwise(word[:4] for word in re.findall(r"\w+", text.lower())))

@@ -10,8 +10,8 @@ from replytree.parsers.dates import machine_time, resolve_dates
 from replytree.parsers.dates.written import find_date
 from replytree.parsers.fields.values import NULLS, FieldSample
 
-# A text or name that is drawn as hanging from the row above.
-ARROW = r"^\s*(?:[↳└⤷↪┗]|ㄴ\s)"
+# A text or name that starts with an arrow, or with a word for replies.
+ARROW = r"^\s*(?:[↳└⤷↪┗]|ㄴ\s|[-=]>|(?i:[\[(]?(?:reply|답글|대댓글)[\]):]))"
 _BLANK = f"^(?:|{'|'.join(map(re.escape, NULLS))})$"
 _ROWS_TESTED = 300
 _FEWEST_BRANCHES = 3

@@ -44,7 +44,14 @@ _RULES: dict[str, tuple[dict[str, float], str]] = {
     "created_at": ({"comment time": 1, "time": 0.95, "post time": 0.75, "user time": 0.3}, _OWN),
     "text": (
         {"comment text": 1, "message text": 1, "text": 0.95, "comment": 0.9, "message": 0.9}
-        | {"post text": 0.7, "reply text": 0.75, "reply": 0.6, "post": 0.5},
+        | {
+            "post text": 0.7,
+            "reply text": 0.75,
+            "top comment": 0.7,
+            "section comment": 0.7,
+            "reply": 0.6,
+            "post": 0.5,
+        },
         f"{_OWN} user",
     ),
     "title": ({"title": 1, "post title": 0.6}, _OWN),

@@ -17,7 +17,7 @@ from replytree.parsers.fields.links import (
 from replytree.parsers.fields.mapping import Columns, FieldMapping
 from replytree.parsers.fields.names import ARTICLE_ROLES, simplified
 from replytree.parsers.fields.scoring import may_name_parents
-from replytree.parsers.fields.values import TOP_MARKS, FieldSample
+from replytree.parsers.fields.values import TOP_MARKS, FieldSample, differ_in_text
 
 SAMPLE_ROWS = 2000
 # These roles are known only by their own names.
@@ -85,9 +85,9 @@ class _RoleFinder(DoubtScorer):
         self._choose_details()
         mapping = self._mapping()
         self._doubt("thread_id", self._thread_doubt)
-        self._doubt("parent_id", lambda field: not mapping.has_parents and self._parent_doubt(field))
         if not mapping.has_parents and "kind" not in self._columns:
             self._doubt("depth", lambda field: math.floor(self._reply_marks(field)[0]))
+        self._doubt("parent_id", lambda field: not mapping.has_parents and self._parent_doubt(field))
         if "text" not in self._given and not self._has_our_names:
             self._doubt("text", self._text_doubt, is_missing=False)
         if "post_id" not in self._given and self._drops_rows():
@@ -245,6 +245,16 @@ class _RoleFinder(DoubtScorer):
             ),
         )
 
+    def _is_chat(self) -> bool:
+        """Say whether the posts are messages in a chat, and not in a forum's topic or under an article."""
+        ids, parent, thread = map(self._field, ("post_id", "parent_id", "thread_id"))
+        if any(simplified(name) in ("chat", "chatid") for name in self._fields):
+            return True
+        is_elsewhere = thread and re.search("(?i)topic|article|link|thread", thread.name)
+        has_top_marks = parent and parent.fill == 1 and "message" not in parent.concepts
+        is_named = any(field and "message" in field.concepts for field in (ids, parent))
+        return is_named and not (is_elsewhere or has_top_marks)
+
     def _mapping(self) -> FieldMapping:
         ids, text, parent, depth = map(self._field, ("post_id", "text", "parent_id", "depth"))
         separator = id_separator(ids) if ids and not parent else None
@@ -263,8 +273,6 @@ class _RoleFinder(DoubtScorer):
             is_two_level = not has_deep and (is_dotted or says_top)
         elif not ids or not parent:
             is_two_level = bool(pattern or (depth and depth.is_flag))
-        is_chat = any(field and "message" in field.concepts for field in (ids, parent))
-        is_chat |= any(simplified(name) in ("chat", "chatid") for name in self._fields)
         is_html = (
             text and text.is_html and (not self._has_our_names or text.share(re.compile("<p>").match) > 0.8)
         )
@@ -273,7 +281,7 @@ class _RoleFinder(DoubtScorer):
             markup="json" if text and text.is_runs_of_text else "html" if is_html else None,
             id_separator=separator,
             reply_pattern=pattern,
-            blank_parent="unknown" if is_chat else None,
+            blank_parent="unknown" if self._is_chat() else None,
             depth_cap=2 if is_two_level else None,
         )
 
@@ -282,8 +290,7 @@ def _differ(role: str, first: FieldSample, other: FieldSample) -> bool:
     """Say whether choosing the other field would change the result."""
     if role != "text":
         return bool(other.present) and not (first.is_fixed_by(other) and other.is_fixed_by(first))
-    pairs = [(one, two) for one, two in zip(first.cells[:200], other.cells, strict=False) if one and two]
-    return 2 * sum(simplified(one)[:10] not in simplified(two) for one, two in pairs) > len(pairs)
+    return differ_in_text(first, other)
 
 
 def _is_parent(field: FieldSample, links: Links, ids: FieldSample, author: FieldSample | None) -> bool:

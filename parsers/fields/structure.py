@@ -91,11 +91,14 @@ def infer_structure(nodes: Sequence[Node], given: Columns, *, least_evidence: in
     if "text" not in inference.mapping.columns:
         return None
     keys = inference.mapping.columns.get("thread_id", ())
+    is_nested = any(each.kind in kinds for node in posts for each in node.ancestors())
+    if is_nested and inference.mapping.reply_pattern:
+        given = {**given, "depth": ()}
+        inference = _roles(posts[:SAMPLE_ROWS], given, without=kinds)
     says_top = any("top" in parse_name(key).concepts for key in keys)
     if says_top and "thread_id" not in given and "comment" in parse_name(posts[0].kind).concepts:
         # In a list of comments, `root_id` is a top-level comment and not an article.
         inference = _roles(posts[:SAMPLE_ROWS], {**given, "thread_id": ()}, without=kinds)
-    is_nested = any(each.kind in kinds for node in posts for each in node.ancestors())
     # Replies may first appear after the sample.
     empty = {name for node in posts for name, value in node.fields.items() if value == []} - by_kind.keys()
     later = sorted(name for name in empty if names_posts(name) and "reply" in parse_name(name).concepts)
@@ -110,7 +113,7 @@ def infer_structure(nodes: Sequence[Node], given: Columns, *, least_evidence: in
         )
         is_capped = not has_room and "parent_id" not in mapping.columns
         mapping = replace(mapping, blank_parent="top", depth_cap=2 if is_capped else mapping.depth_cap)
-    settled = (*["thread_id"] * bool(mapping.article), *["parent_id"] * is_nested)
+    settled = (*["thread_id"] * bool(mapping.article), *["parent_id", "depth"] * is_nested)
     rivals = {role: name for role, name in inference.rivals.items() if role not in settled}
     return Inference(_with_people(mapping, posts, candidates), rivals, inference.unsure.intersection(rivals))
 

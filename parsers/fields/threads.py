@@ -5,7 +5,7 @@ import re
 from replytree.parsers.fields.links import find_links, id_separator, refers_to
 from replytree.parsers.fields.names import parse_name, simplified
 from replytree.parsers.fields.scoring import RoleScorer, may_name_parents
-from replytree.parsers.fields.values import TOP_MARKS, FieldSample
+from replytree.parsers.fields.values import TOP_MARKS, FieldSample, differ_in_text
 
 _THREAD_CONCEPTS = {"id", "name", "url", "title", "text", "thread", "item", "post", "top"}
 _LABEL = re.compile("(?i)topic|them|sujet|tema|тема|主题|话题")
@@ -23,6 +23,8 @@ class ThreadScorer(RoleScorer):
                 return 0
             if named < 0.6:
                 return max(named, 0.3 * field.is_in_runs) * bool(ids and self._names_container(field, ids))
+        if _holds_handles(field):
+            return 0
         if field.concepts == {"comment", "id"} and self._holds_branches(field):
             return 0
         if named < 0.9 and ids and self._separates_replies(field, ids):
@@ -54,7 +56,9 @@ class ThreadScorer(RoleScorer):
 
     def _unnamed_thread_score(self, field: FieldSample) -> float:
         named, ids = field.score("thread_id"), self._field("post_id")
-        if not self._may_group_threads(field):
+        if named and field.is_url and self._has_own_articles():
+            return 0.05
+        if not self._may_group_threads(field) or self._holds_logins(field):
             return 0
         if named:
             is_key = field.length >= 8 or field.is_opaque or ("id" in field.concepts and field.is_in_runs)
@@ -68,11 +72,19 @@ class ThreadScorer(RoleScorer):
         is_key = field.is_url or field.is_opaque or is_title or is_slug
         return (0.3 if is_key else 0.1 * is_counter) + 0.1 * field.is_url
 
+    def _has_own_articles(self) -> bool:
+        """Say whether each comment stands beside the title of a different article."""
+        text = self._field("text")
+        titles = (each for each in self._free() if each.concepts == {"title"} and each.fill == 1)
+        return bool(text and "comment" in text.concepts) and any(
+            each.uniqueness > 0.7 and each.is_prose and text and differ_in_text(each, text) for each in titles
+        )
+
     def _may_group_threads(self, field: FieldSample) -> bool:
         """Say whether a field repeats as a thread's key does, and its name and the authors allow that."""
         if field.uniqueness > 0.7 or field.fill < 0.95 or field.is_flag or field.is_date or field.is_age:
             return False
-        if field.concepts == {"comment", "title"}:
+        if field.concepts == {"comment", "title"} or _holds_handles(field):
             return False
         # A name that says `count` was misread where the values are words.
         concepts = field.concepts if field.is_count else field.concepts - {"count"}
@@ -150,3 +162,8 @@ class ThreadScorer(RoleScorer):
             and other.is_fixed_by(field)
             for other in self._free()
         )
+
+
+def _holds_handles(field: FieldSample) -> bool:
+    """Say whether a field such as `Postingname` holds the names of people, and not of posts."""
+    return "name" in field.concepts and field.is_handle and not (field.is_in_runs or field.is_prose)

@@ -10,7 +10,7 @@ from typing import Any
 
 from replytree.parsers.dates import machine_time
 from replytree.parsers.dates.written import find_date
-from replytree.parsers.fields.names import name_scores, parse_name
+from replytree.parsers.fields.names import name_scores, parse_name, simplified
 
 NULLS = ("NULL", "null", "None", "none", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "<NA>", "\\N", "-")
 # Parents that say "top level", unless a post has that id.
@@ -55,7 +55,8 @@ def kind_level(word: str) -> int | None:
     if level := re.fullmatch(r"L(\d\d?)", word):
         return int(level[1]) + 1
     concepts = parse_name(word).concepts if len(word) < 25 and word.lower() != "answer" else frozenset()
-    return next((level for concept, level in _KIND_LEVELS.items() if concept in concepts), None)
+    found = next((level for concept, level in _KIND_LEVELS.items() if concept in concepts), None)
+    return None if found == 0 and parse_name(word).unknown_words else found
 
 
 def rich_text(value: Any) -> str | None:
@@ -269,6 +270,12 @@ class FieldSample:
         """Say whether rows that agree in the other field nearly always agree in this one."""
         pairs = {pair for pair in zip(other.cells, self.cells, strict=True) if None not in pair}
         return len(pairs) <= 1.05 * len({key for key, _ in pairs})
+
+
+def differ_in_text(first: FieldSample, other: FieldSample) -> bool:
+    """Say whether two fields hold different texts, so that neither is a copy or the start of the other."""
+    pairs = [(one, two) for one, two in zip(first.cells[:200], other.cells, strict=False) if one and two]
+    return 2 * sum(simplified(one)[:10] not in simplified(two) for one, two in pairs) > len(pairs)
 
 
 def _is_any_date(cell: str) -> bool:

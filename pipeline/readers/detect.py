@@ -99,7 +99,9 @@ class SourceDetector:
             name = "dataset"
         elif name := tables.certain_format(file) or "":
             self._add_table(file, name, top)
-        elif is_archive(file) and self._archive_depth < _DEEPEST_ARCHIVE:
+        elif is_archive(file):
+            if self._archive_depth >= _DEEPEST_ARCHIVE:
+                raise InputError(f"{file} is an archive within {_DEEPEST_ARCHIVE} others; unpack those first")
             return self._add_archive(file)
         elif export := self._export_format(file):
             self._add_export(file, export, top)

@@ -54,7 +54,10 @@ def _comment(file: Input, encoding: str | None) -> Record:
     import yaml
 
     with file.open_as_utf8(encoding) as content:
-        text = content.read(_LARGEST_COMMENT).decode()
+        saved = content.read(_LARGEST_COMMENT + 1)
+    if len(saved) > _LARGEST_COMMENT:
+        raise InputError(f"{file} is larger than the limit of {_LARGEST_COMMENT >> 20} MiB for a comment")
+    text = saved.decode()
     try:
         # This loader keeps every value as text.
         fields = (

@@ -13,6 +13,7 @@ from replytree.pipeline.readers.tables.raw_table import HEADER_ROWS
 _DATA = re.compile(
     r"-?\d+(?:\.\d+)?$|.*://|.*\d{1,4}[-/.:]\d\d?[-/.:]\d\d|(?:\S+ ){7}|.*\w[.!。！]$", re.DOTALL
 )
+_NUMERIC = re.compile(r"-?\d")
 
 
 class HeaderRow(NamedTuple):
@@ -56,7 +57,15 @@ def find_header_row(rows: Sequence[Sequence[Any]], given: frozenset[str]) -> Hea
     repeats = [cell for at, cell in enumerate(cells) if cell and sum(row[at] == cell for row in below) > 1]
     data_cells = sum(map(_is_data, cells))
     data_cells += 2 * len(repeats) * (data_cells > 0)
-    if data_cells and not is_numbered and score(best) < max(data_cells, 2):
+    # A word stands over a column of numbers or dates only in a header.
+    data_cells -= sum(
+        len(below) > 3
+        and not re.search(r"\d", str(cell))
+        and bool(cell)
+        and all(_NUMERIC.match(str(row[at])) for row in below)
+        for at, cell in enumerate(cells)
+    )
+    if data_cells > 0 and not is_numbered and score(best) < max(data_cells, 2):
         names = wordpress.header_for(rows[first]) or [f"column_{number + 1}" for number in range(width)]
         return HeaderRow(names, first, 0, regularity)
     # R writes no name over its row numbers.

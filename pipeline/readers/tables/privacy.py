@@ -26,6 +26,9 @@ def is_private(name: str, column: Column) -> bool:
     if not is_text(column.type):
         return False
     values = pc.utf8_trim_whitespace(as_text(column.drop_null()[:_SAMPLE_ROWS]))
+    # The full pattern is slow to compile, which counts in a table of many columns.
+    if not matches(values, r"@|\..*\..*\.|:.*:.*:").any():
+        return False
     return bool(2 * matches(values, _ADDRESS).sum() > matches(values, ".").sum())
 
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 from replytree.parsers.fields.names import name_scores, parse_name
 from replytree.parsers.fields.nesting import names_posts
 from replytree.parsers.fields.values import FieldSample
-from replytree.pipeline.arrow.columns import as_mask, as_text, joined, with_columns
+from replytree.pipeline.arrow.columns import as_mask, as_text, is_text, joined, with_columns
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.tables.json_decoding import Documents
 from replytree.pipeline.readers.tables.json_records import read_documents
@@ -24,8 +24,8 @@ from replytree.pipeline.readers.tables.values import is_empty
 
 _POST_ROLES = ("text", "author", "author_id", "created_at", "score", "post_id")
 _ROWS_SAMPLED = 500
-# A field of a list that was spread over columns, such as `replies/0/text`.
-_ITEM = re.compile(r"(.+?)[/.](\d{1,4})[/.](.+)")
+# A field of a list that was spread over columns, such as `replies/0/text` or `Reply 1`.
+_ITEM = re.compile(r"(\D+?)[/._ ]?(\d{1,4})(?:[/._ ](.+))?")
 
 
 def one_post_a_row(content: Content, options: ReadOptions) -> Content:
@@ -33,13 +33,10 @@ def one_post_a_row(content: Content, options: ReadOptions) -> Content:
     first = next(content.chunks)
     chunks = chain([first], content.chunks)
     if content.inference is None and "text" not in options.given_columns:
-        lists = [name for name in first.column_names if names_posts(name) and _holds_posts(first[name])]
-        items = (found for name in first.column_names if (found := _ITEM.fullmatch(name)))
-        if lists or any(
-            names_posts(each[1]) and "text" in name_scores(each[3]) and first[each[0]].null_count < len(first)
-            for each in items
-        ):
-            blocks = (_as_documents(chunk, lists) for chunk in chunks)
+        lists = [name for name in first.column_names if _holds_records(name, first[name])]
+        items = _list_items(first)
+        if lists or items:
+            blocks = (_as_documents(chunk, lists, items) for chunk in chunks)
             nested = read_documents(next(blocks), blocks, options)
             return nested._replace(notes=[*content.notes, *nested.notes])
         if twins := _reply_columns(first):
@@ -48,11 +45,15 @@ def one_post_a_row(content: Content, options: ReadOptions) -> Content:
     return content._replace(chunks=chunks)
 
 
-def _holds_posts(column: pa.ChunkedArray) -> bool:
-    for value in column[:_ROWS_SAMPLED].drop_null().to_pylist():
-        if value := _parsed(value):
-            if not isinstance(value, list):
-                return False
+def _holds_records(name: str, column: pa.ChunkedArray) -> bool:
+    """Say whether cells hold lists of posts, or printed records of a post, its author or its parent."""
+    may_be_record = is_text(column.type) and (
+        name_scores(name).keys() & {"author", "parent_id"} or parse_name(name) == (frozenset(), 0)
+    )
+    for cell in column[:_ROWS_SAMPLED].drop_null().to_pylist() if may_be_record or names_posts(name) else ():
+        if value := _parsed(cell):
+            if not (isinstance(value, list) and names_posts(name)):
+                return bool(may_be_record) and isinstance(value, dict)
             texts = [text for each in value for text in (each.values() if isinstance(each, dict) else [each])]
             if any(isinstance(text, str) and FieldSample("", [text]).is_prose for text in texts):
                 return True
@@ -60,27 +61,40 @@ def _holds_posts(column: pa.ChunkedArray) -> bool:
 
 
 def _parsed(cell: Any) -> Any:
-    """Read a list that was saved as JSON or as Python prints it."""
-    if isinstance(cell, str) and cell.startswith("["):
+    """Read a list or record that was saved as JSON or as Python prints it."""
+    if isinstance(cell, str) and cell.startswith(("[", "{")):
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
                 return parse(cell)
     return cell
 
 
-def _as_documents(chunk: pa.Table, lists: list[str]) -> Documents:
+def _list_items(chunk: pa.Table) -> dict[str, tuple[str, int, str]]:
+    """Return the list, the place and the field of each column that holds a part of a list of posts."""
+    found = (_ITEM.fullmatch(name) for name in chunk.column_names)
+    items = {
+        each[0]: (each[1], int(each[2]), (each[3] or "text").replace("/", "."))
+        for each in found
+        if each and names_posts(each[1]) and each[1] not in chunk.column_names
+    }
+    texts = (name for name, (_, _, field) in items.items() if "text" in name_scores(field))
+    return (
+        items
+        if any(FieldSample("", chunk[name][:_ROWS_SAMPLED].to_pylist()).is_prose for name in texts)
+        else {}
+    )
+
+
+def _as_documents(chunk: pa.Table, lists: list[str], items: Mapping[str, tuple[str, int, str]]) -> Documents:
     rows = chunk.drop_columns(ROW).to_pylist()
-    items = [
-        found for name in chunk.column_names if (found := _ITEM.fullmatch(name)) and names_posts(found[1])
-    ]
     for row in rows:
         records: dict[tuple[str, int], dict[str, Any]] = {}
-        for item in items:
-            if (value := row.pop(item[0])) not in (None, ""):
-                records.setdefault((item[1], int(item[2])), {})[item[3].replace("/", ".")] = value
+        for column, (name, place, field) in items.items():
+            if (value := row.pop(column, None)) not in (None, ""):
+                records.setdefault((name, place), {})[field] = value
         row |= {name: _parsed(row.get(name)) for name in lists} | {name: [] for name, _ in records}
-        for name, number in sorted(records):
-            row[name].append(records[name, number])
+        for name, place in sorted(records):
+            row[name].append(records[name, place])
     return Documents(rows, chunk[ROW].to_pylist())
 
 

@@ -37,6 +37,7 @@ _NOUNS = {
 }
 _NAMES_SHOWN = 30
 _ROWS_FOR_MARKUP = 100
+_SAMPLE_CELLS = 120_000
 TOTALS = ("Total", "TOTAL", "Totals", "Grand Total", "Sum")
 _RULE = re.compile(r"[-\s]*")
 
@@ -94,9 +95,9 @@ def warnings(inference: Inference) -> Iterator[str]:
 
 def sample_values(chunk: pa.Table) -> dict[str, list[object]]:
     """Return the first rows and the last, since a file may list all its replies at the end."""
-    if len(chunk) > SAMPLE_ROWS:
-        last = SAMPLE_ROWS // 4
-        chunk = chunk.take(np.r_[: SAMPLE_ROWS - last, len(chunk) - last : len(chunk)])
+    size = max(min(SAMPLE_ROWS, _SAMPLE_CELLS // max(chunk.num_columns, 1)), _ROWS_FOR_MARKUP)
+    if len(chunk) > size:
+        chunk = chunk.take(np.r_[: size - size // 4, len(chunk) - size // 4 : len(chunk)])
     ignored = (*HIDDEN, *prediction_columns(chunk.column_names))
     columns = {
         name: (as_text(column) if pa.types.is_temporal(column.type) else column).to_pylist()

@@ -34,6 +34,10 @@ class RootRule:
     reason: str | None
 
 
+def has_own_title(rows: pa.Table) -> Mask:
+    return matches(rows["title"], r"\S") & ~matches(rows["title"], r"(?i)^(re|aw|sv|回复)\s?[:：]")
+
+
 def marked_articles(rows: pa.Table, threads: Rows, marks: ParentMarks) -> Mask:
     """Mark the rows that say that they are articles: by their kind, their thread's id, or the only title."""
     if IS_ARTICLE in rows.column_names:
@@ -46,11 +50,7 @@ def marked_articles(rows: pa.Table, threads: Rows, marks: ParentMarks) -> Mask:
     is_root = is_among(heads["post_id"], [ROOT_ID])
     is_marked[is_head] = is_root | (is_long & names_article(heads["post_id"], heads["thread_id"]))
     if rows["title"].null_count < len(rows):
-        has_title = (
-            matches(rows["title"], r"\S")
-            & ~marks.is_repeat
-            & ~matches(rows["title"], r"(?i)^(re|aw|sv|回复)\s?[:：]")
-        )
+        has_title = has_own_title(rows) & ~marks.is_repeat
         is_alone = has_title & (np.bincount(threads, has_title)[threads] == 1) & is_head
         is_long_thread = np.bincount(threads) > 1
         # Comments may have titles too, but then not one in most threads.
@@ -64,7 +64,7 @@ def choose_root_rule(
 ) -> RootRule:
     """Weigh the evidence in a sample of whole threads, the strongest first."""
     first_position = pc.min(rows["position"]).as_py()
-    names = [name for role in ("post_id", "text") for name in mapping.columns.get(role, ())]
+    names = [name for role in ("post_id", "text", "url") for name in mapping.columns.get(role, ())]
     concepts = {concept for name in (*names, *mapping.records) for concept in parse_name(name).concepts}
     is_numbered = (first_position == 0 and "comment" not in concepts) or (
         first_position is not None and mapping.columns.get("post_id") == ("post_id",)
@@ -82,6 +82,8 @@ def choose_root_rule(
         "item" in parse_name(key).concepts or _ARTICLE_NAME.search(key) for key in keys
     )
     says_comments |= bool(matches(rows["url"], r"/comments/\w+/[^/]*/\w+").all())
+    # These are 4CAT's names. It gives a post that opens a thread the thread's id.
+    says_comments |= keys == ("thread_id",) and mapping.columns.get("created_at") == ("unix_timestamp",)
     says_comments |= mapping.blank_parent == "unknown"
     is_head = marks.is_head & ~marks.is_repeat
     if mapping.has_parents and not marks.is_blank.all():
@@ -91,7 +93,10 @@ def choose_root_rule(
             # Reddit's prefixes say which missing parents are comments.
             return RootRule(False, "the parents")
         # A few threads of comments may each have one at top level by chance.
-        is_chance = says_comments and (len(heads) < 4 or replies < 2 * len(heads))
+        is_few = len(heads) < 4 and (
+            replies < 6 * len(heads) or "parent_id" not in mapping.columns or mapping.is_nested
+        )
+        is_chance = says_comments and (is_few or replies < 2 * len(heads))
         if not is_head.any() or (heads.max() == 1 and not is_chance):
             return RootRule(True, "the parents")
         if (
@@ -120,7 +125,10 @@ def _rule_without_links(
     if is_named_as_forum or _is_forum(rows, mapping):
         return RootRule(True, None)
     is_forum = says_post or (says_thread and "comment" not in label.lower())
-    if len(rows) < _FEWEST_ROWS_TO_MEASURE or (says_post and threads.max() == 0):
+    if says_post and threads.max() == 0:
+        # One topic of a forum starts with its oldest post, unlike a feed.
+        return RootRule(bool(first_rows(rows, threads)[0] == 0), None)
+    if len(rows) < _FEWEST_ROWS_TO_MEASURE:
         return RootRule(is_forum, None)
     # On 19 corpora, a thread's first comment is longer than 41% to 73% of the others, and most articles
     # than 70% or more. An article with only a title is shorter than nearly all.

@@ -134,14 +134,13 @@ class ThreadBuilder:
         marks = mark_parents(rows, threads)
         is_head = marks.is_head
         is_submission = marks.is_orphan & matches(rows["parent_id"], "^t3_")
-        is_article = is_head & as_mask(
-            rows[IS_ARTICLE] if IS_ARTICLE in rows.column_names else rows["title"].is_valid()
-        )
+        has_title = roots.has_own_title(rows)
+        is_article = is_head & (as_mask(rows[IS_ARTICLE]) if IS_ARTICLE in rows.column_names else has_title)
         is_by_parent = self._mapping.threads_by_parent or (
             is_article.sum() > 1
             and np.array_equal(is_article, is_head)
             and not is_head.all()
-            and rows["title"].null_count > 0
+            and not has_title.all()
         )
         keys = None
         if is_by_parent or is_submission.any() or not is_head.any():

@@ -1,0 +1,150 @@
+"""Evidence that a reading leaves unexplained is used, or refused with hints. All the data is invented."""
+
+import json
+import shlex
+
+import pandas as pd
+import pytest
+
+from replytree import load
+from replytree.errors import InputError
+from support.tables import save
+
+ROWS = range(30)
+# Ten branches in nested order, newest first, with no, one or five replies.
+TOPS = [
+    top
+    for top, size in zip([0, 2, 3, 9, 11, 12, 18, 20, 26, 28], [2, 1, 6, 2, 1, 6, 2, 6, 2, 2], strict=True)
+    for _ in range(size)
+]
+IS_REPLY = [row != TOPS[row] for row in ROWS]
+TEXTS = [f"{row} is my remark about the footbridge{', and more' * (row % 5)}." for row in ROWS]
+TIMES = [f"2024-03-{30 - TOPS[row]:02} 09:{row:02}" for row in ROWS]
+USERS = [f"reader_{row * 7 % 11}" for row in ROWS]
+IDS = [f"k{row}x7q" for row in ROWS]
+BRANCHES = {TEXTS[row]: TEXTS[TOPS[row]] for row in ROWS if IS_REPLY[row]}
+
+
+def frame(**columns):
+    table = pd.DataFrame({"user": USERS, "date": TIMES, "comment": TEXTS} | columns)
+    return table.dropna(axis="columns", how="all")
+
+
+def marks(top, reply):
+    return [reply if each else top for each in IS_REPLY]
+
+
+def links(source, **options):
+    posts = load(source, **options).query("position > 0")
+    text_of = dict(zip(posts["post_id"], posts["text"].str.lstrip("↳ "), strict=True))
+    pairs = zip(posts["post_id"], posts["parent_id"], strict=True)
+    return {text_of[post]: text_of[parent] for post, parent in pairs if parent in text_of}
+
+
+def readings(table):
+    """Return the posts under each hint of the refusal."""
+    with pytest.raises(InputError, match="pass --column") as refusal:
+        load(table)
+    words = shlex.split(str(refusal.value).partition("; pass ")[2])
+    hints = [dict([word.split("=", 1)]) for word in words if "=" in word]
+    return [load(table, columns=hint).query("position > 0") for hint in hints]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"zorvak": marks("alpha", "beta")},
+        {"zorvak": [str(row - TOPS[row]) for row in ROWS]},
+        {"parent_id": [IDS[TOPS[row]] if IS_REPLY[row] else None for row in ROWS]},
+        {"date": None, "reply_count": [None if IS_REPLY[row] else TOPS.count(row) - 1 for row in ROWS]},
+        {"date": None, "comment": [mark + text for mark, text in zip(marks("", "↳ "), TEXTS, strict=True)]},
+    ],
+)
+def test_any_mark_of_replies_is_used_where_other_columns_confirm_it(columns):
+    assert links(frame(**columns)) == BRANCHES
+
+
+@pytest.mark.parametrize("values", [[row % 3 == 1 for row in ROWS], [row > 0 for row in ROWS]])
+def test_a_flag_that_the_times_do_not_confirm_marks_no_replies(values):
+    assert links(frame(zorvak=values)) == {}
+
+
+def test_an_unconfirmed_mark_of_replies_is_refused():
+    table = frame(date=None, parent_id=[IDS[TOPS[row]] if IS_REPLY[row] else None for row in ROWS])
+    assert [posts["parent_id"].isin(posts["post_id"]).sum() for posts in readings(table)] == [0, 20]
+
+
+def test_a_second_column_of_posts_is_refused():
+    answers = [f"Not so, says answer {row} | Quite so, says another" for row in ROWS]
+    first, second = readings(frame(replies=answers))
+    assert (set(first["text"]), set(second["text"])) == (set(TEXTS), set(answers))
+
+
+def test_different_texts_under_one_id_are_refused():
+    assert [len(posts) for posts in readings(frame(comment_id=IDS[:26] + IDS[:4]))] == [26, 30]
+
+
+def test_unused_names_are_refused():
+    table = frame(user=None, Postingname=USERS)
+    assert [posts["author"].count() for posts in readings(table)] == [0, 30]
+
+
+@pytest.mark.parametrize("name", ["replies/{}/{}", "Reply_{}_{}"])
+def test_a_list_of_replies_may_be_spread_over_columns(name):
+    rows = {}
+    for row in ROWS:
+        fields = {"user": USERS[row], "text": TEXTS[row]}
+        spread = {name.format(row - TOPS[row], key): value for key, value in fields.items()}
+        rows.setdefault(TOPS[row], {}).update(spread if IS_REPLY[row] else fields)
+    assert links(pd.DataFrame(rows.values())) == BRANCHES
+
+
+def test_a_comment_may_be_repeated_beside_each_reply_without_authors():
+    replies = [TEXTS[row] if IS_REPLY[row] else None for row in ROWS]
+    assert links(pd.DataFrame({"Comment": [TEXTS[top] for top in TOPS], "Reply": replies})) == BRANCHES
+
+
+def test_a_parent_may_be_a_printed_record_or_the_end_of_an_id():
+    records = [str({"id": IDS[TOPS[row]]}) if IS_REPLY[row] else None for row in ROWS]
+    assert links(frame(id=IDS, parent=records)) == BRANCHES
+    numbers = [TOPS[row] + 100 if IS_REPLY[row] else None for row in ROWS]
+    assert links(frame(id=[f"news-{row + 100}" for row in ROWS], reply_to=numbers)) == BRANCHES
+
+
+def test_records_with_bylines_inside_a_post_are_its_replies_whatever_their_list_is_called(tmp_path):
+    posts = {}
+    for row, record in enumerate(frame().to_dict("records")):
+        if IS_REPLY[row]:
+            posts[TOPS[row]]["zorvak"].append({"user": USERS[row], "date": TIMES[row], "body": TEXTS[row]})
+        else:
+            posts[row] = record | {"zorvak": []}
+    assert links(save(tmp_path, json.dumps(list(posts.values())), "a.json")) == BRANCHES
+
+
+def test_parallel_lists_give_the_authors_of_a_list_of_texts(tmp_path):
+    article = {"title": "The footbridge", "comment_authors": USERS, "comments": TEXTS}
+    posts = load(save(tmp_path, json.dumps([article]), "a.json")).query("position > 0")
+    assert dict(zip(posts["text"], posts["author"], strict=True)) == dict(zip(TEXTS, USERS, strict=True))
+
+
+def test_one_comment_on_each_article_gives_a_thread_for_each():
+    table = frame(
+        title=[f"Bridge news, part {row}" for row in ROWS],
+        link=[f"https://example.org/{each}" for each in IDS],
+    )
+    assert load(table).groupby("thread_id").size().tolist() == [2] * 30
+
+
+def test_a_header_of_unknown_words_is_known_by_the_numbers_below_it(tmp_path):
+    table = pd.DataFrame({"Lfd. Nr.": ROWS, "zorvak": TIMES, "quilm": TEXTS})
+    assert len(load(save(tmp_path, table.to_csv(index=False), "a.csv")).query("position > 0")) == 30
+
+
+def test_a_single_forum_thread_starts_with_its_first_post():
+    assert load(frame(comment=None, date=sorted(TIMES), PostText=TEXTS))["text"].tolist() == TEXTS
+
+
+def test_a_parent_of_0_is_top_level_beside_message_ids():
+    parents = [IDS[TOPS[row]] if IS_REPLY[row] else "0" for row in ROWS]
+    posts = load(frame(comment=None, message_id=IDS, body=TEXTS, parent=parents))
+    assert (posts["parent_id"] == "root").sum() == 10
