@@ -1,8 +1,9 @@
 """Copy some sites' threads and crawl state out for a node to update, and merge them back."""
 
+import hashlib
 import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,7 @@ from replytree.pipeline.store import Dataset, DatasetWriter, record_output
 from replytree.pipeline.store.tombstones import FORGOTTEN
 from replytree.pipeline.store.unchanged import stored_copies
 from replytree.pipeline.store.writer import is_being_written
+from replytree.spiders.widgets.learner import FOLDER as WIDGETS
 
 
 class PartitionManifest(JsonFile):
@@ -28,6 +30,8 @@ class PartitionManifest(JsonFile):
     thread_ids: set[str] = Field(default_factory=set)
     # How many runs each address had had.
     runs: dict[str, int] = Field(default_factory=dict)
+    # The digest of each widget profile, so that only those that the node learns are taken back.
+    widgets: dict[str, str] = Field(default_factory=dict)
 
 
 class Partition:
@@ -55,9 +59,10 @@ class Partition:
                 shutil.copyfile(source.folder / FORGOTTEN, self.dataset / FORGOTTEN)
         record_output([source.folder], self.folder, "run")
         runs = Counter(_target(report.url) for report in run_history(self.dataset))
-        PartitionManifest(urls=[site.url for site in sites], thread_ids=thread_ids, runs=runs).save(
-            self.folder / "part.json"
-        )
+        widgets = _copy_widgets(source.folder, self.dataset, {})
+        urls = [site.url for site in sites]
+        manifest = PartitionManifest(urls=urls, thread_ids=thread_ids, runs=runs, widgets=widgets)
+        manifest.save(self.folder / "part.json")
 
     def is_in_use(self) -> bool:
         """Return whether a crawl holds the lock, as one does that outlives its Scrapyd."""
@@ -90,7 +95,19 @@ class Partition:
                 (writer.folder / warc.FOLDER).mkdir(exist_ok=True)
                 with replacing(writer.folder / warc.FOLDER / archive.name) as draft:
                     shutil.move(archive, draft)
+            _copy_widgets(self.dataset, writer.folder, self._manifest.widgets)
             copy_state(self.dataset, writer.folder, [SiteOptions(url=url) for url in self._manifest.urls])
+
+
+def _copy_widgets(source: Path, destination: Path, known: Mapping[str, str]) -> dict[str, str]:
+    """Copy a dataset's widget profiles, unless their digest is `known`, and return the digests."""
+    digests = {}
+    for path in (source / WIDGETS).glob("*.toml"):
+        digests[path.name] = hashlib.sha256(content := path.read_bytes()).hexdigest()
+        if digests[path.name] != known.get(path.name):
+            with replacing(destination / WIDGETS / path.name) as draft:
+                draft.write_bytes(content)
+    return digests
 
 
 def _changed_threads(batch: Batch, dataset: Dataset) -> Batch:

@@ -15,7 +15,8 @@ from replytree.pipeline.crawl import SiteOptions, run_history
 from replytree.pipeline.crawl.state import thread_ids_of
 from replytree.pipeline.distributed.scrapyd.client import Node
 from replytree.pipeline.distributed.scrapyd.dispatch import assign_sites, gather_leftovers
-from replytree.pipeline.store import Dataset
+from replytree.pipeline.distributed.scrapyd.partitions import Partition
+from replytree.pipeline.store import Dataset, DatasetWriter
 from support import CHECKOUT
 from support.clusters import free_port, scrapyd_nodes, wait_until
 from support.crawls import contents, serve_all
@@ -77,6 +78,23 @@ def test_sites_under_one_rate_limit_share_a_node():
         ["one.example", "three.example"],
         ["two.example", "four.example"],
     ]
+
+
+def test_nodes_get_the_widget_profiles_and_give_back_what_they_learn(tmp_path):
+    def profiles(dataset):
+        return {path.stem: path.read_text() for path in (dataset / "widgets").iterdir()}
+
+    parts = {host: Partition(tmp_path / host) for host in ("a.example", "b.example")}
+    with DatasetWriter(tmp_path / "dataset") as writer:
+        (writer.folder / "widgets").mkdir()
+        (writer.folder / "widgets" / "a.example.toml").write_text("# old")
+        for host, part in parts.items():
+            part.fill(writer, [SiteOptions(url=f"https://{host}/")])
+            assert profiles(part.dataset) == {"a.example": "# old"}
+            (part.dataset / "widgets" / f"{host}.toml").write_text("# learned")
+        for part in parts.values():
+            part.gather(writer)
+    assert profiles(writer.folder) == {"a.example": "# learned", "b.example": "# learned"}
 
 
 def test_two_nodes_give_a_local_runs_dataset_and_keep_it_up_to_date(project, nodes, forums, servers):
