@@ -21,11 +21,11 @@ class DoubtScorer(ThreadScorer):
 
     def _reply_marks(self, field: FieldSample) -> tuple[float, str | None]:
         """Score how surely a field marks the replies, by the pattern that does so best."""
-        if 0 < field.share(re.compile(levels.ARROW).match) < 1 and field.share(str.strip):
+        if 0 < field.share(re.compile(levels.ARROW).match) < 1:
             is_usual = 10 * sum(marked := levels.marked_rows(field, levels.ARROW)) > len(marked)
             return 3 * (is_usual and not marked[0]), levels.ARROW
         thread = self._field("thread_id")
-        counts = [each for each in self._free() if "reply" in each.concepts]
+        counts = [each for each in self._fields.values() if "reply" in each.concepts]
         found = [(0.0, "")]
         for pattern in () if field.is_list else levels.reply_patterns(field):
             marked = levels.marked_rows(field, pattern)
@@ -33,7 +33,11 @@ class DoubtScorer(ThreadScorer):
             threads = len(set(thread.cells[: len(marked)])) if thread else 1
             is_possible = marked.count(False) >= 2 * threads and not field.score("thread_id") >= 0.5
             chance = levels.chance_of_marks(marked, self._times, counts) if is_possible else math.inf
-            if "id" in field.concepts and field.concepts & {"reply", "parent"} and field.cells[0] is None:
+            if (
+                "id" in field.concepts
+                and field.concepts & {"reply", "parent"}
+                and field.cells[0] in (None, "0")
+            ):
                 # The name alone is enough for a doubt.
                 chance /= 200
             found.append((-math.log10(max(chance, 1e-9)) / 2, pattern))

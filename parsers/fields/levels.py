@@ -50,12 +50,12 @@ def chance_of_marks(
     """
     tops = list(accumulate((0 if marked else row for row, marked in enumerate(is_reply)), max))
     sizes = {top: row - top for row, top in enumerate(tops) if row > top}
-    if len(sizes) < _FEWEST_BRANCHES:
-        return math.inf
     for field in counts:
         exact = [size for top, size in sizes.items() if field.cells[top] == str(size)]
         if len(exact) >= 0.8 * len(sizes) and len(set(exact)) > 1:
-            return 0.2 ** (len(exact) + 1)
+            return 0.2 ** len(exact) / max(exact) ** 2
+    if len(sizes) < _FEWEST_BRANCHES:
+        return math.inf
     known = [(row, time) for row, time in enumerate(times) if time is not None]
     is_early = [time < (times[tops[row]] or 0) for row, time in known if is_reply[row]]
     if 20 * sum(is_early) > len(is_early):

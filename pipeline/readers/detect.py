@@ -79,8 +79,9 @@ class SourceDetector:
         if not (path.is_file() or path.is_dir()):
             raise InputError(f"{source} is a pipe or a device; save its content to a file first")
         is_new = path.resolve() not in self._seen
+        problems = len(self.report.unreadable)
         if is_new and not self._add_path(path, None):
-            raise InputError(_why_unread(Input(path)))
+            raise InputError(next(iter(self.report.unreadable[problems:]), _why_unread(Input(path))))
 
     def add_articles(self, source: str | Path) -> None:
         """Add the table that `--articles` names. Call this first."""

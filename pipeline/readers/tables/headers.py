@@ -57,14 +57,12 @@ def find_header_row(rows: Sequence[Sequence[Any]], given: frozenset[str]) -> Hea
     repeats = [cell for at, cell in enumerate(cells) if cell and sum(row[at] == cell for row in below) > 1]
     data_cells = sum(map(_is_data, cells))
     data_cells += 2 * len(repeats) * (data_cells > 0)
-    # A word stands over a column of numbers or dates only in a header.
-    data_cells -= sum(
-        len(below) > 3
-        and not re.search(r"\d", str(cell))
-        and bool(cell)
-        and all(_NUMERIC.match(str(row[at])) for row in below)
-        for at, cell in enumerate(cells)
-    )
+    for at, cell in enumerate(cells):
+        # Over a column of numbers or dates, a header has a word, and a row of data one more of them.
+        if cell and len(below) > 3 and all(_NUMERIC.match(str(row[at])) for row in below):
+            data_cells += bool(_NUMERIC.match(str(cell)) and not _is_data(cell)) - (
+                not re.search(r"\d", str(cell))
+            )
     if data_cells > 0 and not is_numbered and score(best) < max(data_cells, 2):
         names = wordpress.header_for(rows[first]) or [f"column_{number + 1}" for number in range(width)]
         return HeaderRow(names, first, 0, regularity)

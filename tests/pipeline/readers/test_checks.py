@@ -64,6 +64,11 @@ def test_any_mark_of_replies_is_used_where_other_columns_confirm_it(columns):
     assert links(frame(**columns)) == BRANCHES
 
 
+def test_two_exact_counts_confirm_that_rows_without_a_count_are_replies():
+    table = frame(date=None, reply_count=[0, 25, *[None] * 25, 0, 1, None])
+    assert links(table) == dict.fromkeys(TEXTS[2:27], TEXTS[1]) | {TEXTS[29]: TEXTS[28]}
+
+
 @pytest.mark.parametrize("values", [[row % 3 == 1 for row in ROWS], [row > 0 for row in ROWS]])
 def test_a_flag_that_the_times_do_not_confirm_marks_no_replies(values):
     assert links(frame(zorvak=values)) == {}
