@@ -10,7 +10,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from derived_threads import branches, joined_logs, quieter, rescaled, sampled, thinned, with_latecomers
+from derived_threads import (
+    branches,
+    crowded,
+    joined_logs,
+    loosely_threaded,
+    quieter,
+    rescaled,
+    sampled,
+    thinned,
+    with_latecomers,
+)
 
 from replytree.batch import Batch
 from replytree.model.default import CascadeRanker
@@ -25,7 +35,8 @@ NOT_FOR_TRAINING = {"reddit_redditcensors"}
 COLUMNS = ["thread_id", "post_id", "position", "parent_id", "author", "created_at", "title", "text"]
 MIN_COMMENTS = 4
 LONG_AND_CAPPED, CAP = "slatestarcodex", 5
-PRUNED, BUSY_CHAT = "hn_pruned", "ubuntu_irc"
+PRUNED, CUT = "hn_pruned", 3
+BUSY_CHAT = "ubuntu_irc"
 # The most posts that are taken from each large corpus. The others are small blogs, and are taken whole.
 MOST_POSTS = {
     LONG_AND_CAPPED: 48_000,
@@ -39,11 +50,13 @@ MOST_POSTS = {
     "discourse_delvingbitcoin": 3_000,
 }
 # A corpus weighs as the square root of its links, so that no site sets the model's habits.
-LINKS_OF_UNIT_WEIGHT, MOST_WEIGHT = 35_000, 2
+LINKS_OF_UNIT_WEIGHT, MOST_WEIGHT = 35_000, 3
 # These long discussions have far fewer top-level comments than most.
-ROOT_WEIGHTS = {LONG_AND_CAPPED: 2.2, PRUNED: 1.8}
+ROOT_WEIGHTS = {LONG_AND_CAPPED: 2.2, PRUNED: 2.5}
+CROWD_ROOT_WEIGHT = 1.6
 # Small blogs are the most like users' sites, so their threads are also shown in several augmented ways.
 AUGMENTED_POSTS, MOST_COPIES = 8_000, 3
+LOOSE_SHARE = 0.2
 
 
 def corpus_paths(data: Path) -> dict[str, Path]:
@@ -75,24 +88,28 @@ def training_sets(name: str, corpus: TrainingSet, scale: float = 1) -> list[Trai
     corpus = replace(
         corpus,
         sample_weight=min((LINKS_OF_UNIT_WEIGHT / links) ** 0.5, MOST_WEIGHT),
-        root_weight=ROOT_WEIGHTS.get(name, 1),
+        root_weight=ROOT_WEIGHTS.get(name),
         omits_root_links=name.startswith("discourse"),
         depth_cap=CAP if name == LONG_AND_CAPPED else None,
+        cut_depth=CUT if name == PRUNED else None,
     )
     if name not in MOST_POSTS:
         copies = min((AUGMENTED_POSTS / len(corpus.parents)) ** 0.5, MOST_COPIES)
-        return [replace(corpus, augmentation_rate=copies * scale)]
+        loose = loosely_threaded(sampled(corpus, len(corpus.parents) * LOOSE_SHARE, random), random)
+        return [replace(each, augmentation_rate=copies * scale) for each in (corpus, loose)]
     most_posts *= scale
     real = sampled(corpus, most_posts, random)
     if name == LONG_AND_CAPPED:
-        derived = (thinned(corpus, random), replace(branches(corpus), depth_cap=CAP - 1))
-        return [real, *(rescaled(sampled(each, most_posts / 3, random), random) for each in derived)]
+        crowd = replace(with_latecomers(crowded(corpus, random), random), root_weight=CROWD_ROOT_WEIGHT)
+        derived = (thinned(corpus, random), replace(branches(corpus), depth_cap=CAP - 1), crowd, crowd)
+        return [real, *(rescaled(sampled(each, most_posts / 4, random), random) for each in derived)]
     if name == PRUNED:
-        late = with_latecomers(sampled(corpus, most_posts * 1.5, random), random)
+        late = with_latecomers(sampled(corpus, most_posts, random), random)
+        crowd = replace(with_latecomers(crowded(corpus, random), random), root_weight=CROWD_ROOT_WEIGHT)
         return [
             sampled(corpus, most_posts / 4, random),
             late,
-            rescaled(sampled(late, most_posts / 3, random), random),
+            rescaled(sampled(crowd, most_posts * 0.7, random), random),
         ]
     if name == BUSY_CHAT:
         quiet = sampled(quieter(corpus, random), most_posts / 3, random)

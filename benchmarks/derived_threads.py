@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 
 from replytree.model.constraints import ancestors_at
 from replytree.model.default.features.addressing import without_notice_authors
+from replytree.model.default.features.groups import Groups
+from replytree.model.default.features.speakers import Speakers
 from replytree.model.default.training.data import TrainingSet
 from replytree.model.threads import Rows, Threads
 from replytree.trees import depths
@@ -31,6 +33,35 @@ def thinned(dataset: TrainingSet, random: np.random.Generator) -> TrainingSet:
     for level in range(2, depth.max() + 1):
         is_kept[depth == level] &= is_kept[dataset.parents[depth == level]]
     return regrouped(dataset, np.where(is_kept, threads.root_of_row, -1))
+
+
+def crowded(dataset: TrainingSet, random: np.random.Generator) -> TrainingSet:
+    """Turn regulars into a crowd, whose members stay in one branch and return only when they are answered."""
+    threads, parents, depth = dataset.threads, dataset.parents, depths(dataset.parents)
+
+    def by_thread(low: float, high: float) -> np.ndarray:
+        return random.uniform(low, high, len(threads))[threads.thread_of_row]
+
+    author, speaker = threads.author, Speakers(threads).of_row
+    is_rejoinder = (depth > 2) & (author >= 0) & (author == author[parents[parents]])
+    is_kept = (depth <= 1) | is_rejoinder | (random.random(len(depth)) < by_thread(0.3, 0.7))
+    for level in range(2, depth.max() + 1):
+        is_kept[depth == level] &= is_kept[parents[depth == level]]
+    is_split = (random.random(len(depth))[speaker] < by_thread(0.5, 1)) & (speaker != threads.root_of_row)
+    visitor = Groups(speaker, ancestors_at(parents, depth, 1) * is_split).of_row
+    changed = replace(
+        threads, author=np.where(author < 0, -1, visitor), author_name=pa.nulls(len(depth), pa.string())
+    )
+    return regrouped(replace(dataset, threads=changed), np.where(is_kept, threads.root_of_row, -1))
+
+
+def loosely_threaded(dataset: TrainingSet, random: np.random.Generator) -> TrainingSet:
+    """Move replies to the top level, as where some readers never use the reply button."""
+    threads, parents = dataset.threads, dataset.parents
+    rate = random.uniform(0.1, 0.9, len(threads))[threads.thread_of_row]
+    is_loose = random.random(len(parents))[Speakers(threads).of_row] < rate
+    is_moved = is_loose & (parents >= 0) & (random.random(len(parents)) < 0.8)
+    return replace(dataset, parents=np.where(is_moved, threads.root_of_row, parents))
 
 
 def branches(dataset: TrainingSet) -> TrainingSet:

@@ -55,17 +55,12 @@ class Vocabulary:
 
     @cached_property
     def stems(self) -> list[str]:
-        stemmers = [
-            (first, last, Stemmer.Stemmer(name, 0).stemWord) for first, last, name in _STEMMED_SCRIPTS
-        ]
-
-        def stem(word: str) -> str:
-            for first, last, stem_word in stemmers:
-                if first <= word[0] <= last:
-                    return str(stem_word(word))
-            return word
-
-        return [stem(word) for word in self.words]
+        stems = np.array(self.words, object)
+        initials = np.array([word[0] for word in self.words], "U1")
+        for first, last, name in _STEMMED_SCRIPTS:
+            is_in_script = (initials >= first) & (initials <= last)
+            stems[is_in_script] = Stemmer.Stemmer(name, 0).stemWords(stems[is_in_script].tolist())
+        return list(stems)
 
     @cached_property
     def keys(self) -> Keys:
@@ -122,12 +117,13 @@ class Tokens:
     def stem_keys(self) -> Keys:
         return self.vocabulary.stem_keys[self.word]
 
-    def ngrams(self, size: int) -> tuple[Rows, Keys]:
-        """Return the row and hashed key of each run of `size` stems."""
+    def ngrams(self, size: int, word_keys: Keys | None = None) -> tuple[Rows, Keys]:
+        """Return the row and hashed key of each run of `size` words, which are keyed by stem by default."""
         count = max(len(self.row) - size + 1, 0)
-        keys = self.stem_keys[:count]
+        token_keys = self.stem_keys if word_keys is None else word_keys[self.word]
+        keys = token_keys[:count]
         for step in range(1, size):
-            keys = keys * np.uint32(0x9E3779B1) + self.stem_keys[step : step + count]
+            keys = keys * np.uint32(0x9E3779B1) + token_keys[step : step + count]
         in_one_text = self.row[:count] == self.row[size - 1 :]
         return self.row[:count][in_one_text], keys[in_one_text]
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replytree.model.default.candidates import Candidates
+from replytree.model.default.disentangling import disentangled
 from replytree.model.default.feature_index import FeatureIndex
 from replytree.model.default.features.author_stats import AuthorStats
 from replytree.model.default.features.context import FeatureContext
@@ -21,7 +22,7 @@ from replytree.model.default.retrieval import retrieve
 from replytree.model.threads import Threads
 
 # How many candidates each stage of a new model ranks.
-TOP_K = (20, 10, 6)
+TOP_K = (28, 10, 6)
 _FORMAT_2_TOP_K = (24, 16, 10)
 # Each stage has a ranker for each fold, which was trained without it.
 N_FOLDS = 3
@@ -105,7 +106,8 @@ class Cascade:
             batches = StageFeatures.of(context, ranking, pairs).batches(ensemble[0])
             log_probs = np.concatenate([ensemble_log_proba(ensemble, batch) for batch in batches])
             rankings.append(ranking := ranking.reranked(log_probs))
-        return ranking.extended(rankings[0], count) if count > self.top_k[-1] else ranking
+        ranking = ranking.extended(rankings[0], count) if count > self.top_k[-1] else ranking
+        return ranking if self.is_format_2 else disentangled(context, ranking, self.top_k[-1])
 
     @cached_property
     def _predictors(self) -> list[list[Ranker]]:

@@ -20,6 +20,8 @@ from replytree.model.method import Method
 from replytree.model.threads import Prediction, Rows, Threads
 
 MAX_TOP_K = 10
+# Enough that a model of one site still copes where times, names or the article are missing.
+_AUGMENTATION_RATE = 0.08
 # Models of format 2 read a thread of up to this many posts whole.
 _FORMAT_2_WHOLE_POSTS = 100_000
 
@@ -55,7 +57,9 @@ class CascadeRanker(Method):
         self.n_jobs = n_jobs
 
     def fit(self, threads: Threads, parents: Rows) -> Self:
-        return self.fit_datasets([TrainingSet(threads, parents)], learns_site=True)
+        return self.fit_datasets(
+            [TrainingSet(threads, parents, augmentation_rate=_AUGMENTATION_RATE)], learns_site=True
+        )
 
     def fit_datasets(self, datasets: Sequence[TrainingSet], learns_site: bool = False) -> Self:
         """Train on several sources, each with its own weight and known biases.

@@ -8,30 +8,6 @@ from replytree.errors import ModelError
 from replytree.model.default.arrays import Features, Values
 from replytree.model.text import Keys, hash_words
 
-# Other features say all that these do, so only models of format 2 take them.
-RETIRED = frozenset(
-    {
-        "quote with its replies",
-        "quote with its later replies",
-        "quote of my replies",
-        "name of my replies",
-        "name with its later replies",
-        "its name with siblings",
-        "its parent's name with siblings",
-        "its replies' name with siblings",
-        "its greetings",
-        "its untimed",
-        "its age",
-        "its opens with at",
-        "its since own post",
-        "its posts since addressed",
-        "its replies' reply count",
-        "its parent's sureness",
-        "owed words",
-        "gap before own post",
-    }
-)
-
 
 class FeatureIndex(NamedTuple):
     """Holds hashed feature names, in the order of the rows of the `pair` and `reply` layers."""

@@ -67,11 +67,12 @@ def _replies_to_writer(context: FeatureContext, picked: Candidates) -> tuple[Row
 
 def _merged(candidates: Rows, *weights: Values) -> tuple[Rows, list[Values]]:
     """Replace each row's repeats by -1, and add their weights to the first."""
-    order = np.arange(len(candidates))[:, None], np.argsort(candidates, axis=1, kind="stable")
-    candidates = candidates[order]
+    # Sorting each candidate with its column below it is faster than `argsort`.
+    keys = np.sort(candidates.astype(np.int32) << 7 | np.arange(candidates.shape[1], dtype=np.int32), axis=1)
+    candidates, cells = keys >> 7, (keys & 127) + np.arange(0, keys.size, keys.shape[1])[:, None]
     is_first = np.diff(candidates, axis=1, prepend=-2) != 0
     firsts, totals = np.flatnonzero(is_first), []
     for weight in weights:
         totals.append(np.zeros_like(weight))
-        totals[-1][is_first] = np.add.reduceat(weight[order].ravel(), firsts)
-    return np.where(is_first, candidates, -1), totals
+        totals[-1][is_first] = np.add.reduceat(weight.take(cells).ravel(), firsts)
+    return np.where(is_first, candidates, -1).astype(np.int64), totals

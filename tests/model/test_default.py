@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from replytree.errors import ModelError
 from replytree.model.constraints import ancestors_at
 from replytree.model.default import CascadeRanker, estimator, windows
+from replytree.model.default.candidates import Candidates
+from replytree.model.default.disentangling import disentangled
 from replytree.model.default.retrieval import WINDOW
 from replytree.model.persistence import BUNDLED_PATH, Model
 from replytree.trees import depths
@@ -230,6 +232,32 @@ def test_interleaved_chat_is_disentangled(bundled):
     authors, texts, parents = zip((None, "", -1), *log, strict=True)
     times = pd.to_datetime(np.arange(len(texts)) * 20, unit="s", utc=True)
     assert predict_one(bundled, list(texts), list(authors), created_at=times).parent.tolist() == list(parents)
+
+
+@pytest.mark.parametrize(("seconds_apart", "parent"), [(20, 38), (3600, 39)])
+def test_only_in_a_chat_is_the_conversation_chosen_before_the_parent(bundled, seconds_apart, parent):
+    times = pd.to_datetime(np.arange(41) * seconds_apart, unit="s", utc=True)
+    frame = thread_frame([None] * 40, authors=["ines", "bartek"] * 20 + ["ines"], created_at=times)
+    context = bundled.cascade_.context(flat_with_truth(frame)[0])
+    # Posts 1 to 38 are one conversation, and 39 opens another.
+    parents, probs = np.maximum(np.arange(41)[:, None] - [1, 2, 3], 0), np.tile([0.9, 0.05, 0.04], (41, 1))
+    parents[39], probs[40] = (0, 38, 37), (0.4, 0.3, 0.25)
+    found = disentangled(context, Candidates(parents, np.log(probs, dtype=np.float32)), 3)
+    assert found.parents[40, 0] == parent
+    assert np.array_equal(found.parents[:40], parents[:40])
+
+
+@pytest.mark.parametrize("host", ["Ines Varga", "ines", "admin"])
+def test_the_host_answers_a_comment_under_any_name(bundled, host):
+    texts = [
+        "How I keep tomatoes going through the winter, with a heater and two layers of glass.",
+        "Lovely greenhouse. Where did the shelves come from?",
+        "A carpenter in the village made them from old pallets.",
+    ]
+    as_stranger = predict_one(bundled, texts, ["Ines Varga", "Bartek", "Chioma"])
+    found = predict_one(bundled, texts, ["Ines Varga", "Bartek", host])
+    assert found.parent[2] == 1
+    assert as_stranger.parent[2] == 0 or found.confidence[2] > as_stranger.confidence[2]
 
 
 @pytest.mark.parametrize("mark", [">", " >", "|", ":", "JD>", "]"])

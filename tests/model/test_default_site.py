@@ -13,10 +13,11 @@ from replytree.model.default import CascadeRanker
 from replytree.model.default.features.author_key import keyed_hashes
 from replytree.model.default.features.author_stats import AuthorStats
 from replytree.model.default.features.lexical import read_posts
+from replytree.model.default.features.ngram_prior import ngram_terms
 from replytree.model.default.training.data import TrainingSet
 from replytree.model.default.training.site_priors import fit_site_priors
 from replytree.model.persistence import Model
-from replytree.model.text import hash_words
+from replytree.model.text import hash_words, tokenize
 from support.threads import flat_with_truth, thread_frame
 
 NAMES = [f"member{number}" for number in range(12)]
@@ -63,6 +64,13 @@ def test_a_model_file_holds_no_trace_of_a_name_that_others_could_test():
     assert np.array_equal(arrays["phrasing"] != 0, with_other_names["phrasing"] != 0)
 
 
+def test_any_name_reads_as_the_names_did_in_training():
+    tokens = tokenize(pa.array(["zqvax: try this", "zqvbx: try this", "try this"]))
+    terms = ngram_terms(tokens, np.sort(hash_words([":", "tri", "this"]))).toarray()
+    assert np.array_equal(terms[0], terms[1])
+    assert not np.array_equal(terms[0], terms[2])
+
+
 def test_authors_are_known_only_with_the_trainers_key(tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("REPLYTREE_KEY", "the key of the one who trains")
     threads, truth = site(30, 0, "author")
@@ -100,9 +108,8 @@ def test_a_threads_own_links_are_not_in_its_features():
     in_first = threads.thread_of_row == 0
 
     def features(parents):
-        _, (shown,) = fit_site_priors(
-            [TrainingSet(threads, parents)], [read_posts(threads)], 3, has_author_stats=True
-        )
+        terms = ngram_terms(read_posts(threads), None)
+        _, (shown,) = fit_site_priors([TrainingSet(threads, parents)], [terms], 3, has_author_stats=True)
         return np.column_stack(list(shown.values()))
 
     before, after = features(truth), features(np.where(in_first & (truth >= 0), 0, truth))

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from replytree.model.default.feature_index import FeatureIndex
-from replytree.model.default.network import Ranker, RankerInputs, log_softmax
+from replytree.model.default.network import Packed, Ranker, RankerInputs, log_softmax
 from replytree.model.default.training.calibration import calibrate
 from replytree.model.default.training.data import TrainingSet
-from replytree.model.default.training.optim import RankingExamples
+from replytree.model.default.training.optim import RankingExamples, minibatch
 from support.threads import flat_with_truth, invented_forum, thread_frame
 
 
@@ -70,3 +70,23 @@ def test_a_label_at_a_depth_cap_also_allows_the_siblings():
     candidates = np.tile([0, 1, 2, 4], (6, 1))
     assert TrainingSet(threads, truth, depth_cap=2).answers(candidates)[5].tolist() == [0, 1, 1, 0, 0]
     assert TrainingSet(threads, truth).answers(candidates)[5].tolist() == [0, 1, 0, 0, 0]
+
+
+def test_posts_whose_replies_were_cut_are_left_out():
+    threads, truth = flat_with_truth(thread_frame([0, 1, 1]))
+    candidates = np.tile([0, 1, 2], (4, 1))
+    assert TrainingSet(threads, truth, cut_depth=2).answers(candidates)[3].tolist() == [0, 1, -1, 0]
+
+
+@pytest.mark.parametrize("answer", [0, 20])
+def test_a_sample_of_a_long_list_keeps_the_answer_and_the_total_probability(answer):
+    rows, width = np.arange(2000), 28
+    prior = np.tile(log_softmax(np.linspace(0, -3, width + 1, dtype=np.float32)[None]), (len(rows), 1))
+    pairs = np.tile(np.arange(width, dtype=np.int16)[:, None], (len(rows), 1, 1))
+    answers = np.tile(np.arange(width + 1) == answer, (len(rows), 1)).astype(np.int8)
+    examples = RankingExamples(Packed(pairs, prior[:, :1], pairs[:, 0], prior), answers, np.ones(len(rows)))
+    inputs, found = minibatch(examples, rows, True, np.random.default_rng(0))
+    assert inputs.pairs.shape[1] < width / 2
+    assert set(inputs.pairs[found[:, :-1] > 0].ravel() * 1024) == {answer}
+    assert np.exp(inputs.prior[found > 0]) == pytest.approx(np.exp(prior[:, answer]))
+    assert np.exp(inputs.prior).sum(axis=1).mean() == pytest.approx(1, abs=0.01)

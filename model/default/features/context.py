@@ -14,11 +14,12 @@ from replytree.model.default.features.addressing import Addressing, without_noti
 from replytree.model.default.features.embeddings import encoder_embeddings, static_embeddings
 from replytree.model.default.features.encoder import Encoder
 from replytree.model.default.features.frequencies import DocumentFrequencies
+from replytree.model.default.features.host import host_features
 from replytree.model.default.features.lexical import LexicalIndex, with_standard_quotes
 from replytree.model.default.features.overlaps import Overlaps
 from replytree.model.default.features.post import text_features, token_counts
-from replytree.model.default.features.speakers import Speakers, mentions
-from replytree.model.text import TextRegion, Tokens
+from replytree.model.default.features.speakers import Names, Speakers, mentions
+from replytree.model.text import TextRegion
 from replytree.model.threads import Floats, Threads
 
 _WORDS_PER_MINUTE = 30
@@ -30,6 +31,7 @@ class FeatureContext:
 
     Attributes:
         mentions: posts by speakers, for each way of naming one.
+        likeness: speakers by speakers, for how alike their names are.
         ties: posts by the few earlier posts that they clearly echo, name or quote.
         post_features: what each post is like, as a reply and as a parent.
         site_priors: what the training threads say of each post's author and words.
@@ -41,7 +43,7 @@ class FeatureContext:
         self,
         threads: Threads,
         frequencies: DocumentFrequencies,
-        site_priors: Callable[[Threads, Tokens], Features],
+        site_priors: Callable[[LexicalIndex], Features],
         encoder: Encoder | None = None,
         is_format_2: bool = False,
     ) -> None:
@@ -53,7 +55,8 @@ class FeatureContext:
         self.threads, self.is_format_2 = threads, is_format_2
         self.speakers = Speakers(threads)
         self.overlaps = Overlaps(lexical)
-        self.mentions = mentions(lexical, self.speakers)
+        names = Names.of(threads, self.speakers)
+        self.mentions, self.likeness = mentions(lexical, names), names.likeness()
         greetings = (
             self.mentions[way] for way in ("greeting", "at name", "first quoted name", "attribution")
         )
@@ -65,12 +68,13 @@ class FeatureContext:
         self.ties = self._ties()
         self.minutes = _minutes(threads)
         self.typing_minutes = ((lexical.own.lengths + 1) / _WORDS_PER_MINUTE).astype(np.float32)
-        self.site_priors = site_priors(threads, lexical.tokens)
+        self.site_priors = site_priors(lexical)
         marked = lexical.tokens.where(lexical.tokens.part == TextRegion.OWN)
         self.post_features = (
             text_features(lexical, marked)
             | self._turn_features()
             | self.addressing.post_features()
+            | host_features(threads, self.speakers, self.likeness, self.mentions["name"])
             | {"notice": is_notice}
         )
         self.token_counts = token_counts(lexical, marked, self.embeddings["static"].whole)

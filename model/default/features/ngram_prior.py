@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from replytree.model.default.arrays import Features, Values, run_starts
-from replytree.model.default.parallel import in_parallel
-from replytree.model.text import Mask, TextRegion, Tokens
+from replytree.model.default.arrays import Features, Values, look_up, run_starts
+from replytree.model.text import Keys, Mask, TextRegion, Tokens
 from replytree.model.threads import Rows, Threads
 
 # Buckets of hashed terms by `_ROLES`. It has no rows if nothing was learned.
@@ -21,12 +20,13 @@ _OPENING_TOKENS = 4
 _FEWEST_POSTS = 3
 _MOST_REPLIES = 3
 _RIDGE = 4
+_UNKNOWN = np.uint32(0x51ED270B)
 # Brings scores to about the size of the other features.
 _SCALE = 4
 
 
-def ngram_scores(tokens: Tokens, ngram_prior: NgramPrior) -> Values:
-    return np.asarray(_terms(tokens) @ ngram_prior.astype(np.float32))
+def ngram_scores(terms: csr_array, ngram_prior: NgramPrior) -> Values:
+    return np.asarray(terms @ ngram_prior.astype(np.float32))
 
 
 def named_scores(scores: Values) -> Features:
@@ -34,36 +34,54 @@ def named_scores(scores: Values) -> Features:
 
 
 def fit_ngram_prior(
-    datasets: Sequence[tuple[Threads, Rows, Tokens]], folds: Rows, fold_count: int
+    datasets: Sequence[tuple[Threads, Rows, csr_array]], folds: Rows, fold_count: int
 ) -> tuple[NgramPrior, Values]:
     """Fit the weights, and return them with each row's out-of-fold scores."""
-    from sklearn.linear_model import Ridge
-
-    terms = vstack([_terms(tokens) for _, _, tokens in datasets], "csr")
+    terms = vstack([terms for _, _, terms in datasets], "csr")
     roles, is_link = map(np.concatenate, zip(*(_roles(*dataset[:2]) for dataset in datasets), strict=True))
     roles -= roles[is_link].mean(axis=0)
 
-    def regress(fold: int) -> Values:
-        weights, rows = np.zeros((terms.shape[1], len(_ROLES)), np.float32), is_link & (folds != fold)
-        labelled = terms[rows]
-        common = np.flatnonzero(np.bincount(labelled.indices) >= _FEWEST_POSTS)
-        if len(common):
-            ridge = Ridge(_RIDGE, fit_intercept=False, solver="sparse_cg", tol=0.01)
-            weights[common] = ridge.fit(labelled[:, common], roles[rows] * _SCALE).coef_.T
-        return weights
-
-    by_fold = in_parallel(regress, range(fold_count))
-    held_out = np.stack([terms @ weights for weights in by_fold])[folds, np.arange(len(folds))]
-    return np.mean(by_fold, axis=0).astype(np.float16), held_out
+    common = np.flatnonzero(np.bincount(terms[is_link].indices) >= _FEWEST_POSTS)
+    terms = terms[:, common]
+    is_used = is_link[:, None] & (folds[:, None] != np.arange(fold_count))
+    by_fold = _ridge(terms, is_used[:, :, None], roles[:, None] * _SCALE)
+    held_out = (terms @ by_fold.reshape(len(common), fold_count * len(_ROLES))).reshape(
+        len(folds), fold_count, -1
+    )
+    ngram_prior = np.zeros((2**_BUCKET_BITS, len(_ROLES)), np.float16)
+    ngram_prior[common] = by_fold.mean(axis=1)
+    return ngram_prior, held_out[np.arange(len(folds)), folds]
 
 
-def _terms(tokens: Tokens) -> csr_array:
-    """Return posts by the buckets of their own stems and pairs of stems, with opening pairs apart."""
-    own = tokens.where(tokens.part == TextRegion.OWN)
-    pair_rows, pair_keys = own.ngrams(2)
-    opening_rows, opening_keys = own.where(own.offset < _OPENING_TOKENS).ngrams(2)
+def _ridge(terms: csr_array, is_used: Mask, targets: Values) -> Values:
+    """Return weights as terms by folds by roles. All are solved as one system, which reads `terms` least."""
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    shape = np.broadcast_shapes(is_used.shape, targets.shape)
+    columns = shape[1] * shape[2]
+
+    def back_projected(errors: Values) -> Values:
+        return np.ravel(terms.T @ (errors * is_used).reshape(-1, columns))
+
+    def normal_equations(weights: Values) -> Values:
+        return back_projected((terms @ weights.reshape(-1, columns)).reshape(shape)) + _RIDGE * weights
+
+    system = LinearOperator((terms.shape[1] * columns,) * 2, normal_equations, dtype=np.float32)
+    return np.reshape(cg(system, back_projected(targets), rtol=0.01)[0], (-1, *shape[1:]))
+
+
+def ngram_terms(tokens: Tokens, known: Keys | None) -> csr_array:
+    """Return posts by the buckets of their own stems and pairs of stems, with opening pairs apart.
+
+    Stems that are not `known` count as one word. So do authors' names, which a weight would give away.
+    """
+    own, stems = tokens.where(tokens.part == TextRegion.OWN), tokens.vocabulary.stem_keys
+    if known is not None:
+        stems = np.where(look_up(known, stems) < 0, _UNKNOWN, stems)
+    pair_rows, pair_keys = own.ngrams(2, stems)
+    opening_rows, opening_keys = own.where(own.offset < _OPENING_TOKENS).ngrams(2, stems)
     rows = np.concatenate([own.row, pair_rows, opening_rows])
-    keys = np.concatenate([own.stem_keys, pair_keys, ~opening_keys])
+    keys = np.concatenate([stems[own.word], pair_keys, ~opening_keys])
     cells = np.sort(rows.astype(np.int64) << _BUCKET_BITS | keys % 2**_BUCKET_BITS)
     cells = cells[run_starts(cells)]
     starts = np.searchsorted(cells >> _BUCKET_BITS, np.arange(own.text_count + 1)).astype(np.int32)

@@ -51,9 +51,8 @@ def _shared_words(lexical: LexicalIndex) -> tuple[Matrices, PairProducts]:
     index = Postings(lexical.threads, words.row[keep], words.stem_keys[keep], lexical.places[keep], reach=48)
     idf = index.of_keys(lexical.stem_idf)
     weight = idf * _thread_idf(lexical, index) * (1 + np.log(index.count.astype(np.float32)))
-    own, opening, ending, quote = (
-        index.unit_weights(weight * index.at(place))
-        for place in (Place.OWN, Place.OPENING, Place.ENDING, Place.QUOTE)
+    own, opening, quote = (
+        index.unit_weights(weight * index.at(place)) for place in (Place.OWN, Place.OPENING, Place.QUOTE)
     )
     own_idf, has = idf * index.at(Place.OWN), index.weights(index.at(Place.OWN))
     # Each word's weight, divided among the earlier posts that could have supplied it.
@@ -63,13 +62,14 @@ def _shared_words(lexical: LexicalIndex) -> tuple[Matrices, PairProducts]:
         "opening and opening words": (opening, opening),
         "its words covered": (has, index.weights(own_idf, index.totals(own_idf) + 1)),
         "opening words": (opening, own),
-        "opening and ending words": (opening, ending),
         "quoted words": (quote, own),
         "words of its quote": (opening, quote),
         "marked words": (index.weights(weight * index.at(Place.MARKED)), has),
-        "owed words": (index.weights(owed), has),
         "owed opening words": (index.weights(owed * index.at(Place.OPENING)), has),
     }
+    if lexical.is_format_2:
+        factors["opening and ending words"] = (opening, index.unit_weights(weight * index.at(Place.ENDING)))
+        factors["owed words"] = (index.weights(owed), has)
     own_terms = index.as_matrix(own)
     matrices = {
         "words": _overlap(own_terms, own_terms),

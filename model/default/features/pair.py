@@ -52,14 +52,13 @@ def reply_features(context: FeatureContext) -> Features:
 def _lexical(context: FeatureContext, candidates: Rows) -> Features:
     speakers, overlaps, mentions = context.speakers, context.overlaps, context.mentions
     child = np.arange(len(candidates))[:, None]
-    previous, shared = speakers.previous[child], overlaps.at(candidates)
-    for name in ("words", "quote"):
-        with_previous = gather_rows(overlaps.matrices[name].T.tocsr()[speakers.previous], candidates)
-        shared[f"its {name} and own previous"] = with_previous * (previous < child)
-    features = {name: np.sqrt(amount).clip(max=4) for name, amount in shared.items()}
+    features = {name: np.sqrt(amount).clip(max=4) for name, amount in overlaps.at(candidates).items()}
     features |= gather_candidates(mentions, speakers.of_row[candidates])
     naming = mentions["name"] + mentions["first quoted name"]
-    return features | {"names me": gather(naming, candidates, speakers.of_row[child])}
+    return features | {
+        "names me": gather(naming, candidates, speakers.of_row[child]),
+        "named like me": gather_rows(context.likeness[speakers.of_row], speakers.of_row[candidates]),
+    }
 
 
 def _later_sources(features: Features, candidates: Rows) -> Features:
@@ -136,7 +135,6 @@ def _turns(context: FeatureContext, candidates: Rows) -> Features:
         "own posts since": log_scale(own_since),
         "after own post": log_scale(candidates - previous),
         "gap after own post": elapsed(minutes[candidates] - minutes[previous]),
-        "gap before own post": elapsed(minutes[previous] - minutes[candidates]),
         "speaker was before my last": speakers.previous[candidates] < np.minimum(candidates, previous),
         "speaker returns": speakers.post_count[candidates] - speakers.turn[candidates] - 1 > since,
     }

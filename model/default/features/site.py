@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 
 from replytree.model.default.arrays import Features
 from replytree.model.default.features.author_stats import AuthorStats
+from replytree.model.default.features.lexical import LexicalIndex
 from replytree.model.default.features.ngram_prior import (
     NO_NGRAM_PRIOR,
     NgramPrior,
     named_scores,
     ngram_scores,
+    ngram_terms,
 )
-from replytree.model.text import Tokens
-from replytree.model.threads import Threads
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,9 @@ class SitePriors:
     author_stats: AuthorStats = field(default_factory=AuthorStats)
     ngram_prior: NgramPrior = field(default_factory=NO_NGRAM_PRIOR.copy)
 
-    def features(self, threads: Threads, tokens: Tokens) -> Features:
-        scores = named_scores(ngram_scores(tokens, self.ngram_prior)) if len(self.ngram_prior) else {}
-        return self.author_stats.of_authors(threads) | scores
+    def features(self, lexical: LexicalIndex) -> Features:
+        features = self.author_stats.of_authors(lexical.threads)
+        if len(self.ngram_prior):
+            terms = ngram_terms(lexical.tokens, None if lexical.is_format_2 else lexical.frequencies.keys)
+            features |= named_scores(ngram_scores(terms, self.ngram_prior))
+        return features

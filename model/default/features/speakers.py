@@ -1,6 +1,7 @@
 """Index who speaks when in a thread, and whom each post names."""
 
 from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,8 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from replytree.batch import spans
-from replytree.model.default.arrays import Values, look_up, matrix, run_starts
+from replytree.model.default.arrays import Values, look_up, matrix
+from replytree.model.default.features.groups import Groups
 from replytree.model.default.features.lexical import LexicalIndex
 from replytree.model.default.features.postings import Place
 from replytree.model.text import Keys, Mask, TextRegion, hash_words, tokenize
@@ -24,54 +26,44 @@ _NAME_JOINT = r"(\p{Ll})([\p{Lu}\d])"
 _MOST_NAMESAKES = 20
 
 
-class Speakers:
-    """Indexes speakers: authors within one thread, each numbered by the row of their first post.
-
-    Each anonymous post has a speaker of its own. Where a speaker has no `previous` or `next` post, that is
-    the row itself.
-    """
+class Speakers(Groups):
+    """Indexes the authors within each thread. Each anonymous post has a speaker of its own."""
 
     def __init__(self, threads: Threads) -> None:
         rows = np.arange(threads.starts[-1])
-        author = np.where(threads.author < 0, -1 - rows, threads.author)
-        order = np.lexsort((author, threads.thread_of_row))
-        is_first = run_starts(author[order], threads.thread_of_row[order])
-        first = np.flatnonzero(is_first)[np.cumsum(is_first) - 1]
-        self.of_row, self.turn, self.previous, self.next = np.empty((4, len(rows)), np.int64)
-        self.of_row[order], self.turn[order] = order[first], rows - first
-        self.previous[order] = np.where(is_first, order, np.roll(order, 1))
-        self.next[order] = np.where(np.roll(is_first, -1), order, np.roll(order, -1))
-        self.post_count = np.bincount(self.of_row)[self.of_row]
+        super().__init__(np.where(threads.author < 0, -1 - rows, threads.author), threads.thread_of_row)
         self.matrix = matrix(np.ones(len(rows)), rows, self.of_row, (len(rows), len(rows)))
-        self._sorted_posts = np.sort(self.of_row * len(rows) + rows)
-        self._rank = np.searchsorted(self._sorted_posts, self.of_row * len(rows) + rows)
-
-    def latest_before(self, speakers: Rows, rows: Rows) -> Rows:
-        """Return each speaker's last post before each row. The speaker must have one."""
-        return self._sorted_posts[self._posts_below(speakers, rows) - 1] % len(self.of_row)
-
-    def first_after(self, speakers: Rows, rows: Rows) -> Rows:
-        """Return each speaker's first post after each row. The speaker must have one."""
-        return self._sorted_posts[self._posts_below(speakers, rows + 1)] % len(self.of_row)
-
-    def posts_before(self, speakers: Rows, rows: Rows) -> Rows:
-        """Count how often each speaker posted before each row."""
-        return self._posts_below(speakers, rows) - self._rank[speakers]
-
-    def _posts_below(self, speakers: Rows, rows: Rows) -> Rows:
-        return np.searchsorted(self._sorted_posts, speakers * len(self.of_row) + rows)
 
 
-def mentions(lexical: LexicalIndex, speakers: Speakers) -> dict[str, csr_array]:
+class Names(NamedTuple):
+    """Holds the ways to write each speaker's name.
+
+    Attributes:
+        terms: sorted, each a thread's number above the key of a word.
+        strengths: speakers by terms.
+    """
+
+    terms: Rows
+    strengths: csr_array
+
+    @classmethod
+    def of(cls, threads: Threads, speakers: Speakers) -> Self:
+        speaker, keys, strength = _name_keys(threads, np.flatnonzero(speakers.turn == 0))
+        terms, term, namesakes = np.unique(
+            threads.thread_of_row[speaker] << 32 | keys, return_inverse=True, return_counts=True
+        )
+        shape, is_telling = (len(speakers.of_row), len(terms)), namesakes[term] <= _MOST_NAMESAKES
+        return cls(terms, matrix(strength[is_telling], speaker[is_telling], term[is_telling], shape))
+
+    def likeness(self) -> csr_array:
+        """Return speakers by speakers: how alike their names are, as "ines" and "Ines Varga" are."""
+        return (self.strengths @ self.strengths.T).sqrt().tanh()
+
+
+def mentions(lexical: LexicalIndex, names: Names) -> dict[str, csr_array]:
     """Return posts by speakers: how strongly the post names the speaker, in each of several ways."""
     threads, words, vocabulary = lexical.threads, lexical.words, lexical.vocabulary
-    speaker, name_keys, strength = _name_keys(threads, np.flatnonzero(speakers.turn == 0))
-    terms, term, namesakes = np.unique(
-        threads.thread_of_row[speaker] << 32 | name_keys, return_inverse=True, return_counts=True
-    )
-    shape, is_telling = (len(speakers.of_row), len(terms)), namesakes[term] <= _MOST_NAMESAKES
-    names = matrix(strength[is_telling], speaker[is_telling], term[is_telling], shape)
-
+    terms, name_keys = names.terms, names.terms.astype(np.uint32)
     greets = np.zeros(len(words.row), bool)
     greets[words.part == TextRegion.OWN] = lexical.own.offset < GREETING_WORDS
     is_header = words.part == TextRegion.QUOTED_NAME
@@ -95,7 +87,7 @@ def mentions(lexical: LexicalIndex, speakers: Speakers) -> dict[str, csr_array]:
         "last quoted name": is_header[used] & (places & np.uint8(Place.LAST_QUOTE) > 0),
     }
     return {
-        way: (matrix(weight, words.row[used], used_term, shape) @ names.T).tanh()
+        way: (matrix(weight, words.row[used], used_term, names.strengths.shape) @ names.strengths.T).tanh()
         for way, weight in weights.items()
     }
 

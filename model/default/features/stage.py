@@ -9,10 +9,12 @@ from scipy.sparse import csr_array
 
 from replytree.model.default.arrays import Features, Values, stack, to_fixed
 from replytree.model.default.candidates import Candidates
-from replytree.model.default.feature_index import RETIRED, FeatureIndex, select_features
+from replytree.model.default.feature_index import FeatureIndex, select_features
 from replytree.model.default.features.context import FeatureContext
+from replytree.model.default.features.conversation import Conversations
 from replytree.model.default.features.expected_tree import DEPTHS
 from replytree.model.default.features.pair import pair_features, reply_features
+from replytree.model.default.features.retired import RETIRED, retired_features
 from replytree.model.default.features.session import session_features
 from replytree.model.default.features.thread import thread_features
 from replytree.model.default.features.tree import TreeFeatures
@@ -36,7 +38,11 @@ class PairFeatures(NamedTuple):
     @classmethod
     def of(cls, context: FeatureContext, parents: Rows) -> Self:
         of_posts = _in_fixed(context.post_features | context.site_priors)
-        gathered = {f"its {name}": values.take(parents) for name, values in of_posts.items()}
+        gathered = {
+            f"its {name}": values.take(parents)
+            for name, values in of_posts.items()
+            if context.is_format_2 or f"its {name}" not in RETIRED
+        }
         return cls(parents, _in_fixed(pair_features(context, parents)) | gathered)
 
     def narrowed(self, parents: Rows) -> Self:
@@ -81,6 +87,12 @@ class StageFeatures:
         replies = (
             reply_features(context) | tree_features.reply_features() | thread_features(context, tree_features)
         )
+        if context.is_format_2:
+            pairs |= _in_fixed(retired_features(tree_features))
+        else:
+            conversations = Conversations(context, ranking)
+            pairs |= _in_fixed(conversations.pair_features())
+            replies |= conversations.reply_features()
         return cls(pairs, replies, context.token_counts, ranking.prior())
 
     def feature_index(self, residual: bool, has_depth: bool) -> FeatureIndex:

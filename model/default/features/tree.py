@@ -3,12 +3,14 @@
 Names speak from the comment's side: "me" is its writer, and "it" is the candidate.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from replytree.model.default.arrays import (
     Features,
+    Values,
     cosines,
     gather,
     gather_product,
@@ -19,9 +21,15 @@ from replytree.model.default.arrays import (
     sums_of_others,
 )
 from replytree.model.default.candidates import Candidates
-from replytree.model.default.feature_index import RETIRED
 from replytree.model.default.features.context import FeatureContext, elapsed
 from replytree.model.default.features.expected_tree import MIN_PROB, ExpectedTree
+
+# For each kind of tie, the candidate's relatives with whom it is measured.
+_FAMILIES = {
+    "words": ("with its descendants", "with its later replies", "of my replies", "with its parent"),
+    "name": ("with its descendants",),
+    "quote": ("with its descendants", "with its parent"),
+}
 
 
 class TreeFeatures:
@@ -48,10 +56,10 @@ class TreeFeatures:
             self._other_replies,
             self._dialogue,
             self._branch,
-            self._ties,
             self._context,
         ):
             yield group()
+        yield self.ties(_FAMILIES)
 
     def reply_features(self) -> Features:
         tree, speakers, thread = self.tree, self.speakers, self.threads.thread_of_row
@@ -81,29 +89,29 @@ class TreeFeatures:
 
     def _family(self) -> Features:
         """Describe the candidate's parent and replies. At a depth cap, talk goes on among siblings."""
-        tree, rows = self.tree, self.rows
-        repeats = sums_of_others(self.me * len(rows) + self.candidates, self.probs)
-        is_comment = self.threads.position[self.candidates] > 0
-        marks = {
-            "sureness": tree.best_prob,
-            "reply count": log_scale(tree.reply_count),
-            "repeats": (repeats * self.probs * is_comment).sum(axis=1).clip(max=2),
-            "greetings": self.context.post_features["greets anyone"],
-        }
-        for name in ("words", "name"):
-            with_siblings = (self.context.ties[name] @ tree.parents).multiply(tree.parents)
-            marks[f"{name} with siblings"] = np.sqrt(with_siblings.sum(axis=1))
-        features = {}
+        return self.in_family(
+            {
+                "sureness": self.tree.best_prob,
+                "reply count": log_scale(self.tree.reply_count),
+                "greetings": self.context.post_features["greets anyone"],
+                "words with siblings": self.with_siblings("words"),
+            }
+        )
+
+    def with_siblings(self, tie: str) -> Values:
+        """Measure each post's ties to the other replies to its parent."""
+        parents = self.tree.parents
+        return np.asarray(np.sqrt((self.context.ties[tie] @ parents).multiply(parents).sum(axis=1)))
+
+    def in_family(self, marks: Features) -> Features:
+        """Return the values that the candidate, its parent and its other replies have."""
+        tree, features = self.tree, {}
+        own_link = self.probs * (self.probs > MIN_PROB)
         for name, mark in marks.items():
             features[f"its {name}"] = mark[self.candidates]
             features[f"its parent's {name}"] = (tree.parents @ mark)[self.candidates]
-            others = (tree.children @ mark)[self.candidates] - self.probs * (self.probs > MIN_PROB) * mark[
-                :, None
-            ]
+            others = (tree.children @ mark)[self.candidates] - own_link * mark[:, None]
             features[f"its replies' {name}"] = log_scale(others)
-        features["its grandparent's replies"] = (tree.parents @ (tree.parents @ marks["reply count"]))[
-            self.candidates
-        ]
         return features
 
     def _other_replies(self) -> Features:
@@ -111,14 +119,12 @@ class TreeFeatures:
         candidates, probs, size = self.candidates, self.probs, len(self.rows)
         earlier, later = sums_around(candidates, probs)
         own_earlier, own_later = sums_around(self.me * size + candidates, probs)
-        received = np.bincount(self.them.ravel(), probs.ravel(), size)[self.them] - probs
         return {
             "earlier replies": log_scale(earlier),
             "later replies": log_scale(later),
             "I answered it already": own_earlier.clip(max=2),
             "I answer it later": own_later.clip(max=2),
             "I answer its speaker": log_scale(sums_of_others(self.me * size + self.them, probs)),
-            "its speaker's replies per post": log_scale(received / self.speakers.post_count[candidates]),
         }
 
     def _dialogue(self) -> Features:
@@ -127,36 +133,27 @@ class TreeFeatures:
         answers, answered_by = tree.links @ spoke, tree.children @ spoke
         continued_by = tree.ancestors.T.tocsr() @ spoke
         is_sibling = gather_rows(tree.links, self.its_parent)
-        my_other_siblings = (gather(answered_by, self.its_parent, me) - is_sibling).clip(0, 3)
         my_others_below = gather(continued_by, candidates, me) - gather_rows(tree.ancestors, candidates)
-        speaker_returns = gather(continued_by, self.rows, self.speakers.of_row)
         return {
             "answers me": gather(answers, candidates, me),
             "answers my previous": gather(tree.parents, candidates, self.speakers.previous[child]),
             "its parent answers me": gather(answers, self.its_parent, me) * self.its_parent_prob,
             "its parent is my candidate": is_sibling * self.its_parent_prob,
-            "I answered its parent": my_other_siblings * self.its_parent_prob,
             "I am above it": gather(tree.ancestors @ spoke, candidates, me),
             "I am below it": log_scale(my_others_below),
             "its speaker answers this": gather_rows(answered_by, them),
-            "its speaker answers me": log_scale(gather(spoke.T.tocsr() @ answers, them, me)),
             "its speaker is below this": gather_rows(continued_by, them).clip(max=3),
-            "its speaker is below it": log_scale(speaker_returns)[candidates],
         }
 
     def _branch(self) -> Features:
         """Describe the candidate's branch. One session's replies go to the same branch or to a later one."""
         tree, candidates, child, position = self.tree, self.candidates, self.child, self.threads.position
-        branches, its_branch = tree.branches, tree.best_branch[candidates]
+        branches = tree.branches
         start = branches @ position.astype(np.float32) / branches.sum(axis=1).clip(MIN_PROB)
         its_start = np.where(position[candidates] == 0, position[child], start[candidates])
-        spoken_in = self.speakers.matrix.T.tocsr() @ branches
-        my_other_posts = gather(spoken_in, self.me, its_branch) - gather_rows(branches, its_branch)
         features = {
-            "branch size": log_scale(branches @ tree.descendant_count)[candidates],
             "branch start": log_scale(its_start),
             "branch age": log_scale(position[child] - its_start),
-            "my posts in branch": log_scale(my_other_posts) * tree.best_branch_prob[candidates],
         }
         for name, neighbours in (("previous", self.speakers.previous), ("next", self.speakers.next)):
             other = neighbours[child]
@@ -166,21 +163,27 @@ class TreeFeatures:
             features[f"branch after own {name}"] = lies_after * (other != child)
         return features
 
-    def _ties(self) -> Features:
+    def ties(self, families: Mapping[str, Iterable[str]]) -> Features:
         """Measure the comment's ties to the candidate's family, and those of its replies to the candidate."""
-        tree, features = self.tree, {}
+        tree, features = self.tree, Features()
+
+        def measure(tie: csr_array, family: str) -> Values:
+            match family:
+                case "with its parent":
+                    return gather_rows(tie, self.its_parent) * self.its_parent_prob
+                case "with its replies":
+                    factors = tie, tree.parents
+                case "with its descendants":
+                    factors = tie, tree.ancestors
+                case "with its later replies":
+                    factors = tie.T.tocsr(), tree.parents
+                case _:
+                    factors = tree.children, tie
+            return gather_product(*factors, self.candidates)
+
         for name, tie in self.context.ties.items():
-            families = {
-                "with its replies": (tie, tree.parents),
-                "with its descendants": (tie, tree.ancestors),
-                "with its later replies": (tie.T.tocsr(), tree.parents),
-                "of my replies": (tree.children, tie),
-            }
-            for family, (left, right) in families.items():
-                if self.context.is_format_2 or f"{name} {family}" not in RETIRED:
-                    features[f"{name} {family}"] = gather_product(left, right, self.candidates)
-            features[f"{name} with its parent"] = gather_rows(tie, self.its_parent) * self.its_parent_prob
-        return {name: np.sqrt(value) for name, value in features.items()}
+            features |= {f"{name} {family}": np.sqrt(measure(tie, family)) for family in families[name]}
+        return features
 
     def _context(self) -> Features:
         """Compare the embeddings of the comment and its replies with those of the candidate's family."""
@@ -193,7 +196,6 @@ class TreeFeatures:
             queries = {"me": vectors, "my replies": l2_normalize(replies)}
             found = cosines(queries, "its ancestors", l2_normalize(tree.ancestors @ vectors), candidates)
             found |= cosines({"my replies": queries["my replies"]}, "it", vectors, candidates)
-            found |= cosines({"me": vectors}, "its parent", tree.parents @ vectors, candidates)
             (with_replies,) = cosines({"me": vectors}, "its replies", replies, candidates).values()
             with_others = with_replies - own_link * vectors.any(axis=1, keepdims=True)
             found["me and its other replies"] = with_others / (other_replies + 0.5)

@@ -20,6 +20,7 @@ _RATES = {
     "anonymous": 0.08,
     "no article": 0.12,
     "unsigned article": 0.25,
+    "pen name": 0.15,
     "foreign": 0.15,
     "unmarked quotes": 0.15,
     "deletions": 0.15,
@@ -37,10 +38,12 @@ def augment(threads: Threads, parents: Rows, random: np.random.Generator) -> Thr
     # The first comments stay, since their lengths decide a thread's fold.
     is_deleted = has["deletions"] & (threads.position > 3) & (random.random(len(is_root)) < _DELETED_SHARE)
     is_anonymous = has["anonymous"] | is_deleted | lacks_article | has["unsigned article"] & is_root
+    # A host may sign the article with one account, and comment with another.
+    author = threads.author + (has["pen name"] & is_root & (threads.author >= 0)) * 2**31
     return replace(
         threads,
         time=np.where(has["untimed"] | lacks_article, np.nan, threads.time),
-        author=np.where(is_anonymous, -1, threads.author),
+        author=np.where(is_anonymous, -1, author),
         author_name=pc.if_else(is_anonymous, None, threads.author_name),
         text=pc.if_else(lacks_article, "", pc.if_else(is_deleted, "[deleted]", threads.text)),
     )

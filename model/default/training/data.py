@@ -15,6 +15,8 @@ from replytree.model.text import Mask
 from replytree.model.threads import Rows, Threads
 from replytree.trees import depths
 
+_EARLY_POSTS = 16
+
 
 @dataclass(frozen=True)
 class TrainingSet:
@@ -23,19 +25,22 @@ class TrainingSet:
     Attributes:
         sample_weight: how much each comment counts.
         root_weight: a factor on that for comments that answer the root, where the source has too few.
+            Such a source lacks late ones most, so the factor grows as the square root of their position.
         augmentation_rate: how many augmented copies of a thread are also shown, on average.
         omits_root_links: the source stores no link to the root, so it must teach nothing about the root.
         depth_cap: the depth past which the source allows no replies, though other sites do.
+        cut_depth: the depth past which the source lost all replies, so it says nothing of posts there.
         is_reply: the unlabelled rows whose parent is taken to be any post but the root.
     """
 
     threads: Threads
     parents: Rows
     sample_weight: float = 1.0
-    root_weight: float = 1.0
+    root_weight: float | None = None
     augmentation_rate: float = 0.2
     omits_root_links: bool = False
     depth_cap: int | None = None
+    cut_depth: int | None = None
     is_reply: Mask | None = None
 
     def take(self, threads: Rows) -> Self:
@@ -60,8 +65,13 @@ class TrainingSet:
 
     def weights(self) -> Values:
         """Return how much each row counts."""
-        factors = np.where(self.parents == self.threads.root_of_row, self.root_weight, 1)
-        return np.asarray(self.sample_weight * factors, np.float32)
+        weights = np.full(len(self.parents), self.sample_weight, np.float32)
+        if self.root_weight:
+            to_root = self.parents == self.threads.root_of_row
+            weights[to_root] *= self.root_weight * np.sqrt(
+                self.threads.position[to_root] / _EARLY_POSTS
+            ).clip(1)
+        return weights
 
     def answers(self, candidates: Rows) -> NDArray[np.int8]:
         """Return `Targets.answers` for these candidates, and in a last column for any other post."""
@@ -74,6 +84,8 @@ class TrainingSet:
         answers = np.column_stack([is_answer, (parents >= 0) & ~is_answer.any(axis=1)]).astype(np.int8)
         if self.is_reply is not None:
             answers[self.is_reply] = np.pad(~is_root[self.is_reply], ((0, 0), (0, 1)), constant_values=1)
+        if self.cut_depth:
+            answers[:, :-1][depths(parents)[candidates] >= self.cut_depth] = -1
         if self.omits_root_links:
             answers[:, :-1][is_root] = -1
         return answers

@@ -15,6 +15,7 @@ from replytree.model.default.features.context import FeatureContext
 from replytree.model.default.features.encoder import Encoder
 from replytree.model.default.features.frequencies import DocumentFrequencies
 from replytree.model.default.features.lexical import read_posts, with_standard_quotes
+from replytree.model.default.features.ngram_prior import ngram_terms
 from replytree.model.default.features.site import SitePriors
 from replytree.model.default.features.speakers import name_stems
 from replytree.model.default.parallel import in_parallel
@@ -59,7 +60,7 @@ def fit_cascade(
 
         def read(index: int) -> FeatureContext:
             context = FeatureContext(
-                parts[index].threads, frequencies, lambda *_: site_features[index], options.encoder
+                parts[index].threads, frequencies, lambda _: site_features[index], options.encoder
             )
             advance(1 / len(parts))
             return context
@@ -130,7 +131,5 @@ def _learn_words(
     frequencies = frequencies.updated(tokens, names)
     if not options.learns_site:
         return frequencies, SitePriors(), [{} for _ in parts]
-    # Comments name each other's authors, and a weight for a name's hash would give it away.
-    private = np.setdiff1d(names, frequencies.keys)
-    tokens = [each.where(~np.isin(each.vocabulary.stem_keys, private)[each.word]) for each in tokens]
-    return frequencies, *fit_site_priors(parts, tokens, N_FOLDS, options.author_habits)
+    terms = in_parallel(lambda each: ngram_terms(each, frequencies.keys), tokens)
+    return frequencies, *fit_site_priors(parts, terms, N_FOLDS, options.author_habits)

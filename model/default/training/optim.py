@@ -19,6 +19,7 @@ _WARM_UP = 0.05
 _HARD_LOSS, _LEAST_RATE = 0.4, 0.2
 # There are enough token counts to memorise comments, so half are hidden and their weights decay faster.
 _TOKEN_DECAY = 6
+_HEAD, _TAIL_SAMPLE = 7, 6
 
 
 class RankingExamples(NamedTuple):
@@ -64,13 +65,35 @@ def fit_network(
     weights /= weights[order].mean() if len(order) else 1
     batches = np.array_split(order, -(-len(order) // config.batch_size)) if len(order) else []
     for step, batch in enumerate(batches):
-        inputs = examples.inputs.take(batch)
+        inputs, answers = minibatch(examples, batch, isinstance(network, Ranker), random)
         inputs.token_counts[...] *= random.integers(0, 2, inputs.token_counts.shape[1]).astype(np.float32) * 2
-        targets = Targets(examples.answers[batch], weights[batch] / len(batch))
+        targets = Targets(answers, weights[batch] / len(batch))
         network.weights = scales.raw(adam.weights)
         rising, falling = (step + 1) / len(batches) / _WARM_UP, 1 - step / len(batches)
         adam.step(scales.gradients(network.gradients(inputs, targets)), config.rate * min(rising, falling))
     network.weights = scales.raw(adam.weights)
+
+
+def minibatch(
+    examples: RankingExamples, rows: Rows, is_ranked: bool, random: np.random.Generator
+) -> tuple[RankerInputs, NDArray[np.int8]]:
+    """Return these rows. Of a long, ranked list, take the head and a sample that stands for the tail."""
+    pairs, replies, token_counts, prior = examples.inputs
+    answers, tail = examples.answers[rows], pairs.shape[1] - _HEAD
+    if not is_ranked or tail <= _TAIL_SAMPLE:
+        return examples.inputs.take(rows), answers
+    # One answer in the tail is always taken, so it stands only for itself.
+    is_forced = answers[:, _HEAD:-1] > 0
+    is_forced &= is_forced.cumsum(axis=1) == 1
+    forced = is_forced.sum(axis=1, keepdims=True)
+    drawn = np.argsort(random.random(is_forced.shape) - is_forced, axis=1)[:, :_TAIL_SAMPLE]
+    columns = np.empty((len(rows), _HEAD + _TAIL_SAMPLE + 1), np.int64)
+    columns[:, :_HEAD], columns[:, _HEAD:-1], columns[:, -1] = np.arange(_HEAD), _HEAD + drawn, -1
+    prior = prior[rows[:, None], columns]
+    is_sampled = np.arange(_TAIL_SAMPLE) >= forced
+    prior[:, _HEAD:-1] += np.log((tail - forced) / (_TAIL_SAMPLE - forced)) * is_sampled
+    packed = Packed(pairs[rows[:, None], columns[:, :-1]], replies[rows], token_counts[rows], prior)
+    return packed.take(slice(None)), np.take_along_axis(answers, columns, axis=1)
 
 
 def _sampling_rates(examples: RankingExamples, rows: Rows) -> Values:

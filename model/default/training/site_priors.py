@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from replytree.model.default.arrays import Features
 from replytree.model.default.features.author_stats import AuthorStats
@@ -12,11 +13,10 @@ from replytree.model.default.features.ngram_prior import (
 )
 from replytree.model.default.features.site import SitePriors
 from replytree.model.default.training.data import TrainingSet
-from replytree.model.text import Tokens
 
 
 def fit_site_priors(
-    datasets: Sequence[TrainingSet], tokens: Sequence[Tokens], fold_count: int, has_author_stats: bool
+    datasets: Sequence[TrainingSet], terms: Sequence[csr_array], fold_count: int, has_author_stats: bool
 ) -> tuple[SitePriors, list[Features]]:
     """Fit site priors, and return them with each data set's out-of-fold features."""
     author_stats = AuthorStats.counted(
@@ -24,7 +24,7 @@ def fit_site_priors(
     )
     folds = np.concatenate([dataset.folds(fold_count) for dataset in datasets])
     labelled = [
-        (dataset.threads, dataset.parents, each) for dataset, each in zip(datasets, tokens, strict=True)
+        (dataset.threads, dataset.parents, each) for dataset, each in zip(datasets, terms, strict=True)
     ]
     ngram_prior, scores = fit_ngram_prior(labelled, folds, fold_count)
     ends = np.cumsum([len(dataset.parents) for dataset in datasets])

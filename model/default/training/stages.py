@@ -20,15 +20,15 @@ from replytree.model.default.training.data import TrainingSet
 from replytree.model.default.training.optim import OptimizerConfig, RankingExamples, fit_network
 from replytree.model.threads import Rows
 
-_RANKER_WIDTH = 80
+_RANKER_WIDTH = 64
 _PREDICT_ROWS = 256
 _EPOCHS, _WARM_EPOCHS, _SMALL_WARM_EPOCHS = 5, 4, 7
 # Rankers that will be averaged train for so many epochs as one, and as many again apart at a lower rate.
 _SHARED_EPOCHS, _RESUMED_RATE = 3, 0.6
-_RATE, _WARM_RATE = 0.006, 0.004
+_RATE, _WARM_RATE = 0.005, 0.006
 # With this many comments a warm start learns at the full rate, and weights decay by 1.
 _FULL_RATE_COMMENTS = 20_000
-_LEAST_DECAY = 0.25
+_LEAST_DECAY = 0.4
 
 
 @dataclass
