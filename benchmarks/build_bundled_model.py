@@ -54,8 +54,13 @@ LINKS_OF_UNIT_WEIGHT, MOST_WEIGHT = 35_000, 3
 # These long discussions have far fewer top-level comments than most.
 ROOT_WEIGHTS = {LONG_AND_CAPPED: 2.2, PRUNED: 2.5}
 CROWD_ROOT_WEIGHT = 1.6
+# Their limits on depth also end dialogues early.
+REJOINDER_WEIGHT = 1.6
+# They are also shown in derived forms, whereas one corpus has to stand for all busy chats.
+SHARES = {LONG_AND_CAPPED: 0.6, PRUNED: 0.65, BUSY_CHAT: 1.6}
 # Small blogs are the most like users' sites, so their threads are also shown in several augmented ways.
 AUGMENTED_POSTS, MOST_COPIES = 8_000, 3
+# On some blogs many readers never use the reply button, and the thread does not show which.
 LOOSE_SHARE = 0.2
 
 
@@ -87,8 +92,9 @@ def training_sets(name: str, corpus: TrainingSet, scale: float = 1) -> list[Trai
     links = (corpus.parents >= 0).mean() * min(most_posts, len(corpus.parents))
     corpus = replace(
         corpus,
-        sample_weight=min((LINKS_OF_UNIT_WEIGHT / links) ** 0.5, MOST_WEIGHT),
+        sample_weight=min((LINKS_OF_UNIT_WEIGHT / links) ** 0.5 * SHARES.get(name, 1), MOST_WEIGHT),
         root_weight=ROOT_WEIGHTS.get(name),
+        rejoinder_weight=REJOINDER_WEIGHT if name in ROOT_WEIGHTS else 1,
         omits_root_links=name.startswith("discourse"),
         depth_cap=CAP if name == LONG_AND_CAPPED else None,
         cut_depth=CUT if name == PRUNED else None,

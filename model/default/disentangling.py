@@ -5,10 +5,8 @@ import numpy as np
 from replytree.model.default.candidates import Candidates
 from replytree.model.default.features.context import FeatureContext
 from replytree.model.default.features.conversation import Conversations, chance_of_others
-from replytree.model.text import Mask
 
-# In a chat, at least this share of the posts follow one by the same speaker within so many minutes.
-_CHAT_SHARE, _CHAT_MINUTES = 0.25, 2
+_CHAT_SHARE = 0.25
 # Opening a conversation by mistake spoils two, so it needs better odds.
 _NEW_CONVERSATION_WEIGHT = 0.7
 
@@ -19,7 +17,7 @@ def disentangled(context: FeatureContext, ranking: Candidates, width: int) -> Ca
     Likely parents in one conversation would otherwise lose to one that is a little likelier elsewhere.
     Only the first `width` candidates count, so that the choice does not depend on how many are wanted.
     """
-    rows = np.flatnonzero(_is_chat(context))
+    rows = np.flatnonzero(context.quick_share >= _CHAT_SHARE)
     if not len(rows):
         return ranking
     parents, probs = ranking.parents[rows, :width], ranking.probs[rows, :width]
@@ -33,10 +31,3 @@ def disentangled(context: FeatureContext, ranking: Candidates, width: int) -> Ca
     order[rows] = np.argsort(~is_chosen, axis=1, kind="stable")
     cells = np.arange(len(order))[:, None], order
     return Candidates(ranking.parents[cells], ranking.log_probs[cells])
-
-
-def _is_chat(context: FeatureContext) -> Mask:
-    threads, speakers, minutes = context.threads, context.speakers, context.minutes
-    is_quick = (speakers.turn > 0) & (minutes - minutes[speakers.previous] <= _CHAT_MINUTES)
-    shares = np.bincount(threads.thread_of_row, is_quick) / (threads.sizes + 20)
-    return np.asarray((shares >= _CHAT_SHARE)[threads.thread_of_row])

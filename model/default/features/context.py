@@ -23,6 +23,7 @@ from replytree.model.text import TextRegion
 from replytree.model.threads import Floats, Threads
 
 _WORDS_PER_MINUTE = 30
+_QUICK_MINUTES = 2
 _MINUTES_A_DAY = 24 * 60
 
 
@@ -33,6 +34,7 @@ class FeatureContext:
         mentions: posts by speakers, for each way of naming one.
         likeness: speakers by speakers, for how alike their names are.
         ties: posts by the few earlier posts that they clearly echo, name or quote.
+        quick_share: the share of the thread's posts that closely follow their speaker's last, as in a chat.
         post_features: what each post is like, as a reply and as a parent.
         site_priors: what the training threads say of each post's author and words.
         pieces: with an encoder, its vectors for each post's most telling word pieces.
@@ -67,6 +69,7 @@ class FeatureContext:
             self.embeddings["encoder"], self.pieces = encoder_embeddings(threads, encoder)
         self.ties = self._ties()
         self.minutes = _minutes(threads)
+        self.quick_share = self._quick_share()
         self.typing_minutes = ((lexical.own.lengths + 1) / _WORDS_PER_MINUTE).astype(np.float32)
         self.site_priors = site_priors(lexical)
         marked = lexical.tokens.where(lexical.tokens.part == TextRegion.OWN)
@@ -91,6 +94,12 @@ class FeatureContext:
             "name": matrix(named.data[has_spoken], rows, latest, named.shape),
             "quote": pruned(self.overlaps.matrices["quote"].sqrt(), 0.1),
         }
+
+    def _quick_share(self) -> Values:
+        threads, speakers, minutes = self.threads, self.speakers, self.minutes
+        is_quick = (speakers.turn > 0) & (minutes - minutes[speakers.previous] <= _QUICK_MINUTES)
+        shares = np.bincount(threads.thread_of_row, is_quick) / (threads.sizes + 20)
+        return shares.astype(np.float32)[threads.thread_of_row]
 
     def _turn_features(self) -> Features:
         threads, speakers, minutes = self.threads, self.speakers, self.minutes

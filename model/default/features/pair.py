@@ -44,6 +44,7 @@ def reply_features(context: FeatureContext) -> Features:
             "root length": posts["length"][root],
             "root's share of posts": posts["share of posts"][root],
             "anonymous root": posts["anonymous"][root],
+            "thread quick": context.quick_share,
             "pace": elapsed((minutes - minutes[recent]) / (np.arange(len(root)) - recent).clip(1)),
         }
     )

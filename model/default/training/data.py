@@ -26,6 +26,7 @@ class TrainingSet:
         sample_weight: how much each comment counts.
         root_weight: a factor on that for comments that answer the root, where the source has too few.
             Such a source lacks late ones most, so the factor grows as the square root of their position.
+        rejoinder_weight: a factor for comments that answer a reply to their own author.
         augmentation_rate: how many augmented copies of a thread are also shown, on average.
         omits_root_links: the source stores no link to the root, so it must teach nothing about the root.
         depth_cap: the depth past which the source allows no replies, though other sites do.
@@ -37,6 +38,7 @@ class TrainingSet:
     parents: Rows
     sample_weight: float = 1.0
     root_weight: float | None = None
+    rejoinder_weight: float = 1.0
     augmentation_rate: float = 0.2
     omits_root_links: bool = False
     depth_cap: int | None = None
@@ -66,6 +68,10 @@ class TrainingSet:
     def weights(self) -> Values:
         """Return how much each row counts."""
         weights = np.full(len(self.parents), self.sample_weight, np.float32)
+        author, grandparents = self.threads.author, self.parents[self.parents]
+        weights[(author >= 0) & (grandparents >= 0) & (author[grandparents] == author)] *= (
+            self.rejoinder_weight
+        )
         if self.root_weight:
             to_root = self.parents == self.threads.root_of_row
             weights[to_root] *= self.root_weight * np.sqrt(

@@ -28,7 +28,7 @@ _SHARED_EPOCHS, _RESUMED_RATE = 3, 0.6
 _RATE, _WARM_RATE = 0.005, 0.006
 # With this many comments a warm start learns at the full rate, and weights decay by 1.
 _FULL_RATE_COMMENTS = 20_000
-_LEAST_DECAY = 0.4
+_LEAST_DECAY = 0.2
 
 
 @dataclass
