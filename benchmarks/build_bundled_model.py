@@ -52,8 +52,8 @@ MOST_POSTS = {
 # A corpus weighs as the square root of its links, so that no site sets the model's habits.
 LINKS_OF_UNIT_WEIGHT, MOST_WEIGHT = 35_000, 3
 # These long discussions have far fewer top-level comments than most.
-ROOT_WEIGHTS = {LONG_AND_CAPPED: 2.2, PRUNED: 2.5}
-CROWD_ROOT_WEIGHT = 1.6
+ROOT_WEIGHTS = {LONG_AND_CAPPED: 1.8, PRUNED: 1.9}
+CROWD_ROOT_WEIGHT = 1.3
 # Their limits on depth also end dialogues early.
 REJOINDER_WEIGHT = 1.6
 # They are also shown in derived forms, whereas one corpus has to stand for all busy chats.
@@ -61,7 +61,7 @@ SHARES = {LONG_AND_CAPPED: 0.6, PRUNED: 0.65, BUSY_CHAT: 1.6}
 # Small blogs are the most like users' sites, so their threads are also shown in several augmented ways.
 AUGMENTED_POSTS, MOST_COPIES = 8_000, 3
 # On some blogs many readers never use the reply button, and the thread does not show which.
-LOOSE_SHARE = 0.2
+LOOSE_SHARE = 0.15
 
 
 def corpus_paths(data: Path) -> dict[str, Path]:

@@ -137,8 +137,16 @@ def gather_product(left: csr_array, right: csr_array, candidates: Rows) -> Value
 
 
 def sums_of_others(groups: Rows, values: NDArray[Any]) -> Values:
-    before, after = sums_around(groups, values)
-    return before + after
+    """Return, for each value, the sum of the other values of its group."""
+    if groups.max(initial=0) >= groups.size:
+        groups = np.unique(groups, return_inverse=True)[1].reshape(groups.shape)
+    whole = _as_whole_numbers(values)
+    return np.asarray((np.bincount(groups.ravel(), whole.ravel())[groups] - whole) / 2**16, np.float32)
+
+
+def _as_whole_numbers(values: NDArray[Any]) -> Rows:
+    # Whole numbers add exactly, so that no group's sums depend on another's.
+    return np.asarray(values * np.float32(2**16)).astype(np.int64)
 
 
 def run_starts(*keys: NDArray[Any]) -> NDArray[np.bool_]:
@@ -153,8 +161,7 @@ def run_starts(*keys: NDArray[Any]) -> NDArray[np.bool_]:
 def sums_around(groups: Rows, values: NDArray[Any]) -> tuple[Values, Values]:
     """Return, for each value, the sum of the earlier values of its group and the sum of the later ones."""
     order = np.sort(groups.ravel().astype(np.int64) * groups.size + np.arange(groups.size)) % groups.size
-    # Whole numbers add exactly, so that no group's sums depend on another's.
-    ordered = (values.ravel()[order] * np.float32(2**16)).astype(np.int64)
+    ordered = _as_whole_numbers(values.ravel()[order])
     firsts = np.flatnonzero(run_starts(groups.ravel()[order]))
     sizes, running = np.diff(firsts, append=len(order)), np.cumsum(ordered)
     before, after = np.empty((2, groups.size), np.float32)

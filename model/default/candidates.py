@@ -33,6 +33,9 @@ class Candidates:
     def probs(self) -> Values:
         return np.exp(self.log_probs)
 
+    def best(self, count: int) -> Self:
+        return type(self)(self.parents[:, :count], self.log_probs[:, :count])
+
     def prior(self) -> Values:
         """Return the log-probabilities, with a last column for a parent that is not on a full list."""
         rest = np.log((1 - self.probs.sum(axis=1)).clip(1e-4))

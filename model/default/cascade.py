@@ -21,8 +21,8 @@ from replytree.model.default.network import CandidateScorer, Ranker, averaged, e
 from replytree.model.default.retrieval import retrieve
 from replytree.model.threads import Threads
 
-# How many candidates each stage of a new model ranks.
-TOP_K = (28, 10, 6)
+# How many candidates each stage of a new model ranks: usually, and on a site whose parents are hard to find.
+TOP_K, HARD_TOP_K = (20, 10, 6), (28, 16, 12, 10)
 _FORMAT_2_TOP_K = (24, 16, 10)
 # Each stage has a ranker for each fold, which was trained without it.
 N_FOLDS = 3

@@ -57,7 +57,7 @@ def stage_candidates(
 ) -> tuple[Candidates, PairFeatures]:
     """Choose a stage's candidates. Given the `earlier` stage's features, reuse its best ones."""
     if earlier:
-        ranking = Candidates(ranking.parents[:, :width], ranking.log_probs[:, :width])
+        ranking = ranking.best(width)
         return ranking, earlier.narrowed(ranking.parents)
     ranking = shortlist(context, ranking, width)
     return ranking, PairFeatures.of(context, ranking.parents)

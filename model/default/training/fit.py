@@ -10,7 +10,8 @@ import numpy as np
 
 from replytree.messages import pluralize
 from replytree.model.default.arrays import Features
-from replytree.model.default.cascade import N_FOLDS, TOP_K, Cascade
+from replytree.model.default.candidates import Candidates
+from replytree.model.default.cascade import HARD_TOP_K, N_FOLDS, TOP_K, Cascade
 from replytree.model.default.features.context import FeatureContext
 from replytree.model.default.features.encoder import Encoder
 from replytree.model.default.features.frequencies import DocumentFrequencies
@@ -18,6 +19,7 @@ from replytree.model.default.features.lexical import read_posts, with_standard_q
 from replytree.model.default.features.ngram_prior import ngram_terms
 from replytree.model.default.features.site import SitePriors
 from replytree.model.default.features.speakers import name_stems
+from replytree.model.default.network import Ranker
 from replytree.model.default.parallel import in_parallel
 from replytree.model.default.retrieval import retrieve
 from replytree.model.default.training.data import TrainingSet
@@ -31,6 +33,8 @@ from replytree.progress import progress
 
 # Where no model can be asked, the share of comments that is taken to answer the root.
 _USUAL_ROOT_SHARE = 1 / 3
+# A site is hard if more of its true parents than this are not among the ten best that are retrieved.
+_HARD_SHARE_MISSED = 0.15
 
 logger = logging.getLogger("replytree")
 
@@ -44,8 +48,8 @@ class TrainingOptions(NamedTuple):
 def fit_cascade(
     datasets: Sequence[TrainingSet], start: Cascade | None, options: TrainingOptions, seed: int
 ) -> Cascade:
-    random, top_k = np.random.default_rng(seed), start.top_k if start else TOP_K
-    with progress("Training", total=len(top_k) + 2) as advance:
+    random = np.random.default_rng(seed)
+    with progress("Training", total=len(TOP_K) + 2) as advance:
         datasets = [_with_root_links(dataset, start, options.encoder, random) for dataset in datasets]
         real = [part for dataset in datasets for part in dataset.split()]
         copies = [part for dataset in datasets for part in dataset.augmented(random).split()]
@@ -67,19 +71,34 @@ def fit_cascade(
 
         contexts = in_parallel(read, range(len(parts)))
         scorer = train_scorer(parts, contexts, start.scorer if start else None, random)
-        retrieved = in_parallel(lambda context: retrieve(context, scorer, top_k[0]), contexts)
+        retrieved = in_parallel(lambda context: retrieve(context, scorer, HARD_TOP_K[0]), contexts)
+        is_hard = options.learns_site and _share_missed(parts, retrieved) > _HARD_SHARE_MISSED
+        top_k = HARD_TOP_K if is_hard else TOP_K
+        retrieved = [candidates.best(top_k[0]) for candidates in retrieved]
         rows = starmap(slice, pairwise(accumulate((len(part.parents) for part in parts), initial=0)))
         states, ensembles = list(map(ChunkState, parts, contexts, retrieved, rows)), []
         for number, width in enumerate(top_k):
-            advance(1)
-            rankers = start.ensembles[number] if start else None
-            if start and start.is_format_2:
-                # Those rankers were trained apart, so their weights could not be averaged.
-                rankers = start.ensembles[number][:1] * N_FOLDS
-            stage = Stage(width, number == 0, number == len(top_k) - 1, rankers, options.learns_site)
+            advance(len(TOP_K) / len(top_k))
+            is_last = number == len(top_k) - 1
+            rankers = _starting_rankers(start, number, is_last) if start else None
+            stage = Stage(width, number == 0, is_last, rankers, options.learns_site)
             ensembles.append(train_stage(states, stage, random))
     version = options.encoder.version if options.encoder else None
     return Cascade(frequencies, site_priors, scorer, ensembles, top_k, bool(options.encoder), version)
+
+
+def _starting_rankers(start: Cascade, number: int, is_last: bool) -> list[Ranker]:
+    ensemble = start.ensembles[-1 if is_last else min(number, len(start.ensembles) - 2)]
+    # Rankers of format 2 were trained apart, so their weights could not be averaged.
+    return ensemble[:1] * N_FOLDS if start.is_format_2 else ensemble
+
+
+def _share_missed(parts: list[TrainingSet], retrieved: list[Candidates]) -> float:
+    is_missed = [
+        (candidates.parents[:, :10] != part.parents[:, None]).all(axis=1)[part.parents >= 0]
+        for part, candidates in zip(parts, retrieved, strict=True)
+    ]
+    return float(np.concatenate(is_missed).mean())
 
 
 def _with_root_links(
