@@ -23,10 +23,11 @@ from derived_threads import (
 )
 
 from replytree.batch import Batch
+from replytree.model.bundled import BUNDLED_PATH
 from replytree.model.default import CascadeRanker
 from replytree.model.default.training.data import TrainingSet
 from replytree.model.identity import SeenThreads
-from replytree.model.persistence import BUNDLED_PATH, Model
+from replytree.model.persistence import Model
 from replytree.model.threads import Threads, labels
 from replytree.pipeline.readers import read_batches
 

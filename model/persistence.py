@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 
 from replytree.errors import ModelError, UsageError
 from replytree.files import replacing
+from replytree.model.bundled import BUNDLED_PATH
 from replytree.model.identity import SKETCH, SeenThreads
 from replytree.model.method import METHODS, USER_METHODS, Method, make_method
 from replytree.model.threads import Threads
 
 FORMAT_VERSION = 3
-BUNDLED_PATH = Path(__file__).with_name("bundled.model")
 MAX_UNPACKED_BYTES = 2**31
 # It names files, and is printed.
 _NAME = re.compile(r"[\w-]+")

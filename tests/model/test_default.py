@@ -8,12 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from replytree.errors import ModelError
+from replytree.model.bundled import BUNDLED_PATH
 from replytree.model.constraints import ancestors_at
 from replytree.model.default import CascadeRanker, estimator, windows
 from replytree.model.default.candidates import Candidates
+from replytree.model.default.cascade import HARD_TOP_K, TOP_K
 from replytree.model.default.disentangling import disentangled
 from replytree.model.default.retrieval import WINDOW
-from replytree.model.persistence import BUNDLED_PATH, Model
+from replytree.model.persistence import Model
 from replytree.trees import depths
 from support.threads import flat_with_truth, invented_forum, thread_frame, trees
 
@@ -310,3 +312,17 @@ def test_a_missing_article_is_treated_alike_with_or_without_its_author(bundled):
         predict_one(bundled, texts, [root, "Esra", "Ines", "Esra", "Farid"]) for root in ("Ines", None)
     )
     assert np.array_equal(named.confidence, unnamed.confidence)
+
+
+def test_a_site_whose_parents_are_hard_to_find_gets_wider_stages(bundled, forum, tmp_path):
+    random = np.random.default_rng(0)
+    frames = [
+        thread_frame([int(random.integers(post)) for post in range(1, 80)], thread_id=f"t{number}")
+        for number in range(3)
+    ]
+    hard = flat_with_truth(pd.concat(frames, ignore_index=True))
+    Model(deepcopy(bundled).set_params(warm_start=True).fit(*hard)).save(tmp_path / "model")
+    method = Model.load(tmp_path / "model").method.set_params(warm_start=True)
+    assert method.cascade_.top_k == HARD_TOP_K
+    assert accuracy(method, *forum) > 0.5
+    assert method.fit(*forum).cascade_.top_k == TOP_K

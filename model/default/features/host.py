@@ -20,7 +20,7 @@ def host_features(threads: Threads, speakers: Speakers, likeness: csr_array, nam
     is_by_other = speaker[mentions.row] != mentions.col
 
     def times_named(is_counted: Mask) -> Floats:
-        return np.bincount(mentions.col, mentions.data * is_counted, len(speaker))[speaker]
+        return np.bincount(mentions.col, mentions.data * is_counted, len(speaker))[speaker].astype(np.float64)
 
     is_staff = pc.match_substring_regex(threads.author_name, _STAFF_NAME).fill_null(False)
     return {

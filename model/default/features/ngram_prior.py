@@ -45,12 +45,10 @@ def fit_ngram_prior(
     terms = terms[:, common]
     is_used = is_link[:, None] & (folds[:, None] != np.arange(fold_count))
     by_fold = _ridge(terms, is_used[:, :, None], roles[:, None] * _SCALE)
-    held_out = (terms @ by_fold.reshape(len(common), fold_count * len(_ROLES))).reshape(
-        len(folds), fold_count, -1
-    )
+    scores = terms @ by_fold.reshape(len(common), fold_count * len(_ROLES))
     ngram_prior = np.zeros((2**_BUCKET_BITS, len(_ROLES)), np.float16)
     ngram_prior[common] = by_fold.mean(axis=1)
-    return ngram_prior, held_out[np.arange(len(folds)), folds]
+    return ngram_prior, scores.reshape(len(folds), fold_count, -1)[np.arange(len(folds)), folds]
 
 
 def _ridge(terms: csr_array, is_used: Mask, targets: Values) -> Values:

@@ -69,14 +69,12 @@ class TrainingSet:
         """Return how much each row counts."""
         weights = np.full(len(self.parents), self.sample_weight, np.float32)
         author, grandparents = self.threads.author, self.parents[self.parents]
-        weights[(author >= 0) & (grandparents >= 0) & (author[grandparents] == author)] *= (
-            self.rejoinder_weight
-        )
+        is_rejoinder = (author >= 0) & (grandparents >= 0) & (author[grandparents] == author)
+        weights[is_rejoinder] *= self.rejoinder_weight
         if self.root_weight:
             to_root = self.parents == self.threads.root_of_row
-            weights[to_root] *= self.root_weight * np.sqrt(
-                self.threads.position[to_root] / _EARLY_POSTS
-            ).clip(1)
+            lateness = np.sqrt(self.threads.position[to_root] / _EARLY_POSTS).clip(1)
+            weights[to_root] *= self.root_weight * lateness
         return weights
 
     def answers(self, candidates: Rows) -> NDArray[np.int8]:

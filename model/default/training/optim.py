@@ -65,7 +65,7 @@ def fit_network(
     weights /= weights[order].mean() if len(order) else 1
     batches = np.array_split(order, -(-len(order) // config.batch_size)) if len(order) else []
     for step, batch in enumerate(batches):
-        inputs, answers = minibatch(examples, batch, isinstance(network, Ranker), random)
+        inputs, answers = minibatch(examples, batch, isinstance(network, Ranker) and network.residual, random)
         inputs.token_counts[...] *= random.integers(0, 2, inputs.token_counts.shape[1]).astype(np.float32) * 2
         targets = Targets(answers, weights[batch] / len(batch))
         network.weights = scales.raw(adam.weights)
@@ -75,12 +75,12 @@ def fit_network(
 
 
 def minibatch(
-    examples: RankingExamples, rows: Rows, is_ranked: bool, random: np.random.Generator
+    examples: RankingExamples, rows: Rows, is_residual: bool, random: np.random.Generator
 ) -> tuple[RankerInputs, NDArray[np.int8]]:
-    """Return these rows. Of a long, ranked list, take the head and a sample that stands for the tail."""
+    """Return these rows. For a residual ranker, a sample with larger priors stands for a list's tail."""
     pairs, replies, token_counts, prior = examples.inputs
     answers, tail = examples.answers[rows], pairs.shape[1] - _HEAD
-    if not is_ranked or tail <= _TAIL_SAMPLE:
+    if not is_residual or tail <= _TAIL_SAMPLE:
         return examples.inputs.take(rows), answers
     # One answer in the tail is always taken, so it stands only for itself.
     is_forced = answers[:, _HEAD:-1] > 0
