@@ -173,8 +173,9 @@ def sums_around(groups: Rows, values: NDArray[Any]) -> tuple[Values, Values]:
 def look_up(sorted_keys: NDArray[Any], wanted: NDArray[Any]) -> Rows:
     """Return the index of each wanted key, or -1."""
     places = np.searchsorted(sorted_keys, wanted)
-    is_there = (places < len(sorted_keys)) & (np.pad(sorted_keys, (0, 1))[places] == wanted)
-    return np.where(is_there, places, -1)
+    if not len(sorted_keys):
+        return places - 1
+    return np.where(sorted_keys.take(places, mode="clip") == wanted, places, -1)
 
 
 def as_matrix(values: Values, candidates: Rows, keep: NDArray[np.bool_]) -> csr_array:

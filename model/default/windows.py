@@ -10,7 +10,7 @@ from replytree.model.default.arrays import look_up
 from replytree.model.text import Mask
 from replytree.model.threads import Rows, Threads
 
-CHUNK_POSTS = 2000
+CHUNK_POSTS = 3500
 # A longer thread is read in windows, since each post that is held takes about 30 kB.
 MAX_WHOLE_POSTS = 5000
 # A window predicts so many posts, and also reads some before and after them.

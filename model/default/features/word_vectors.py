@@ -69,8 +69,9 @@ def _multilingual_entries(vocabulary: Vocabulary, words: Rows) -> Rows:
     """Look up each word's stem or else its longest known prefix, since most languages have no stemmer."""
     keys = multilingual_table().keys
     entries = look_up(keys, vocabulary.stem_keys[words])
+    lengths = np.array([len(vocabulary.words[word]) for word in words.tolist()]).clip(_PREFIX_LENGTHS[-1])
     for length in _PREFIX_LENGTHS:
-        missing = np.flatnonzero(entries < 0)
+        missing = np.flatnonzero((entries < 0) & (lengths >= length))
         prefixes = [vocabulary.words[word][:length] for word in words[missing].tolist()]
         entries[missing] = look_up(keys, hash_words(prefixes))
     return entries

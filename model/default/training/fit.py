@@ -81,7 +81,7 @@ def fit_cascade(
             advance(len(TOP_K) / len(top_k))
             is_last = number == len(top_k) - 1
             rankers = _starting_rankers(start, number, is_last) if start else None
-            stage = Stage(width, number == 0, is_last, rankers, options.learns_site)
+            stage = Stage(width, number == 0, is_last, rankers, options.learns_site, is_hard)
             ensembles.append(train_stage(states, stage, random))
     version = options.encoder.version if options.encoder else None
     return Cascade(frequencies, site_priors, scorer, ensembles, top_k, bool(options.encoder), version)

@@ -25,10 +25,10 @@ _PREDICT_ROWS = 256
 _EPOCHS, _WARM_EPOCHS, _SMALL_WARM_EPOCHS = 5, 4, 7
 # Rankers that will be averaged train for so many epochs as one, and as many again apart at a lower rate.
 _SHARED_EPOCHS, _RESUMED_RATE = 3, 0.6
-_RATE, _WARM_RATE = 0.005, 0.006
-# With this many comments a warm start learns at the full rate, and weights decay by 1.
+_RATE, _WARM_RATE = 0.005, 0.004
+# With this many comments a warm start learns at that rate, and weights decay by 1.
 _FULL_RATE_COMMENTS = 20_000
-_LEAST_DECAY = 0.2
+_MOST_WARM_FACTOR, _LEAST_DECAY = 1.5, 0.2
 
 
 @dataclass
@@ -58,6 +58,7 @@ class Stage(NamedTuple):
     is_last: bool
     start: list[Ranker] | None
     learns_site: bool
+    is_hard: bool
 
 
 def train_stage(states: list[ChunkState], stage: Stage, random: np.random.Generator) -> list[Ranker]:
@@ -80,17 +81,23 @@ def train_stage(states: list[ChunkState], stage: Stage, random: np.random.Genera
         fit_network(untrained[0], examples, config, random)
         untrained = untrained[:1] * N_FOLDS
         config = config._replace(rate=config.rate * _RESUMED_RATE, is_resumed=True)
-    seeds = random.spawn(N_FOLDS)
+    weights = [sample_weight * (folds != fold) for fold in range(N_FOLDS)]
+    if stage.is_last and stage.learns_site:
+        # No stage follows, so the folds serve only to calibrate rankers that see every link.
+        weights += [sample_weight] * N_FOLDS
+    seeds = random.spawn(len(weights))
 
-    def train_ranker(fold: int) -> Ranker:
-        ranker = deepcopy(untrained[fold])
-        fit_network(
-            ranker, examples._replace(sample_weight=sample_weight * (folds != fold)), config, seeds[fold]
-        )
+    def train_ranker(index: int) -> Ranker:
+        ranker = deepcopy(untrained[index % N_FOLDS])
+        fit_network(ranker, examples._replace(sample_weight=weights[index]), config, seeds[index])
         return ranker
 
-    trained, origin = in_parallel(train_ranker, range(N_FOLDS)), untrained if stage.start else None
-    ensemble = calibrate(trained, origin, examples, folds).applied(trained, origin)
+    trained, origin = in_parallel(train_ranker, range(len(weights))), untrained if stage.start else None
+    calibration = calibrate(trained[:N_FOLDS], origin, examples, folds)
+    if len(trained) > N_FOLDS:
+        # An ensemble that has seen every link is about half as overconfident as one ranker that has not.
+        calibration = calibration._replace(inverse_temperature=calibration.inverse_temperature**0.5)
+    ensemble = calibration.applied(trained[-N_FOLDS:], origin)
     if stage.is_last:
         return ensemble
     log_probs = _out_of_fold_log_probs(ensemble, shown, folds)
@@ -139,11 +146,11 @@ def _optimizer_config(comments: int, stage: Stage) -> OptimizerConfig:
     """Choose the settings so that the fewer the comments, the less the weights may move."""
     is_warm = stage.start is not None
     relative_size = max(comments, 1) / _FULL_RATE_COMMENTS
-    rate = _WARM_RATE * min(relative_size, 1) ** 0.5 if is_warm else _RATE
+    rate = _WARM_RATE * min(relative_size**0.5, _MOST_WARM_FACTOR) if is_warm else _RATE
     batch_size = min(max(comments // 40, 16), 256)
     decay = min(max(relative_size**-0.7, _LEAST_DECAY), 3)
     epochs = _EPOCHS if not is_warm else _WARM_EPOCHS if relative_size > 0.5 else _SMALL_WARM_EPOCHS
-    return OptimizerConfig(epochs, batch_size, rate, decay, is_warm)
+    return OptimizerConfig(epochs + stage.is_hard, batch_size, rate, decay, is_warm)
 
 
 def _all_inputs(states: list[ChunkState], stage: Stage, ranker: Ranker, of_first: StageFeatures) -> Packed:
