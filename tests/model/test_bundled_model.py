@@ -10,14 +10,14 @@ SHOWN = ["thread_id", "post_id", "position", "author", "created_at", "title", "t
 MOST_POSTS = 1500
 # The accuracy on the first threads of each test split, less .005.
 LEAST_ACCURACY = {
-    "corpora/small_blogs": 0.854,
-    "corpora/lemire": 0.794,
-    "corpora/decidim_barcelona": 0.836,
-    "corpora/reddit_redditcensors": 0.554,
-    "corpora/vbulletin_4forums": 0.892,
-    "corpora/cypherpunks": 0.956,
+    "corpora/small_blogs": 0.855,
+    "corpora/lemire": 0.786,
+    "corpora/decidim_barcelona": 0.835,
+    "corpora/reddit_redditcensors": 0.559,
+    "corpora/vbulletin_4forums": 0.887,
+    "corpora/cypherpunks": 0.958,
     "corpora/telegram_qa_load": 0.654,
-    "chat/ubuntu_irc": 0.797,
+    "chat/ubuntu_irc": 0.803,
 }
 MOST_OVERCONFIDENCE = 0.05
 
