@@ -10,14 +10,20 @@ import pyarrow.compute as pc
 
 from replytree.batch import Batch
 from replytree.model.analysis.tree_sampling import ParentDistribution
+from replytree.model.bundled import bundled_identity
+from replytree.model.constraints import Mask
 from replytree.model.method import Method
 from replytree.model.persistence import Model
 from replytree.model.threads import Floats, Rows, Threads
+from replytree.pipeline.arrow.columns import as_mask
 from replytree.pipeline.labels.stored import is_predicted, stored_confidence
 
 CANDIDATES = 10
 # Stored probabilities are rounded.
 _NEGLIGIBLE = 0.002
+# The bundled model leans to the root where it is in doubt, which gains links but widens trees. This factor
+# on those odds was chosen on the train splits of the corpora of benchmarks/tree_intervals.py.
+_BUNDLED_ROOT_ODDS = 0.6
 
 
 def parent_distribution(batch: Batch) -> ParentDistribution:
@@ -47,7 +53,16 @@ def parent_distribution(batch: Batch) -> ParentDistribution:
         merged, weights = np.hstack([candidates[short], others]), np.hstack([probabilities[short], shares])
         best = np.arange(len(short))[:, None], np.argsort(-weights, axis=1, kind="stable")[:, :CANDIDATES]
         candidates[short], probabilities[short] = np.where(weights[best] > 0, merged[best], -1), weights[best]
+    is_leaning = (candidates == threads.root_of_row[:, None]) & _is_by_bundled(batch)[:, None]
+    removed = probabilities * is_leaning * (1 - _BUNDLED_ROOT_ODDS)
+    probabilities = (probabilities - removed) / (1 - removed.sum(axis=1, keepdims=True))
     return ParentDistribution.of(threads, parents, candidates, probabilities)
+
+
+def _is_by_bundled(batch: Batch) -> Mask:
+    if "predicted_by" not in batch.posts.column_names:
+        return np.zeros(len(batch.posts), bool)
+    return as_mask(pc.equal(batch.posts["predicted_by"].cast(pa.string()), bundled_identity()))
 
 
 def _stored(batch: Batch, parents: Rows) -> tuple[Rows, Floats]:

@@ -131,7 +131,7 @@ class Discovery:
         pagers = other_pages(page.anchors, rows, page.key, listing)
         if not (self._has_profile and page.parsed.thread_links):
             self._offer_others(lead, page, layout, rows, pagers, notes, found)
-            if pagers and not rows and found.new_strays <= 4:
+            if pagers and not rows and found.new_strays <= 4 and role_of(lead) is not Role.PAGER:
                 # Where nothing is listed, numbers name months or volumes.
                 self._offer_others(lead, page, layout, rows, [], notes, found)
                 pagers = [pager for pager in pagers if pager.anchor.key not in self._seen]

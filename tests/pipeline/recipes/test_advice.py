@@ -23,7 +23,7 @@ def test_turning_on_the_browser_as_advised_reads_every_article(project, caplog):
     with serve(CursorApi({number: conversation(number, 3) for number in (1, 2, 3)})) as site:
         recipe = f'[crawl]\ndelay = 0\n[[sites]]\nurl = "{site.url}"\n'
         project.write(recipe)
-        assert project.run().status == "partial"
+        assert project.run().status == "failed"
         assert "`browser = true`" in caplog.text and "--browser" not in caplog.text
         project.write(recipe + "browser = true\n")
         record = project.run()
