@@ -13,7 +13,15 @@ from replytree.parsers.fields.links import last_ancestor
 from replytree.parsers.fields.mapping import FieldMapping
 from replytree.parsers.fields.nesting import IS_ARTICLE, Record, digest, flat_columns, flatten, people, walk
 from replytree.parsers.fields.structure import infer_structure, matching_mapping
-from replytree.parsers.fields.values import NULLS, TOP_MARKS, TRUE_WORDS, cell_text, read_votes, rich_text
+from replytree.parsers.fields.values import (
+    NULLS,
+    TOP_MARKS,
+    TRUE_WORDS,
+    cell_text,
+    listed_ids,
+    read_votes,
+    rich_text,
+)
 from replytree.parsers.text import Text, html_to_text
 from replytree.records import Post
 
@@ -53,6 +61,8 @@ def read_comments(documents: Sequence[Json], mapping: FieldMapping) -> list[Post
         ignored = {post.post_id, *NULLS}
         threads.add(cell_text(_first(row, columns.get("thread_id", ()))))
         parents.setdefault(post.post_id, []).extend(each for each in named if each and each not in ignored)
+        for child in listed_ids(_first(row, columns.get("children", ()))):
+            parents.setdefault(child, []).append(post.post_id)
     # Where every comment names a parent, the one that is no comment is the article.
     absent = {named[0] for named in parents.values() if named and named[0] not in posts}
     article = absent if len(absent) == 1 and all(parents.values()) else set()

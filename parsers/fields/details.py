@@ -29,7 +29,7 @@ def is_path(field: FieldSample, ids: FieldSample) -> bool:
     return (
         bool(links.parents)
         and links.found_share > 0.7
-        and (ends_with_ids(field, ids) or not id_separator(field))
+        and (field.fill < 1 or ends_with_ids(field, ids) or not id_separator(field))
     )
 
 
@@ -88,5 +88,5 @@ def votes_score(field: FieldSample) -> float:
         return 0
     # App stores call a review's stars its score. Reddit has both `score` and `ups`.
     is_stars = len(field.present) > 9 and field.distinct <= set("12345")
-    is_score = "score" in field.name.lower()
-    return field.score("score") + 0.2 * field.fill + (-0.2 if is_stars else 0.04) * is_score
+    is_score, is_unused = "score" in field.name.lower(), field.distinct == {"0"}
+    return field.score("score") + 0.2 * field.fill + (-0.2 if is_stars else 0.04) * is_score - 0.1 * is_unused

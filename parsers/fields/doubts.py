@@ -9,7 +9,7 @@ from replytree.parsers.fields import levels
 from replytree.parsers.fields.links import find_links
 from replytree.parsers.fields.names import parse_name
 from replytree.parsers.fields.threads import ThreadScorer
-from replytree.parsers.fields.values import TOP_MARKS, FieldSample, differ_in_text
+from replytree.parsers.fields.values import TOP_MARKS, FieldSample, differ_in_text, repeats_texts
 
 
 class DoubtScorer(ThreadScorer):
@@ -51,10 +51,12 @@ class DoubtScorer(ThreadScorer):
             return 0
         if not field.score("text"):
             return text.score("author") >= 0.9 and not text.is_prose and field.uniqueness > 0.9
-        pairs = [(own, other) for own, other in zip(text.cells, field.cells, strict=True) if other]
+        chosen = [self._fields[name].cells for name in self._columns["text"] if name in self._fields]
+        gaps = sum(bool(other) and not any(own) for other, *own in zip(field.cells, *chosen, strict=True))
+        if 5 * gaps > len(field.cells) and field.uniqueness > 0.5:
+            return 1
         is_twin = "reply" in field.concepts ^ text.concepts and not field.is_list
-        fills_gaps = 5 * sum(own is None for own, _ in pairs) > len(field.cells) and field.uniqueness > 0.5
-        return (is_twin and differ_in_text(text, field)) or fills_gaps
+        return is_twin and differ_in_text(text, field) and not repeats_texts(field, text)
 
     def _drops_rows(self) -> bool:
         """Say whether posts with different texts share an id, so that all but the first would be lost."""

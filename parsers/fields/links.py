@@ -1,11 +1,12 @@
 """Measure the evidence that one field refers to the ids in another, or that ids hold their parents."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from statistics import StatisticsError, correlation
 from typing import NamedTuple
 
-from replytree.parsers.fields.values import TOP_MARKS, FieldSample
+from replytree.parsers.fields.values import TOP_MARKS, FieldSample, bare_id
 
 _SEPARATORS = "._-/:"
 
@@ -33,7 +34,8 @@ def find_links(field: FieldSample, ids: FieldSample, threads: Sequence[str | Non
     """Look each value up among the ids, within its own thread if `threads` are given."""
     threads = threads or [None] * len(ids.cells)
     row_of = {(threads[row], cell): row for row, cell in enumerate(ids.bare_ids) if cell}
-    parents, missing, own = {}, 0, 0
+    parents, own = {}, 0
+    absent: dict[str | None, list[str]] = defaultdict(list)
     for row, cell in enumerate(field.cells):
         if (
             cell is None
@@ -46,7 +48,9 @@ def find_links(field: FieldSample, ids: FieldSample, threads: Sequence[str | Non
         elif (parent := row_of.get((threads[row], field.bare_ids[row] or ""))) is not None:
             parents[row] = parent
         else:
-            missing += 1
+            absent[threads[row]].append(cell)
+    # Where a thread's rows name only one absent post, that is its article.
+    missing = sum(len(cells) for key, cells in absent.items() if key is None or len(set(cells)) > 1)
     return Links(parents, missing, own)
 
 
@@ -98,6 +102,14 @@ def id_separator(ids: FieldSample) -> str | None:
         if stems and sum(stem in ids.distinct for stem in stems) >= 0.7 * len(stems):
             return separator
     return None
+
+
+def lists_children(field: FieldSample, ids: FieldSample) -> bool:
+    """Say whether a field lists the ids of each row's replies. Unlike a count, an id is listed only once."""
+    listed = [bare_id(each) for children in field.id_lists for each in children]
+    is_once = len(set(listed)) == len(listed) or ids.uniqueness < 1
+    is_listing = field.is_list or not field.is_count or field.length >= 4
+    return is_once and is_listing and 2 * sum(each in ids.distinct_ids for each in listed) > len(listed)
 
 
 def ends_with_ids(paths: FieldSample, ids: FieldSample) -> bool:

@@ -15,8 +15,8 @@ from replytree.parsers.fields.names import ARTICLE_ROLES
 ROLES = (
     *("site", "thread_id", "post_id", "position", "parent_id", "parent_source", "author", "author_id"),
     *("created_at", "created_text", "title", "text", "quotes", "url", "deleted", "score", "section", "split"),
-    *("reply_to", "parent_text", "depth", "path", "kind", "downvotes", "parent_elsewhere", "fetched_at"),
-    *ARTICLE_ROLES,
+    *("reply_to", "parent_text", "depth", "path", "children", "kind", "downvotes", "parent_elsewhere"),
+    *("fetched_at", *ARTICLE_ROLES),
 )
 _CHOICES = {"markup": ("html", "slack", "json"), "blank_parent": ("top", "unknown")}
 
@@ -61,7 +61,7 @@ class FieldMapping:
     @property
     def has_parents(self) -> bool:
         """Say whether the source can state a link at all."""
-        roles = ("parent_id", "reply_to", "parent_text", "depth", "path")
+        roles = ("parent_id", "reply_to", "parent_text", "depth", "path", "children")
         return self.is_nested or bool(self.id_separator) or any(map(self.columns.get, roles))
 
     def as_dict(self) -> dict[str, Any]:

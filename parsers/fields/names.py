@@ -89,6 +89,8 @@ _PHRASES = {
     r"self text": "text",
     r"\bis self\b": "other",
     r"\$oid": "",
+    r"(?:user|author)\W?description": "bio",
+    r"source platform url": "item url",
     r"\bstatus(?= id)": "post",
     r"\b(?:up|pos|positive) ?votes?": "up",
     r"\bneg(?:ative)? ?votes?": "down",
@@ -133,7 +135,7 @@ def name_scores(name: str) -> dict[str, float]:
     concepts, unknown = parse_name(name)
     concepts -= {"fetched"}
     cost = _UNKNOWN_WORD_COST * unknown + _SECONDARY_COST * ("secondary" in concepts)
-    if "top" in concepts and concepts & {"text", "user", "time", "score"}:
+    if "top" in concepts and concepts & {"text", "user", "time", "score", "item"}:
         # As in YouTube's `topLevelComment.text`, this says which comment, and not which field.
         concepts, cost = concepts - {"top"}, cost + 0.05
     scores = {}

@@ -10,7 +10,7 @@ from typing import Any
 
 from replytree.parsers.api.fragments import Json
 from replytree.parsers.fields.mapping import Columns, FieldMapping
-from replytree.parsers.fields.names import name_scores, parse_name
+from replytree.parsers.fields.names import header_score, name_scores, parse_name
 from replytree.parsers.fields.values import cell_text, rich_text
 
 Record = dict[str, Any]
@@ -73,7 +73,7 @@ def walk(documents: Iterable[Json], posts: Collection[str] = ()) -> Iterator[Nod
                 is_open = kind == TOP or kind not in posts
                 for path, items in reversed(inner):
                     if (is_open or path in posts) and _may_hold_records(items):
-                        waiting.append((path, _with_parallel_lists(items, inner), node))
+                        waiting.append((path, _named_rows(items) or _with_parallel_lists(items, inner), node))
             elif isinstance(value, str) and (kind == TOP or names_posts(kind)):
                 yield Node(kind, {"text": value}, holder, number)
 
@@ -93,7 +93,7 @@ def _open(record: Record, fields: Record) -> list[tuple[str, Json]]:
     inner: list[tuple[str, Json]] = []
     waiting = [("", record)]
     for prefix, values in waiting:
-        if isinstance(next(iter(values.values()), None), (dict, list)) and _is_map(values):
+        if isinstance(next(iter(values.values()), None), (dict, list)) and _is_map(prefix, values):
             listed = [
                 value | {KEY: key} if isinstance(value, dict) else {KEY: key, "items": value}
                 for key, value in values.items()
@@ -109,7 +109,31 @@ def _open(record: Record, fields: Record) -> list[tuple[str, Json]]:
                 del fields[prefix + key]
             elif value and isinstance(value, list):
                 inner.append((prefix + key, value))
+                if "parent" in parse_name(key).concepts:
+                    fields |= _reference_fields(prefix + key, value)
     return inner
+
+
+def _reference_fields(name: str, items: list[Json]) -> Record:
+    """Give fields to the ids in a list of ancestors or references, where the last of each type counts."""
+    records = (item if isinstance(item, dict) else {"id": item} for item in items)
+    return {f"{name}.{each.get('type', 'parent')}.id": each["id"] for each in records if "id" in each}
+
+
+def _named_rows(items: list[Json]) -> list[Json]:
+    """Make records of lists that are the rows of a table, as each has a text and the same other cells."""
+    if not all(isinstance(row, list) and len(row) == len(items[0]) > 1 for row in items):
+        return []
+    is_all_text = all(str(cell).count(" ") > 2 for cell in items[0])
+    if is_all_text or any(isinstance(cell, dict) for cell in items[0]):
+        return []
+    has_header = all(isinstance(cell, str) for cell in items[0]) and header_score(items[0]) >= 2.5
+    names = items[0] if has_header else [f"column_{number + 1}" for number in range(len(items[0]))]
+    return [dict(zip(names, row, strict=True)) for row in items[has_header:]]
+
+
+def _is_sentence(value: Json) -> bool:
+    return isinstance(value, str) and (" " in value or not value.isascii())
 
 
 def _with_parallel_lists(items: list[Json], lists: list[tuple[str, Json]]) -> list[Json]:
@@ -134,30 +158,31 @@ def _with_parallel_lists(items: list[Json], lists: list[tuple[str, Json]]) -> li
 
 def _may_hold_records(values: list[Json]) -> bool:
     """Pass over lists of numbers and ids. A list of sentences may be one of comments."""
-    return any(
-        isinstance(each, dict | list) or (isinstance(each, str) and (" " in each or not each.isascii()))
-        for each in values[:20]
-    )
+    return any(isinstance(each, dict | list) or _is_sentence(each) for each in values[:20])
 
 
-def _is_map(values: Record) -> bool:
+def _is_map(name: str, values: Record) -> bool:
     """Say whether an object's keys are data, such as ids or addresses, and not the names of fields."""
     if not all(isinstance(value, dict | list) for value in values.values()):
         return False
     data_keys = sum(bool(_ID_LIKE.search(key)) and (len(key) > 12 or not key.isalpha()) for key in values)
     if 2 * data_keys > len(values):
         return True
+    if any(parse_name(key).concepts for key in values):
+        return False
     shapes = {
         tuple(value[0] if isinstance(value, list) else value)
         for value in values.values()
         if value and isinstance(value[0] if isinstance(value, list) else value, dict)
     }
-    return (
-        len(values) > 2
-        and len(shapes) == 1
-        and len(min(shapes)) > 1
-        and not any(parse_name(key).concepts for key in values)
-    )
+    # An id may have no digit, but it is no word such as `data`.
+    holds_posts = names_posts(name.rstrip(".")) and all(parse_name(key).unknown_words for key in values)
+    is_alike = len(shapes) == 1 and len(min(shapes)) > 1
+    return is_alike and (len(values) > 2 or (holds_posts and has_text(min(shapes))))
+
+
+def has_text(names: Iterable[str]) -> bool:
+    return any(name_scores(name).get("text", 0) >= 0.9 for name in names)
 
 
 def flat_columns(mapping: FieldMapping) -> Columns:

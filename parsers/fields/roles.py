@@ -13,9 +13,10 @@ from replytree.parsers.fields.links import (
     find_links,
     id_separator,
     is_convincing,
+    lists_children,
 )
 from replytree.parsers.fields.mapping import Columns, FieldMapping
-from replytree.parsers.fields.names import ARTICLE_ROLES, simplified
+from replytree.parsers.fields.names import ARTICLE_ROLES, parse_name, simplified
 from replytree.parsers.fields.scoring import may_name_parents
 from replytree.parsers.fields.values import TOP_MARKS, FieldSample, differ_in_text
 
@@ -26,6 +27,9 @@ _BY_NAME_ALONE = ("site", "parent_source", "quotes", "created_text", "split")
 _TRUSTED = ("thread_id", "position", "parent_id", "author", "author_id", "created_at", "title", "text", "url")
 # Where each row has a value in only one of several fields, they share these roles.
 _SHARED = ("text", "post_id", "author", "author_id", "created_at", "score", "url")
+
+# Posts on X, Bluesky and Mastodon can be passed on, and comments cannot.
+_REPOSTS = re.compile(r"(?i)retweet|repost|reblog|reply.?to.?(?:status|tweet)")
 
 _CLOSE = 0.1
 # Marks of replies are used from this score up, which chance gives once in a thousand fields.
@@ -84,7 +88,8 @@ class _RoleFinder(DoubtScorer):
             self._choose("author_id", self._unnamed_author_id_score)
         self._choose_details()
         mapping = self._mapping()
-        self._doubt("thread_id", self._thread_doubt)
+        if not mapping.threads_by_parent:
+            self._doubt("thread_id", self._thread_doubt)
         if not mapping.has_parents and "kind" not in self._columns:
             self._doubt("depth", lambda field: math.floor(self._reply_marks(field)[0]))
         self._doubt("parent_id", lambda field: not mapping.has_parents and self._parent_doubt(field))
@@ -119,7 +124,8 @@ class _RoleFinder(DoubtScorer):
         for other_score, other in ranked[1:]:
             rows = {row for row, cell in enumerate(other.cells) if cell is not None}
             is_named = other.score(role) >= 0.4 or (role == "created_at" and other.is_date)
-            if role in _SHARED and is_named and rows and 10 * len(rows & filled) < len(rows):
+            is_shared = role in _SHARED or (role == "thread_id" and "item" in first.concepts & other.concepts)
+            if is_shared and is_named and rows and 10 * len(rows & filled) < len(rows):
                 chosen.append(other)
                 filled |= rows
             elif (
@@ -171,13 +177,19 @@ class _RoleFinder(DoubtScorer):
             self._columns |= {"parent_id": tuple(names)} if names else {}
         if "parent_id" not in self._columns and ids:
             self._choose("path", lambda field: field.score("path") and details.is_path(field, ids))
+            self._choose("children", lambda field: "reply" in field.concepts and lists_children(field, ids))
 
     def _choose_addressees(self) -> None:
         """Choose the fields that name a parent by its author or by its text."""
-        author, text = self._field("author"), self._field("text")
+        author, text, thread = map(self._field, ("author", "text", "thread_id"))
         if author:
+            # A name on every row of a thread is that of the article's author.
             self._choose(
-                "reply_to", lambda field: details.addressee_score(field, author, field.score("reply_to"))
+                "reply_to",
+                lambda field: (
+                    not (thread and field.fill == 1 and field.is_fixed_by(thread))
+                    and details.addressee_score(field, author, field.score("reply_to"))
+                ),
             )
         if text and "parent_id" not in self._columns:
             self._choose(
@@ -255,6 +267,21 @@ class _RoleFinder(DoubtScorer):
         is_named = any(field and "message" in field.concepts for field in (ids, parent))
         return is_named and not (is_elsewhere or has_top_marks)
 
+    def _lacks_articles(self) -> bool:
+        """Say whether the posts are under no article, so that each one without a parent starts a thread."""
+        if "thread_id" in self._columns or self._has_our_names:
+            return False
+        own = " ".join(name for role in ("post_id", "text") for name in self._columns.get(role, ()))
+        if "comment" in parse_name(own.lower().replace("tweet", "")).concepts:
+            return False
+        if self._field("parent_id"):
+            return any(_REPOSTS.search(name) for name in self._fields)
+        title = self._field("title")
+        counts_comments = any(
+            each.is_count and each.concepts - {"count"} == {"comment"} for each in self._free()
+        )
+        return counts_comments and bool(title and title.fill == 1 and title.uniqueness > 0.9)
+
     def _mapping(self) -> FieldMapping:
         ids, text, parent, depth = map(self._field, ("post_id", "text", "parent_id", "depth"))
         separator = id_separator(ids) if ids and not parent else None
@@ -283,6 +310,7 @@ class _RoleFinder(DoubtScorer):
             reply_pattern=pattern,
             blank_parent="unknown" if self._is_chat() else None,
             depth_cap=2 if is_two_level else None,
+            threads_by_parent=self._lacks_articles(),
         )
 
 

@@ -10,7 +10,9 @@ from replytree.parsers.fields.names import parse_name, simplified
 from replytree.parsers.fields.values import FieldSample
 
 _PARENT_CONCEPTS = {"id", "thread", "top", "comment", "reply", "url", "name"}
-_ID_CONCEPTS = {"id", "name", "url", "path", "comment"}
+_ID_CONCEPTS = {"id", "name", "url", "path", "depth", "comment"}
+# A line of a chat log holds a time and an author too.
+_LOG_LINE = re.compile(r"\[?(?:\d{1,4}[-/.]\d\d?[-/.]\d{2,4},?[ T])?\d\d?:\d\d.{0,50}[:>] ")
 _ROW_NUMBER = re.compile(r"unnamed\d*|index|idx|x|row|序号|")
 
 
@@ -60,6 +62,8 @@ class RoleScorer:
                 - ({"item"} if field.length > 60 else set())
             )
             if is_other or field.is_list or not field.is_prose or field.length < 15 or field.uniqueness < 0.5:
+                return 0
+            if len(self._fields) == 1 and field.share(_LOG_LINE.match) > 0.3:
                 return 0
         elif not field.present or field.is_number or field.is_flag or field.is_url or field.is_serialised:
             # A count of comments is no text, but a column called `text` is one whatever it holds.
@@ -174,6 +178,7 @@ class RoleScorer:
 
     def _author_score(self, field: FieldSample) -> float:
         named = field.score("author") or 0.5 * self._holds_logins(field)
+        named = named or field.score("author_id") * (bool(field.present) and not field.is_token)
         if named >= 0.9 and not field.present:
             return 0.01
         if not field.present or field.is_list or field.is_flag or field.is_date or field.length > 80:
@@ -184,7 +189,10 @@ class RoleScorer:
                 return 0
             score = named + 0.3 * field.fill + 0.3 * min(field.uniqueness, 0.5) - 0.5 * is_code
             return score / (8 if self._is_article_field(field) else 1)
-        return self._unnamed_author_score(field) if field.concepts <= {"name"} else 0
+        # What varies within a thread is not its section, though it be called `Community Name`.
+        thread = self._field("thread_id")
+        allowed = {"name", "section"} if thread and not field.is_fixed_by(thread) else {"name"}
+        return self._unnamed_author_score(field) if field.concepts <= allowed else 0
 
     def _unnamed_author_score(self, field: FieldSample) -> float:
         """Score short values that are mentioned in the text, or too varied to be labels."""
@@ -240,7 +248,8 @@ class RoleScorer:
             or field.fill < 0.95
         ):
             return 0
-        return field.is_opaque and len(field.distinct) < len(ids.distinct) and not thread.is_fixed_by(field)
+        is_within_thread = len(thread.distinct) > 1 and thread.is_fixed_by(field)
+        return field.is_opaque and 1 < len(field.distinct) < len(ids.distinct) and not is_within_thread
 
     def _is_article_field(self, field: FieldSample) -> bool:
         """Say whether a field repeats on every row what is true of the article."""

@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from replytree.parsers.fields.mapping import Columns, FieldMapping, builtin_mappings
+from replytree.parsers.fields.mapping import ROLES, Columns, FieldMapping, builtin_mappings
 from replytree.parsers.fields.names import name_scores, parse_name
 from replytree.parsers.fields.nesting import KEY, TOP, Node, names_posts
 from replytree.parsers.fields.roles import SAMPLE_ROWS, Inference, infer_roles
-from replytree.parsers.fields.values import FieldSample
+from replytree.parsers.fields.values import FieldSample, listed_ids
 
 _ROWS_TO_JUDGE_A_LIST = 100
 _MOST_FIELDS = 400
@@ -58,9 +58,28 @@ def matching_mapping(nodes: Sequence[Node]) -> FieldMapping | None:
         present = {name for kind in mapping.records or (TOP,) for name in names[kind]}
         present |= {f"../{name}" for kind in mapping.holders or (TOP,) for name in names[kind]}
         needed = [mapping.columns["text"], *(choice.split("|") for choice in mapping.match)]
-        if all(not present.isdisjoint(choices) for choices in needed):
-            return replace(mapping, records=mapping.records or (TOP,))
+        if all(not present.isdisjoint(choices) for choices in needed if choices):
+            # A script may have put the same records into lists of its own.
+            own = (
+                node.kind
+                for node in nodes
+                if all(node.first(mapping.columns[role]) for role in ("post_id", "text"))
+                if not (_is_part(node) or _QUOTED.search(node.kind))
+            )
+            return replace(mapping, records=tuple(dict.fromkeys([*(mapping.records or (TOP,)), *own])))
     return None
+
+
+def with_inferred_roles(mapping: FieldMapping, sample: Mapping[str, Sequence[Any]]) -> FieldMapping:
+    """Infer the roles whose fields a known format lacks in this file, and a thread that a script added."""
+    known = {role: tuple(sample.keys() & set(names)) for role, names in mapping.columns.items()}
+    lacking = {role for role in ("text", "author", "created_at", "score") if known.get(role) == ()}
+    if not (known.get("thread_id") or mapping.article or mapping.threads_by_parent):
+        lacking.add("thread_id")
+    given = {role: known.get(role, ()) for role in ROLES if role not in lacking}
+    found = infer_roles(sample, given).mapping.columns if lacking else {}
+    named = {role: found[role] for role in lacking & found.keys() if role in name_scores(found[role][0])}
+    return replace(mapping, columns={**mapping.columns, **named})
 
 
 def infer_structure(nodes: Sequence[Node], given: Columns, *, least_evidence: int = 1) -> Inference | None:
@@ -100,7 +119,8 @@ def infer_structure(nodes: Sequence[Node], given: Columns, *, least_evidence: in
         # In a list of comments, `root_id` is a top-level comment and not an article.
         inference = _roles(posts[:SAMPLE_ROWS], {**given, "thread_id": ()}, without=kinds)
     # Replies may first appear after the sample.
-    empty = {name for node in posts for name, value in node.fields.items() if value == []} - by_kind.keys()
+    empty = {name for node in posts for name, value in node.fields.items() if value == []}
+    empty -= {*by_kind, *inference.mapping.columns.get("children", ())}
     later = sorted(name for name in empty if names_posts(name) and "reply" in parse_name(name).concepts)
     kinds, is_nested = kinds + later, is_nested or bool(later)
     mapping = replace(inference.mapping, records=tuple(kinds), is_nested=is_nested)
@@ -136,7 +156,8 @@ def sample_of(nodes: Sequence[Node], without: Sequence[str] = ()) -> dict[str, l
 
 def _roles(nodes: Sequence[Node], given: Columns, without: Sequence[str] = ()) -> Inference:
     sample = sample_of(nodes, without)
-    lists = [name for name, values in sample.items() if any(isinstance(each, list) for each in values)]
+    lists = {name for name, values in sample.items() if any(isinstance(each, list) for each in values)}
+    lists -= {name for name in lists if all(listed_ids(each) for each in sample[name] if each)}
     sample = {
         name: values
         for name, values in sample.items()
@@ -163,8 +184,13 @@ def _post_kinds(main: _Candidate, candidates: dict[str, _Candidate]) -> list[str
         # A list such as `beReplied` quotes the parent.
         is_inside = not (candidate.holders.isdisjoint(kinds) or _QUOTED.search(kind))
         is_named = names_posts(kind) and "text" in name_scores(candidate.columns["text"][0])
-        has_bylines = {"author", "created_at"} <= candidate.columns.keys()
-        return _is_alike(candidate, main) or (is_inside and (is_named or has_bylines))
+        has_bylines = "created_at" in candidate.columns and candidate.columns.keys() & {"author", "author_id"}
+        is_beside = is_named and parse_name(kind).concepts & {"comment", "reply"} and not _QUOTED.search(kind)
+        return bool(
+            _is_alike(candidate, main)
+            or (is_inside and (is_named or has_bylines))
+            or (is_beside and has_bylines and candidate.holders == main.holders)
+        )
 
     kinds = [main.nodes[0].kind]
     while more := [
@@ -191,15 +217,21 @@ def _is_post_around(outer: _Candidate, inner: _Candidate) -> bool:
         return False
     if outer.nodes[0].kind == TOP and len(outer.nodes) == 1:
         return False
-    if (
-        "reply" in parse_name(inner.nodes[0].kind).concepts
-        or "comment" in parse_name(outer.nodes[0].kind).concepts
-    ):
+    inner_kind = parse_name(inner.nodes[0].kind).concepts
+    if "comment" in parse_name(outer.nodes[0].kind).concepts:
+        return True
+    is_comment = "comment" in parse_name(outer.columns["text"][0]).concepts
+    # Nearly every article has comments, and many, whereas most comments have no replies.
+    answered = sum(bool(node.fields.get(inner.nodes[0].kind)) for node in outer.nodes)
+    is_discussed = answered >= 0.9 * len(outer.nodes) and len(inner.nodes) >= 3 * len(outer.nodes)
+    is_unlike = outer.columns["text"] != inner.columns["text"] and outer.names.isdisjoint(inner.names)
+    if is_discussed and not is_comment and (is_unlike or inner_kind == {"comment"}):
+        return False
+    if "reply" in inner_kind:
         return True
     # An article and its comments may share a few fields, but not nearly all of many.
     is_same = len(outer.names & inner.names) >= max(6, 0.85 * len(outer.names | inner.names))
     has_room = inner.nodes[0].kind in inner.names or "comment" not in inner.nodes[0].kind.lower()
-    is_comment = "comment" in parse_name(outer.columns["text"][0]).concepts
     return is_comment or is_same or (has_room and _is_alike(outer, inner))
 
 
@@ -228,7 +260,7 @@ def _with_article(
                 role: names for role, names in mapping.columns.items() if not role.startswith("thread_")
             }
             own = FieldSample("", [node.first(mapping.columns.get("thread_id", ())) for node in posts])
-            if len(own.distinct) > len(by_kind[holder.kind]):
+            if len(own.distinct) > len(by_kind[holder.kind]) and own.fill > 0.9:
                 # The posts know their threads better than a wrapper round all of them does.
                 return mapping
             # A forum's topic has no text but that of the first of its `posts`.
@@ -271,7 +303,7 @@ def _article_score(field: FieldSample, role: str) -> float:
         )
     fits = {
         "url": field.is_url,
-        "created_at": field.is_date or field.is_epoch,
+        "created_at": (field.is_date or field.is_epoch) and "fetched" not in field.concepts,
         "score": field.is_number,
         "text": not (field.is_url or field.is_number) and field.concepts.isdisjoint({"message", "comment"}),
     }.get(role, not (field.is_url or field.is_number))

@@ -1,11 +1,13 @@
 """Score how well a field fits the role of the thread's key. A score of 0 rules the role out."""
 
 import re
+from collections import Counter
+from functools import cached_property
 
 from replytree.parsers.fields.links import find_links, id_separator, refers_to
 from replytree.parsers.fields.names import parse_name, simplified
 from replytree.parsers.fields.scoring import RoleScorer, may_name_parents
-from replytree.parsers.fields.values import TOP_MARKS, FieldSample, differ_in_text
+from replytree.parsers.fields.values import TOP_MARKS, FieldSample, differ_in_text, kind_level
 
 _THREAD_CONCEPTS = {"id", "name", "url", "title", "text", "thread", "item", "post", "top"}
 _LABEL = re.compile("(?i)topic|them|sujet|tema|тема|主题|话题")
@@ -23,11 +25,13 @@ class ThreadScorer(RoleScorer):
                 return 0
             if named < 0.6:
                 return max(named, 0.3 * field.is_in_runs) * bool(ids and self._names_container(field, ids))
-        if _holds_handles(field):
+        if _holds_handles(field) or (field.is_counter and re.search("(?i)n(?:o|r|um|umber)$", field.name)):
             return 0
         if field.concepts == {"comment", "id"} and self._holds_branches(field):
             return 0
-        if named < 0.9 and ids and self._separates_replies(field, ids):
+        pairs = [(field.cells[row], field.cells[above]) for row, above in self._links.items()]
+        if named < 0.9 and 5 * sum(None not in pair and pair[0] != pair[1] for pair in pairs) > len(pairs):
+            # A reply is in the thread of its parent.
             return 0
         return self._named_thread_score(field, named) if named >= 0.6 else self._unnamed_thread_score(field)
 
@@ -43,7 +47,7 @@ class ThreadScorer(RoleScorer):
         if (ids and self._names_top_comment(field, ids)) or self._is_finer_than_titles(field):
             return 0
         items = (each for each in self._free() if "item" in each.concepts and each.score("thread_id") >= 0.6)
-        if field.concepts == {"thread", "id"} and not self._has_our_names and self._holds_branches(field):
+        if simplified(field.name) == "threadid" and not self._has_our_names and self._holds_branches(field):
             # YouTube calls a comment with its replies a thread.
             named /= 1 + any(
                 len(each.distinct) < len(field.distinct) and each.is_fixed_by(field) for each in items
@@ -56,6 +60,8 @@ class ThreadScorer(RoleScorer):
 
     def _unnamed_thread_score(self, field: FieldSample) -> float:
         named, ids = field.score("thread_id"), self._field("post_id")
+        if ids and self._names_roots(field, ids):
+            return 0.35
         if named and field.is_url and self._has_own_articles():
             return 0.05
         if not self._may_group_threads(field) or self._holds_logins(field):
@@ -63,7 +69,11 @@ class ThreadScorer(RoleScorer):
         if named:
             is_key = field.length >= 8 or field.is_opaque or ("id" in field.concepts and field.is_in_runs)
             is_vague = named < 0.45 and not is_key
-            return 0 if is_vague or (field.is_number and field.concepts & {"url", "title"}) else named
+            if is_vague or (field.is_number and field.concepts & {"url", "title"}):
+                return 0
+            return named if len(field.distinct) > 1 else named / 10
+        if simplified(field.name).endswith("id") and self._is_shared_by_replies(field):
+            return 0.35
         if len(field.distinct) < 2 or not field.is_in_runs or (ids and refers_to(field, ids)):
             return 0
         is_title = field.is_prose and field.length >= 20
@@ -84,7 +94,7 @@ class ThreadScorer(RoleScorer):
         """Say whether a field repeats as a thread's key does, and its name and the authors allow that."""
         if field.uniqueness > 0.7 or field.fill < 0.95 or field.is_flag or field.is_date or field.is_age:
             return False
-        if field.concepts == {"comment", "title"} or _holds_handles(field):
+        if _holds_own_titles(field) or _holds_handles(field):
             return False
         # A name that says `count` was misread where the values are words.
         concepts = field.concepts if field.is_count else field.concepts - {"count"}
@@ -93,6 +103,8 @@ class ThreadScorer(RoleScorer):
             return False
         # A bare `page` or `media` may number the pages of results, or name a kind of attachment.
         if field.length < 8 and simplified(field.name) in ("page", "media"):
+            return False
+        if any(_marks_first_rows(each, field) for each in self._free()):
             return False
         author = self._field("author") or self._field("author_id")
         return not (
@@ -129,14 +141,40 @@ class ThreadScorer(RoleScorer):
             and any(refers_to(each, ids) for each in others)
         )
 
-    def _separates_replies(self, field: FieldSample, ids: FieldSample) -> bool:
-        """Say whether many replies differ from their parents in a field, which then cannot be the thread."""
-        parent = next((each for each in self._fields.values() if each.score("parent_id") >= 0.9), None)
-        if parent is None or ids.uniqueness < 1 or (ids.is_number and ids.length < 5):
-            return False
-        links = find_links(parent, ids).parents
-        pairs = [(field.cells[row], field.cells[above]) for row, above in links.items()]
-        return 5 * sum(own is not None and own != above for own, above in pairs) > len(pairs)
+    @cached_property
+    def _links(self) -> dict[int, int]:
+        """Return each reply's row with its parent's, as far as those can be found without the threads."""
+        ids = self._field("post_id")
+        if ids is None or ids.uniqueness < 1:
+            return {}
+        is_small = ids.is_number and ids.length < 5
+        found = (
+            find_links(each, ids)
+            for each in self._free()
+            if may_name_parents(each)
+            if (each.score("parent_id") >= 0.9 and not is_small) or refers_to(each, ids)
+        )
+        best = max(found, key=lambda links: (links.deep, len(links.parents)), default=None)
+        return best.parents if best else {}
+
+    def _names_roots(self, field: FieldSample, ids: FieldSample) -> bool:
+        """Say whether a field has the id of the post that each row descends from, which is no comment."""
+        return (
+            field.fill == 1
+            and len(self._links) >= 3 * len(field.distinct)
+            and find_links(field, ids).own == len(field.distinct) == len(field.cells) - len(self._links)
+            and field.concepts.isdisjoint({"top", "parent", "comment"})
+            and not self._names_top_comment(field, ids)
+        )
+
+    def _is_shared_by_replies(self, field: FieldSample) -> bool:
+        """Say whether replies have their parents' values, beyond chance, and a value has several branches."""
+        chance = sum((count / len(field.present)) ** 2 for count in Counter(field.present).values())
+        return (
+            all(field.cells[row] == field.cells[above] for row, above in self._links.items())
+            and chance ** len(self._links) < 1e-4
+            and len(field.cells) - len(self._links) > 1.5 * len(field.distinct)
+        )
 
     def _names_top_comment(self, field: FieldSample, ids: FieldSample) -> bool:
         """Say whether a field that is named like a thread only groups a comment with its replies."""
@@ -162,6 +200,21 @@ class ThreadScorer(RoleScorer):
             and other.is_fixed_by(field)
             for other in self._free()
         )
+
+
+def _marks_first_rows(kind: FieldSample, key: FieldSample) -> bool:
+    """Say whether each value of a key has one comment and then its replies, so that it is only a branch."""
+    if len(kind.distinct) != 2 or {kind_level(word) for word in kind.distinct} != {1, 2}:
+        return False
+    tops = [own for own, word in zip(key.cells, kind.cells, strict=True) if word and kind_level(word) == 1]
+    return len(key.distinct) > 2 and len(tops) <= len(key.distinct) * 1.05 and key.uniqueness > 0.1
+
+
+def _holds_own_titles(field: FieldSample) -> bool:
+    """Say whether titles are those of single posts, with one value such as `Comment` for all the others."""
+    sizes = sorted(Counter(field.present).values())
+    has_default = len(sizes) > 2 and sizes[-2] == 1 and 2 * sizes[-1] > len(field.present)
+    return field.concepts == {"comment", "title"} or (field.concepts == {"title"} and has_default)
 
 
 def _holds_handles(field: FieldSample) -> bool:

@@ -76,6 +76,13 @@ def rich_text(value: Any) -> str | None:
     return "".join(pieces) if pieces else None
 
 
+def listed_ids(value: Any) -> list[str]:
+    """Return the ids in a list, or in a cell such as `[12, 34]`. Anything else has none."""
+    if isinstance(value, list):
+        return [str(item) for item in value if isinstance(item, int | str) and " " not in str(item)]
+    return re.findall(r"[\w.-]+", value) if isinstance(value, str) else []
+
+
 def read_votes(text: str) -> int | None:
     """Read a count such as `12`, `1,204`, `1.2K` or `3万`. A fraction is no count."""
     if re.fullmatch(r"-?\d(?:\.\d+)?[eE]\+\d\d?", text):
@@ -138,6 +145,10 @@ class FieldSample:
     @cached_property
     def distinct_ids(self) -> set[str | None]:
         return set(self.bare_ids) - {None}
+
+    @cached_property
+    def id_lists(self) -> list[list[str]]:
+        return [listed_ids(value) for value in self._values]
 
     @property
     def fill(self) -> float:
@@ -213,6 +224,13 @@ class FieldSample:
         return len(numbers) == len(self.examples) > 1 and all(low < high for low, high in pairwise(numbers))
 
     @cached_property
+    def is_counter(self) -> bool:
+        """Say whether the values number the rows of each group: they rise by one, and start again."""
+        numbers = [int(cell) for cell in self.present if cell.isdecimal()]
+        steps = [below - above for above, below in pairwise(numbers)]
+        return 2 * steps.count(1) > len(self.cells) and min(steps) < 0 and 0 not in steps
+
+    @cached_property
     def is_date(self) -> bool:
         return any(isinstance(value, date) for value in self._values[:50]) or self.date_share > 0.6
 
@@ -270,6 +288,11 @@ class FieldSample:
         """Say whether rows that agree in the other field nearly always agree in this one."""
         pairs = {pair for pair in zip(other.cells, self.cells, strict=True) if None not in pair}
         return len(pairs) <= 1.05 * len({key for key, _ in pairs})
+
+
+def repeats_texts(field: FieldSample, text: FieldSample) -> bool:
+    """Say whether a field mostly holds the texts of other rows, as a copy of each reply's parent does."""
+    return 2 * len(field.distinct & text.distinct) > len(field.distinct)
 
 
 def differ_in_text(first: FieldSample, other: FieldSample) -> bool:

@@ -10,6 +10,8 @@ from replytree.errors import InputError
 from replytree.parsers.api.fragments import WRONG_SHAPE, Json, ThreadFragment
 from replytree.parsers.api.registry import SERVICES, read_reply
 from replytree.parsers.api.service import Service
+from replytree.parsers.fields.names import name_scores
+from replytree.parsers.fields.nesting import has_text, names_posts, walk
 from replytree.pipeline.readers.exports.assembly import assemble_threads, read_each
 from replytree.pipeline.readers.exports.text_files import open_as_text
 from replytree.pipeline.readers.formats import Format
@@ -19,7 +21,7 @@ from replytree.pipeline.readers.report import ImportReport
 from replytree.records import Thread
 
 LARGEST_DOCUMENT = 2**28
-_DOCUMENTS_TRIED = 5
+_DOCUMENTS_TRIED, _NODES_TRIED = 5, 1000
 _decode = json.JSONDecoder(strict=False).decode
 
 
@@ -104,21 +106,33 @@ def read_fragments(placed: Iterable[tuple[str, Json]], report: ImportReport) -> 
 
 def _format(service: Service) -> Format:
     def recognises(source: Input) -> bool:
-        return service.matches(source.head_text(None)) and _has_shape_of_service(source)
+        return service.matches(source.head_text(None)) and is_read_whole(source)
 
     return Format(f"{service.title} JSON", recognises, read)
 
 
-def _has_shape_of_service(source: Input) -> bool:
-    """Tell a service's reply from a scraper's own layout with the same keys, which is read as a table."""
+def is_read_whole(source: Input) -> bool:
+    """Tell a service's reply from a scraper's own layout with the same keys, which is read as a table.
+
+    The service's reader must find the posts and the votes that the first documents show.
+    """
     try:
-        first = [
-            each for _, each in islice(documents(source, ReadOptions(), ImportReport()), _DOCUMENTS_TRIED)
-        ]
-        return not any(first) or any(read_reply(each, None) is not None for each in first)
+        placed = islice(documents(source, ReadOptions(), ImportReport()), _DOCUMENTS_TRIED)
+        first = [each for _, each in placed]
+        replies = [read_reply(each, None) for each in first]
     except (InputError, *WRONG_SHAPE):
         # Reading it will report the damage.
         return True
+    if all(each is None for each in replies):
+        return not any(first)
+    fragments = [fragment for each in replies for fragment in each or ()]
+    comments = [post for fragment in fragments for post in fragment.comments]
+    nodes = list(islice(walk(first), _NODES_TRIED))
+    listed = sum(names_posts(node.kind) and has_text(node.fields) for node in nodes)
+    counts = {name for name, value in nodes[0].fields.items() if type(value) is int}
+    has_votes = "score" not in counts and any(name_scores(name).get("score", 0) >= 0.9 for name in counts)
+    loses_votes = has_votes and bool(comments) and all(post.score is None for post in comments)
+    return listed <= 1.25 * len(comments) + len({each.key for each in fragments}) and not loses_votes
 
 
 FORMATS = [_format(service) for service in SERVICES.values()]

@@ -30,7 +30,12 @@ from replytree.pipeline.arrow.columns import (
 from replytree.pipeline.arrow.spool import open_spool
 from replytree.pipeline.arrow.thread_order import Arrangement
 from replytree.pipeline.readers.exports.assembly import read_each
-from replytree.pipeline.readers.exports.json_files import LARGEST_DOCUMENT, decode_texts, read_fragments
+from replytree.pipeline.readers.exports.json_files import (
+    LARGEST_DOCUMENT,
+    decode_texts,
+    is_read_whole,
+    read_fragments,
+)
 from replytree.pipeline.readers.formats import Format, any_of, signature
 from replytree.pipeline.readers.inputs import Input
 from replytree.pipeline.readers.options import ReadOptions
@@ -229,4 +234,4 @@ _is_dump = any_of(
     _first_line_has("id", "link_id", "parent_id", "author", "body", "created_utc"),
     _first_line_has("id", "title", "num_comments", "created_utc", "selftext"),
 )
-FORMAT = Format("Reddit dump", _is_dump, read)
+FORMAT = Format("Reddit dump", lambda source: _is_dump(source) and is_read_whole(source), read)

@@ -40,7 +40,8 @@ def read(inputs: Sequence[Input], options: ReadOptions, report: ImportReport) ->
                 place = str(comment[key])
                 if place not in ids and place.isdecimal() and 0 < int(place) <= len(top_level):
                     comment[key] = top_level[int(place) - 1]["comment_id"]
-            yield {"thread_id": folder.name} | comment
+            # Some sites keep all their comments in one folder.
+            yield {"thread_id": comment.get("slug") or folder.name} | comment
 
 
 def _files(folder: Path) -> list[Path]:

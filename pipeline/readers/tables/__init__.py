@@ -1,4 +1,4 @@
-"""Read tables of posts from CSV, TSV, Excel, JSON, Parquet and DataFrames."""
+"""Read tables of posts from CSV, TSV, Excel, JSON, XML, Parquet and DataFrames."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -31,6 +31,7 @@ from replytree.pipeline.readers.tables.roles import listed
 from replytree.pipeline.readers.tables.table import TableReader
 from replytree.pipeline.readers.tables.times import TimeReader
 from replytree.pipeline.readers.tables.workbooks import is_workbook, read_workbook
+from replytree.pipeline.readers.tables.xml import read_xml, root_name
 from replytree.pipeline.writers.tables import unescape_formulas
 
 # JSON in a folder is as likely to be a page's settings as a table, so it needs more than a text to count.
@@ -50,6 +51,8 @@ def text_format(file: Input, options: ReadOptions) -> str | None:
     if is_json(file, options):
         return "JSON"
     head = file.head_text(options.encoding)
+    if root_name(head):
+        return "XML"
     if "\0" in head[:100] or head.lstrip().startswith("<") or not head.strip():
         return None
     header = find_header(file, options)
@@ -65,6 +68,8 @@ def read_content(
             return Content(prefetch(read_parquet(file)))
         case "Excel":
             return read_workbook(file, options)
+        case "XML":
+            return read_xml(file, options)
         case "JSON":
             return read_json(file, options, report, 1 if is_named else _EVIDENCE_IN_A_FOLDER)
     return Content(prefetch(read_delimited(file, options, report)))

@@ -59,6 +59,7 @@ _KEPT_ROLES = (
     "downvotes",
     "depth",
     "path",
+    "children",
     "kind",
     "reply_to",
     "parent_text",
@@ -255,6 +256,7 @@ class ChunkNormalizer:
             "section",
             "reply_to",
             "parent_text",
+            "children",
             *(role for role in ARTICLE_ROLES if role != "thread_created_at"),
         )
         found = {working(role): self._read(role, chunk) for role in roles if role in columns}

@@ -21,7 +21,13 @@ from replytree.parsers.fields.nesting import (
     walk,
 )
 from replytree.parsers.fields.roles import SAMPLE_ROWS, Inference
-from replytree.parsers.fields.structure import infer_structure, matching_mapping, unused_lists
+from replytree.parsers.fields.structure import (
+    infer_structure,
+    matching_mapping,
+    sample_of,
+    unused_lists,
+    with_inferred_roles,
+)
 from replytree.pipeline.arrow.columns import column_of
 from replytree.pipeline.readers.formats import RecordFormat
 from replytree.pipeline.readers.inputs import Input
@@ -76,11 +82,10 @@ def read_documents(
     """Find the posts in the first documents, and read all the documents in that way."""
     sample = _sample(first)
     given = options.field_mapping
-    if (
-        mapping := given
-        if given.records
-        else mapping or (None if given.columns else matching_mapping(sample))
-    ):
+    if not (mapping or given.records or given.columns) and (mapping := matching_mapping(sample)):
+        posts = [node for node in sample if node.kind in mapping.records]
+        mapping = with_inferred_roles(mapping, sample_of(posts[:SAMPLE_ROWS], mapping.records))
+    if mapping := given if given.records else mapping:
         found: Inference | None = Inference(replace(mapping, records=mapping.records or (TOP,)), {})
     else:
         found = infer_structure(sample, options.given_columns, least_evidence=least_evidence)

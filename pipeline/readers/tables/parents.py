@@ -1,6 +1,7 @@
 """Work out each row's parent from ids, paths, depths or authors' names, whichever a table has."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,7 @@ import pyarrow.compute as pc
 
 from replytree.parsers.fields.links import last_ancestor
 from replytree.parsers.fields.names import parse_name
-from replytree.parsers.fields.values import NULLS, TOP_MARKS, kind_level
+from replytree.parsers.fields.values import NULLS, TOP_MARKS, kind_level, listed_ids
 from replytree.pipeline.arrow.columns import (
     Column,
     Mask,
@@ -21,9 +22,11 @@ from replytree.pipeline.arrow.columns import (
     null_where,
     take_rows,
 )
+from replytree.pipeline.arrow.thread_order import bare_ids
 from replytree.pipeline.readers.tables.values import ROUNDED, read_flags, trimmed
 
 _ROWS_TRIED = 2000
+_BRANCHES_TO_JUDGE = 15
 
 
 def read_parents(named: Sequence[Column], paths: Column, ids: Column, separator: str | None) -> Column:
@@ -98,10 +101,23 @@ def parents_by_depth(depths: Column, threads: Rows, times: Column) -> Rows | Non
     found = np.full(len(order), -1)
     found[order[is_reply]] = order[parents[is_reply]]
     is_early = as_mask(pc.less(times, take_rows(times, found)))
+    is_step = np.diff(threads[order]) == 0
+    steps = np.diff(np.unique(depth, return_inverse=True)[1])[is_step]
     # A list of all the top-level comments and then all the replies would give every reply to the last one.
-    returns = (np.diff(depth) < 0) & (np.diff(threads[order]) == 0)
-    is_by_level = not returns.any() and is_reply.sum() > 3 and (~is_reply).sum() > 3 * (threads.max() + 1)
-    return None if is_by_level or 10 * is_early.sum() > is_reply.sum() else found
+    is_by_level = (steps >= 0).all() and is_reply.sum() > 3 and (~is_reply).sum() > 3 * (threads.max() + 1)
+    # In nested order, no level is skipped, and time often falls where a branch ends.
+    is_later = as_mask(pc.greater(times.take(order[1:]), times.take(order[:-1])))
+    is_by_time = (steps < 0).sum() >= _BRANCHES_TO_JUDGE and is_later[is_step].all()
+    faults = max(is_early.sum(), (steps > 1).sum())
+    return None if is_by_level or is_by_time or 10 * faults > is_reply.sum() else found
+
+
+def parents_by_children(children: Column, ids: Column, threads: Rows) -> Rows:
+    """Return the row of its thread that lists each row's id among its replies."""
+    lists = [listed_ids(cell) for cell in children.to_pylist()]
+    listing = np.repeat(np.arange(len(lists)), [len(each) for each in lists])
+    listed = bare_ids(pa.array(chain.from_iterable(lists), pa.string()))
+    return np.append(listing, -1)[find(joined(threads, bare_ids(ids)), joined(threads[listing], listed))]
 
 
 def parents_by_name(names: Column, authors: Column, groups: Rows, ranks: Rows) -> tuple[Rows, Mask]:

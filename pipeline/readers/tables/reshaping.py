@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from replytree.parsers.fields.names import name_scores, parse_name
-from replytree.parsers.fields.nesting import names_posts
-from replytree.parsers.fields.values import FieldSample
+from replytree.parsers.fields.nesting import names_posts, walk
+from replytree.parsers.fields.values import FieldSample, repeats_texts
 from replytree.pipeline.arrow.columns import as_mask, as_text, is_text, joined, with_columns
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.tables.json_decoding import Documents
@@ -54,7 +54,7 @@ def _holds_records(name: str, column: pa.ChunkedArray) -> bool:
         if value := _parsed(cell):
             if not (isinstance(value, list) and names_posts(name)):
                 return bool(may_be_record) and isinstance(value, dict)
-            texts = [text for each in value for text in (each.values() if isinstance(each, dict) else [each])]
+            texts = (text for node in walk(value) for text in node.fields.values())
             if any(isinstance(text, str) and FieldSample("", [text]).is_prose for text in texts):
                 return True
     return False
@@ -119,7 +119,7 @@ def _reply_columns(chunk: pa.Table) -> dict[str, str]:
     has_rows = (
         len(comments.distinct) < 0.9 * len(comments.cells) and not replies.is_fixed_by(comments)
     ) or comments.fill + replies.fill == 1
-    if not ("author" in roles_paired or has_rows):
+    if repeats_texts(replies, comments) or not ("author" in roles_paired or has_rows):
         return {}
     return {best[role, False][1]: best[role, True][1] for role in roles_paired}
 

@@ -14,7 +14,7 @@ from replytree.parsers.fields.mapping import ROLES, Columns, FieldMapping
 from replytree.parsers.fields.names import name_scores, simplified
 from replytree.parsers.fields.nesting import IS_ARTICLE, IS_MISSING, NESTED_IN, TOP, Node
 from replytree.parsers.fields.roles import SAMPLE_ROWS, Inference, infer_roles
-from replytree.parsers.fields.structure import matching_mapping
+from replytree.parsers.fields.structure import matching_mapping, with_inferred_roles
 from replytree.pipeline.arrow.columns import as_text
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.tables.raw_table import ROW, is_replytree_table, working
@@ -51,7 +51,7 @@ def choose_mapping(sample: pa.Table, known: Inference | None, options: ReadOptio
         sample = (
             sample[:_ROWS_FOR_MARKUP] if {"thread_id", "parent_id"} <= set(names) <= set(ROLES) else sample
         )
-        known = _whole_mapping(names, given, options) or infer_roles(sample_values(sample), given)
+        known = _whole_mapping(sample, given, options) or infer_roles(sample_values(sample), given)
     taken = {name for wanted in given.values() for name in wanted}
     columns = {role: found for role, found in known.mapping.columns.items() if taken.isdisjoint(found)}
     facts = options.field_mapping.as_dict().keys() - {"columns", "records", "holders", "article"}
@@ -167,14 +167,15 @@ def _printable(name: str) -> str:
     return _DESCRIPTIONS.get(name) or re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", name)
 
 
-def _whole_mapping(names: list[str], given: Columns, options: ReadOptions) -> Inference | None:
+def _whole_mapping(sample: pa.Table, given: Columns, options: ReadOptions) -> Inference | None:
+    names = sample.column_names
     if "text" in options.field_mapping.columns:
         return Inference(FieldMapping(columns=given), {})
     if is_replytree_table(names) and "text" in names:
         ours = (*POSTS.names, "split", "section")
         return Inference(FieldMapping(columns={name: (name,) for name in ours if name in names}), {})
     builtin = matching_mapping([Node(TOP, dict.fromkeys(names), None, 0)])
-    return Inference(builtin, {}) if builtin else None
+    return Inference(with_inferred_roles(builtin, sample_values(sample)), {}) if builtin else None
 
 
 def _resolved(wanted: Sequence[str], names: Sequence[str], label: str) -> tuple[str, ...]:

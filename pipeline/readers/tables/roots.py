@@ -22,6 +22,7 @@ _FEWEST_RETURNS = 10
 _CHANCE = 1e-4
 _ARTICLE_NAME = re.compile(r"(?i)arti[ck]|story|submission|slug|conversation|chat|room|文章|기사|記事|стать")
 _TOPIC_NAME = re.compile(r"(?i)topic.?(?:id|title|url|link)")
+_POST_NUMBER = re.compile(r"(?i)post.?(?:number|num|no)|floor|楼层|樓層")
 _FORUM_ADDRESS = r"^https?://.*(?:/threads/|/topic/|viewtopic|showthread|thread\.php|/t/[^/]+/\d)"
 
 
@@ -53,8 +54,8 @@ def marked_articles(rows: pa.Table, threads: Rows, marks: ParentMarks) -> Mask:
         has_title = has_own_title(rows) & ~marks.is_repeat
         is_alone = has_title & (np.bincount(threads, has_title)[threads] == 1) & is_head
         is_long_thread = np.bincount(threads) > 1
-        # Comments may have titles too, but then not one in most threads.
-        if is_long_thread.any() and np.bincount(threads, is_alone)[is_long_thread].mean() >= 0.5:
+        # Comments may have titles too, but then not the first alone in most threads.
+        if is_long_thread.any() and is_alone[first_rows(rows, threads)][is_long_thread].mean() > 0.5:
             is_marked |= is_alone
     return is_marked
 
@@ -97,6 +98,7 @@ def choose_root_rule(
             replies < 6 * len(heads) or "parent_id" not in mapping.columns or mapping.is_nested
         )
         is_chance = says_comments and (is_few or replies < 2 * len(heads))
+        is_chance |= len(heads) > 3 and 4 * replies < len(heads)
         if not is_head.any() or (heads.max() == 1 and not is_chance):
             return RootRule(True, "the parents")
         if (
@@ -151,6 +153,7 @@ def _is_forum(rows: pa.Table, mapping: FieldMapping) -> bool:
     is_named = any(
         _TOPIC_NAME.search(name) or ("forum" in name.lower() and not mapping.has_parents) for name in names
     )
+    is_named |= not mapping.has_parents and any(map(_POST_NUMBER.fullmatch, rows.column_names))
     return is_named or any(
         matches(rows[name][:_FEWEST_ROWS_TO_MEASURE], _FORUM_ADDRESS).all() for name in ("thread_id", "url")
     )

@@ -37,6 +37,7 @@ from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.tables import roots, row_order
 from replytree.pipeline.readers.tables.parents import (
     completed,
+    parents_by_children,
     parents_by_depth,
     parents_by_name,
     top_ancestors,
@@ -46,8 +47,8 @@ from replytree.pipeline.readers.tables.raw_table import IS_UNZONED, working
 from replytree.pipeline.readers.tables.values import gist
 
 _IS_BLANK, _DEPTH, _REPLY_TO, _PARENT_TEXT = map(working, ("is_blank", "depth", "reply_to", "parent_text"))
-_REDDIT_THREAD = r"/comments/(?P<key>\w+)"
-_PAGE = r"^(?P<key>[^#]+?)(?:#|[?&](?:lc|comment_id|commentId|replytocom)=)"
+_REDDIT_THREAD = r"(?:reddit[^/]*|/r/\w+)/comments/(?P<key>\w+)"
+_PAGE = r"^(?P<key>[^#]+?)(?:#|[?&](?:lc|cid|\w*[Cc]omment\w*|replytocom)=)"
 # A table this short is not worth a warning about its order.
 _FEWEST_ROWS_TO_WARN = 10
 _TWO_LEVELS = (
@@ -103,6 +104,9 @@ class ThreadBuilder:
         rows = with_columns(rows, parent_id=unrounded(rows["parent_id"], rows["post_id"]))
         if not self._is_ours and columns.get("post_id") != ("post_id",):
             rows = with_columns(rows, parent_id=completed(rows["parent_id"], rows["post_id"]))
+        if "children" in columns:
+            parents = parents_by_children(rows[working("children")], rows["post_id"], threads)
+            rows = with_columns(rows, parent_id=take_rows(rows["post_id"], parents).fill_null("0"))
         if "thread_id" not in columns:
             rows, threads = self._split_threads(rows, threads)
         if "post_id" not in columns:
@@ -136,13 +140,19 @@ class ThreadBuilder:
         is_submission = marks.is_orphan & matches(rows["parent_id"], "^t3_")
         has_title = roots.has_own_title(rows)
         is_article = is_head & (as_mask(rows[IS_ARTICLE]) if IS_ARTICLE in rows.column_names else has_title)
-        is_by_parent = self._mapping.threads_by_parent or (
-            is_article.sum() > 1
-            and np.array_equal(is_article, is_head)
-            and not is_head.all()
-            and not has_title.all()
+        # Reddit's prefix shows which rows are submissions.
+        has_submissions = (matches(rows["parent_id"], "^t3_") & ~marks.is_orphan).any()
+        is_by_parent = (
+            self._mapping.threads_by_parent
+            or (has_submissions and not is_submission.any())
+            or (
+                is_article.sum() > 1
+                and np.array_equal(is_article, is_head)
+                and not is_head.all()
+                and not has_title.all()
+            )
         )
-        keys = None
+        keys, replies = None, np.flatnonzero(marks.parents >= 0)
         if is_by_parent or is_submission.any() or not is_head.any():
             tops = top_ancestors(np.where(marks.is_own, -1, marks.parents))
             keys = pc.if_else(marks.is_orphan, rows["parent_id"], rows["post_id"])
@@ -152,7 +162,7 @@ class ThreadBuilder:
             keys = pc.fill_null_backward(pc.fill_null_forward(keys))
         for pattern in (_REDDIT_THREAD, _PAGE) if keys is None or is_submission.any() else ():
             pages = pc.struct_field(pc.extract_regex(rows["url"], pattern), 0)
-            if not pages.null_count:
+            if not pages.null_count and pages.take(replies).equals(pages.take(marks.parents[replies])):
                 keys = pages
                 break
         if keys is None or (len(pc.unique(keys)) == 1 and not (is_by_parent or is_submission.any())):

@@ -241,6 +241,17 @@ MAPPED = {
         ),
         TWO_LEVELS,
     ),
+    "facepager": (
+        as_csv(
+            [
+                ["id", "parent_id", "object_id", "object_type", "query_status", "name", "message", "time"],
+                ["1", "None", "77", "seed", "", "", "", ""],
+                *each(lambda r: [r.id, r.parent or "1", r.id, "data", "ok", r.author, r.text, r.time]),
+                ["15", "1", "", "offcut", "ok", "", "", ""],
+            ]
+        ),
+        FULL,
+    ),
     "4chan": (
         {
             "posts": [
