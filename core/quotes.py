@@ -27,7 +27,7 @@ _ASCII_LOWER = bytes(range(256)).lower()
 # Fewer letters than this match by chance.
 _SHORTEST_MATCH = 12
 # How far back a quote's source is sought, so that huge threads stay linear.
-_POSTS_SEARCHED = 500
+POSTS_SEARCHED = 500
 
 
 def split_quotes(text: str) -> tuple[str, list[Quote]]:
@@ -92,7 +92,7 @@ class QuoteSources:
         )
         if len(wanted.decode()) < _SHORTEST_MATCH:
             return None
-        sources, start = [], self._offsets[max(index - _POSTS_SEARCHED, 0)]
+        sources, start = [], self._offsets[max(index - POSTS_SEARCHED, 0)]
         # Searching is most of an import's work on quotes, and this is eight times as quick as bytes.find.
         while (found := stringzilla.find(self._joined, wanted, start, self._offsets[index])) >= 0:
             sources.append(bisect_right(self._offsets, found) - 1)

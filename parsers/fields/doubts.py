@@ -3,7 +3,6 @@
 import math
 import re
 from collections import Counter
-from functools import cached_property
 
 from replytree.parsers.fields import levels
 from replytree.parsers.fields.links import find_links
@@ -15,9 +14,10 @@ from replytree.parsers.fields.values import TOP_MARKS, FieldSample, differ_in_te
 class DoubtScorer(ThreadScorer):
     """Score the fields that are left over. From 1 up, a score makes the whole reading unsure."""
 
-    @cached_property
+    @property
     def _times(self) -> list[float | None]:
-        return levels.read_times(self._field("created_at"))
+        time = self._field("created_at")
+        return time.times if time else []
 
     def _reply_marks(self, field: FieldSample) -> tuple[float, str | None]:
         """Score how surely a field marks the replies, by the pattern that does so best."""
@@ -76,7 +76,8 @@ class DoubtScorer(ThreadScorer):
         if field.is_number and not is_named and self._is_header_known:
             # Pages of results are all of one size.
             sizes = sorted(Counter(field.present).values())
-            if not field.is_in_runs or len(sizes) < 4 or sizes[1] == sizes[-1]:
+            fewest = 3 if self._is_shared_by_replies(field) else 4
+            if not field.is_in_runs or len(sizes) < fewest or sizes[1] == sizes[-1]:
                 return 0
         is_key = field.is_url or field.is_opaque or field.length >= 25
         if (field.is_in_runs and field.uniqueness <= 0.4) or is_key or "item" in field.concepts:

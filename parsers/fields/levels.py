@@ -2,20 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 
-from replytree.parsers.dates import machine_time, resolve_dates
-from replytree.parsers.dates.written import find_date
-from replytree.parsers.fields.values import NULLS, FieldSample
+from replytree.parsers.fields.values import NULLS, ROWS_TESTED, FieldSample
 
 # A text or name that starts with an arrow, or with a word for replies.
 ARROW = r"^\s*(?:[↳└⤷↪┗]|ㄴ\s|[-=]>|(?i:[\[(]?(?:reply|답글|대댓글)[\]):]))"
 _BLANK = f"^(?:|{'|'.join(map(re.escape, NULLS))})$"
-_ROWS_TESTED = 300
 _FEWEST_BRANCHES = 3
-_ANY_TIME = datetime(2150, 12, 30, tzinfo=UTC)
 
 
 def reply_patterns(field: FieldSample) -> Iterator[str]:
@@ -30,15 +25,13 @@ def reply_patterns(field: FieldSample) -> Iterator[str]:
 
 
 def marked_rows(field: FieldSample, pattern: str) -> list[bool]:
-    return [re.search(pattern, cell or "") is not None for cell in field.cells[:_ROWS_TESTED]]
+    return [re.search(pattern, cell or "") is not None for cell in field.cells[:ROWS_TESTED]]
 
 
-def read_times(field: FieldSample | None) -> list[float | None]:
-    """Return a number for each row's time, which serves only to compare rows."""
-    cells = field.cells[:_ROWS_TESTED] if field else []
-    found = [machine_time(cell) or find_date(cell) if cell else None for cell in cells]
-    times = resolve_dates(found, zone=None, now=_ANY_TIME, day_first=None).times
-    return [time.timestamp() if time else None for time in times]
+def leads_forward(links: Mapping[int, int], times: Sequence[float | None]) -> bool:
+    """Say whether links mostly lead to later posts, which are then replies and not parents."""
+    pairs = [(times[row], times[other]) for row, other in links.items() if max(row, other) < len(times)]
+    return 2 * sum(bool(own and other and other > own) for own, other in pairs) > len(pairs)
 
 
 def chance_of_marks(

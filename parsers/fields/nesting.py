@@ -73,7 +73,7 @@ def walk(documents: Iterable[Json], posts: Collection[str] = ()) -> Iterator[Nod
                 is_open = kind == TOP or kind not in posts
                 for path, items in reversed(inner):
                     if (is_open or path in posts) and _may_hold_records(items):
-                        waiting.append((path, _named_rows(items) or _with_parallel_lists(items, inner), node))
+                        waiting.append((path, named_rows(items) or _with_parallel_lists(items, inner), node))
             elif isinstance(value, str) and (kind == TOP or names_posts(kind)):
                 yield Node(kind, {"text": value}, holder, number)
 
@@ -120,15 +120,16 @@ def _reference_fields(name: str, items: list[Json]) -> Record:
     return {f"{name}.{each.get('type', 'parent')}.id": each["id"] for each in records if "id" in each}
 
 
-def _named_rows(items: list[Json]) -> list[Json]:
-    """Make records of lists that are the rows of a table, as each has a text and the same other cells."""
-    if not all(isinstance(row, list) and len(row) == len(items[0]) > 1 for row in items):
+def named_rows(items: list[Json]) -> list[Json]:
+    """Make records of lists that are the rows of a table. Lists of texts alone are no rows."""
+    if not items or not all(isinstance(row, list) and len(row) == len(items[0]) > 1 for row in items):
         return []
-    is_all_text = all(str(cell).count(" ") > 2 for cell in items[0])
-    if is_all_text or any(isinstance(cell, dict) for cell in items[0]):
+    first = items[0]
+    if any(isinstance(cell, dict) for cell in first) or all(str(cell).count(" ") > 2 for cell in first):
         return []
-    has_header = all(isinstance(cell, str) for cell in items[0]) and header_score(items[0]) >= 2.5
-    names = items[0] if has_header else [f"column_{number + 1}" for number in range(len(items[0]))]
+    is_words = all(isinstance(cell, str) and not re.search(r"\d|(?: \S+){3}", cell) for cell in first)
+    has_header = is_words and header_score(first) > 0
+    names = first if has_header else [f"column_{number + 1}" for number in range(len(first))]
     return [dict(zip(names, row, strict=True)) for row in items[has_header:]]
 
 

@@ -68,7 +68,11 @@ class _RoleFinder(DoubtScorer):
             del self._columns["quotes"]
         self._choose("text", self._text_score)
         self._choose(
-            "created_at", lambda field: self._time_score(field) if field.concepts or field.is_date else 0
+            "created_at",
+            lambda field: (
+                (score := self._time_score(field))
+                and score * (field.is_date or bool(field.concepts and field.is_epoch))
+            ),
         )
         self._choose("post_id", self._id_score)
         self._choose_numbering()
@@ -160,6 +164,11 @@ class _RoleFinder(DoubtScorer):
                 if not field.is_list and (field.is_token or field.score("parent_id") >= 0.8)
             }
             found = {field: links for field, links in found.items() if _is_parent(field, links, ids, author)}
+            found = {
+                field: links
+                for field, links in found.items()
+                if field.score("parent_id") >= 0.8 or not levels.leads_forward(links.parents, self._times)
+            }
             # Small numbers are weak evidence, so they count only where no field is named as a parent.
             if ids.is_number and ids.length < 5:
                 named = {field: links for field, links in found.items() if field.score("parent_id")}

@@ -140,7 +140,7 @@ class RoleScorer:
         if is_alien and not named:
             return is_referred_to
         if named:
-            return named + is_referred_to + 0.3 * field.fill + 0.5 * uniqueness
+            return named + (is_referred_to + 0.3) * field.fill + 0.5 * uniqueness
         is_path = any(each.score("post_id") and ends_with_ids(field, each) for each in self._fields.values())
         if is_referred_to or (not is_path and id_separator(field)):
             # This beats a well-named id that no parent refers to.

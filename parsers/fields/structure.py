@@ -57,7 +57,10 @@ def matching_mapping(nodes: Sequence[Node]) -> FieldMapping | None:
     for mapping in builtin_mappings().values():
         present = {name for kind in mapping.records or (TOP,) for name in names[kind]}
         present |= {f"../{name}" for kind in mapping.holders or (TOP,) for name in names[kind]}
-        needed = [mapping.columns["text"], *(choice.split("|") for choice in mapping.match)]
+        needed = [
+            *map(mapping.columns.get, ("post_id", "text")),
+            *(each.split("|") for each in mapping.match),
+        ]
         if all(not present.isdisjoint(choices) for choices in needed if choices):
             # A script may have put the same records into lists of its own.
             own = (
@@ -78,8 +81,10 @@ def with_inferred_roles(mapping: FieldMapping, sample: Mapping[str, Sequence[Any
         lacking.add("thread_id")
     given = {role: known.get(role, ()) for role in ROLES if role not in lacking}
     found = infer_roles(sample, given).mapping.columns if lacking else {}
-    named = {role: found[role] for role in lacking & found.keys() if role in name_scores(found[role][0])}
-    return replace(mapping, columns={**mapping.columns, **named})
+    # Values alone are weak evidence of authors and votes.
+    weak = {role for role in ("author", "score") if role in found and role not in name_scores(found[role][0])}
+    added = {role: found[role] for role in (lacking - weak) & found.keys()}
+    return replace(mapping, columns={**mapping.columns, **added})
 
 
 def infer_structure(nodes: Sequence[Node], given: Columns, *, least_evidence: int = 1) -> Inference | None:
@@ -118,6 +123,13 @@ def infer_structure(nodes: Sequence[Node], given: Columns, *, least_evidence: in
     if says_top and "thread_id" not in given and "comment" in parse_name(posts[0].kind).concepts:
         # In a list of comments, `root_id` is a top-level comment and not an article.
         inference = _roles(posts[:SAMPLE_ROWS], {**given, "thread_id": ()}, without=kinds)
+    if is_nested and not keys and "thread_id" not in given:
+        # Replies may leave their thread to the comment that they are in.
+        tops = [node for node in posts if not (node.holder and node.holder.kind in kinds)][:SAMPLE_ROWS]
+        found = _roles(tops, given, without=kinds).mapping.columns
+        threads = {role: names for role, names in found.items() if role.startswith("thread_")}
+        columns = {**inference.mapping.columns, **threads}
+        inference = inference._replace(mapping=replace(inference.mapping, columns=columns))
     # Replies may first appear after the sample.
     empty = {name for node in posts for name, value in node.fields.items() if value == []}
     empty -= {*by_kind, *inference.mapping.columns.get("children", ())}

@@ -29,9 +29,7 @@ class ThreadScorer(RoleScorer):
             return 0
         if field.concepts == {"comment", "id"} and self._holds_branches(field):
             return 0
-        pairs = [(field.cells[row], field.cells[above]) for row, above in self._links.items()]
-        if named < 0.9 and 5 * sum(None not in pair and pair[0] != pair[1] for pair in pairs) > len(pairs):
-            # A reply is in the thread of its parent.
+        if named < 0.9 and self._separates_replies(field):
             return 0
         return self._named_thread_score(field, named) if named >= 0.6 else self._unnamed_thread_score(field)
 
@@ -66,14 +64,14 @@ class ThreadScorer(RoleScorer):
             return 0.05
         if not self._may_group_threads(field) or self._holds_logins(field):
             return 0
+        if simplified(field.name).endswith("id") and self._is_shared_by_replies(field):
+            return max(named, 0.35)
         if named:
             is_key = field.length >= 8 or field.is_opaque or ("id" in field.concepts and field.is_in_runs)
             is_vague = named < 0.45 and not is_key
             if is_vague or (field.is_number and field.concepts & {"url", "title"}):
                 return 0
             return named if len(field.distinct) > 1 else named / 10
-        if simplified(field.name).endswith("id") and self._is_shared_by_replies(field):
-            return 0.35
         if len(field.distinct) < 2 or not field.is_in_runs or (ids and refers_to(field, ids)):
             return 0
         is_title = field.is_prose and field.length >= 20
@@ -101,10 +99,10 @@ class ThreadScorer(RoleScorer):
         is_alien = concepts - _THREAD_CONCEPTS and not field.score("thread_id")
         if field.is_list or field.is_serialised or is_alien:
             return False
-        # A bare `page` or `media` may number the pages of results, or name a kind of attachment.
-        if field.length < 8 and simplified(field.name) in ("page", "media"):
+        # These may be an avatar, the number of a page of results, or a kind of attachment.
+        if simplified(field.name) in ("photo", *["page", "media"] * (field.length < 8)):
             return False
-        if any(_marks_first_rows(each, field) for each in self._free()):
+        if self._separates_replies(field) or any(_marks_first_rows(each, field) for each in self._free()):
             return False
         author = self._field("author") or self._field("author_id")
         return not (
@@ -157,6 +155,11 @@ class ThreadScorer(RoleScorer):
         best = max(found, key=lambda links: (links.deep, len(links.parents)), default=None)
         return best.parents if best else {}
 
+    def _separates_replies(self, field: FieldSample) -> bool:
+        """Say whether many replies differ from their parents in a field, which then cannot be the thread."""
+        pairs = [(field.cells[row], field.cells[above]) for row, above in self._links.items()]
+        return 5 * sum(None not in pair and pair[0] != pair[1] for pair in pairs) > len(pairs)
+
     def _names_roots(self, field: FieldSample, ids: FieldSample) -> bool:
         """Say whether a field has the id of the post that each row descends from, which is no comment."""
         return (
@@ -194,7 +197,7 @@ class ThreadScorer(RoleScorer):
         )
         return bool(is_for_comments) or any(
             other is not field
-            and other.score("thread_id") >= 0.75
+            and (other.score("thread_id") >= 0.75 or (other.is_opaque and not other.concepts))
             and len(other.distinct) <= len(field.distinct)
             and other.distinct.isdisjoint(field.distinct)
             and other.is_fixed_by(field)

@@ -3,12 +3,12 @@
 import math
 import re
 from collections.abc import Sequence
-from datetime import date
+from datetime import UTC, date, datetime
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from replytree.parsers.dates import machine_time
+from replytree.parsers.dates import machine_time, resolve_dates
 from replytree.parsers.dates.written import find_date
 from replytree.parsers.fields.names import name_scores, parse_name, simplified
 
@@ -39,6 +39,9 @@ _TEXT_RUNS = re.compile(r'\[?\{(?:"\w+": ?\[\{)?"text": ?"')
 _UNESCAPED = re.compile(r"&(?!#?\w+;)|<(?![a-zA-Z/!])")
 # Seconds since 1970, from 1995 to 2040.
 _EPOCH_RANGE = (8e8, 2.2e9)
+_ANY_TIME = datetime(2150, 12, 30, tzinfo=UTC)
+# How many of the first rows have their times compared.
+ROWS_TESTED = 300
 _EXAMPLES = 60
 _LONGEST_CELL = 400
 
@@ -226,7 +229,7 @@ class FieldSample:
     @cached_property
     def is_counter(self) -> bool:
         """Say whether the values number the rows of each group: they rise by one, and start again."""
-        numbers = [int(cell) for cell in self.present if cell.isdecimal()]
+        numbers = [int(digits) for cell in self.present if (digits := cell.lstrip("#")).isdecimal()]
         steps = [below - above for above, below in pairwise(numbers)]
         return 2 * steps.count(1) > len(self.cells) and min(steps) < 0 and 0 not in steps
 
@@ -238,6 +241,13 @@ class FieldSample:
     def date_share(self) -> float:
         """Return the share of values that are written dates with a year."""
         return self.share(_is_date) if self.length < 70 and not self.is_number else 0
+
+    @cached_property
+    def times(self) -> list[float | None]:
+        """Return a number for the time of each of the first rows, which serves only to compare them."""
+        found = [machine_time(cell) or find_date(cell) if cell else None for cell in self.cells[:ROWS_TESTED]]
+        times = resolve_dates(found, zone=None, now=_ANY_TIME, day_first=None).times
+        return [time.timestamp() if time else None for time in times]
 
     @cached_property
     def is_age(self) -> bool:

@@ -8,10 +8,11 @@ import pyarrow.compute as pc
 
 from replytree.batch import Batch
 from replytree.pipeline.arrow.columns import as_mask, matches
-from replytree.quotes import QuoteSources, find_quotes
+from replytree.quotes import POSTS_SEARCHED, QuoteSources, find_quotes
 from replytree.schema import POSTS
 
 _QUOTES = POSTS.field("quotes").type
+_STRETCH = 20_000
 
 
 def with_quotes(batch: Batch) -> Batch:
@@ -25,11 +26,13 @@ def with_quotes(batch: Batch) -> Batch:
     # Only the texts that quote need be decoded.
     columns = [batch.posts["post_id"], batch.posts["author"], texts.cast(pa.binary())]
     found = []
-    for start, quoting in groupby(rows.tolist(), batch.starts[batch.thread_of_row].item):
-        positions = [row - start for row in quoting]
-        found += _thread_quotes(
-            positions, *(each.slice(start, positions[-1] + 1).to_pylist() for each in columns)
-        )
+    starts = batch.starts[batch.thread_of_row]
+    # A long chat is searched a stretch at a time.
+    for (start, _), quoting in groupby(rows.tolist(), lambda row: (starts.item(row), row // _STRETCH)):
+        stretch = list(quoting)
+        first = max(start, stretch[0] - POSTS_SEARCHED)
+        posts = (each[first : stretch[-1] + 1].to_pylist() for each in columns)
+        found += _thread_quotes([row - first for row in stretch], *posts)
     choices = pa.concat_arrays([pa.array([[], *found], _QUOTES), *known.chunks])
     picked = np.where(is_unknown, np.cumsum(is_quoting) * is_quoting, 1 + len(found) + np.arange(len(known)))
     return batch.with_columns(quotes=choices.take(picked))

@@ -105,6 +105,15 @@ class Input:
             ) from error
 
 
+def fits(content: IO[bytes], size: int) -> bool:
+    """Say whether at most this many bytes are left, without holding them in memory."""
+    start = content.tell()
+    content.seek(start + size)
+    is_within = not content.read(1)
+    content.seek(start)
+    return is_within
+
+
 # Not kept with each Input, as a folder may have a hundred thousand.
 @lru_cache(4)
 def _head(file: Input) -> bytes:

@@ -12,7 +12,7 @@ from urllib.parse import urljoin, urlsplit
 from replytree.errors import InputError
 from replytree.parsers.api.fragments import WRONG_SHAPE, Json
 from replytree.pipeline.readers.formats import Format, signature
-from replytree.pipeline.readers.inputs import Input
+from replytree.pipeline.readers.inputs import Input, fits
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport
 from replytree.records import Thread
@@ -34,9 +34,9 @@ def read(inputs: Sequence[Input], options: ReadOptions, report: ImportReport) ->
 def _responses_in(source: Input, encoding: str | None) -> Iterator["Recorded"]:
     """Yield each article, and then what was fetched while it was open."""
     with source.open_as_utf8(encoding) as content:
-        text = content.read(LARGEST_HAR + 1)
-    if len(text) > LARGEST_HAR:
-        raise InputError(f"{source} is larger than the limit of {LARGEST_HAR >> 30} GiB; record fewer pages")
+        if not fits(content, LARGEST_HAR):
+            raise InputError(f"{source} is past the limit of {LARGEST_HAR >> 30} GiB; record fewer pages")
+        text = content.read()
     try:
         visits = _visits(json.loads(text)["log"])
     except json.JSONDecodeError as error:

@@ -82,5 +82,10 @@ _MAPPING = FieldMapping(
 )
 _is_table = signature(XML_PROLOG + _TABLE.pattern, r'<row [^>]*(?:PostTypeId|PostId|Reputation)="')
 FORMAT = RecordFormat(
-    "Stack Exchange dump", _is_table, read, _MAPPING, lambda source, _: source.path.absolute().parent
+    "Stack Exchange dump",
+    _is_table,
+    read,
+    _MAPPING,
+    lambda source, _: source.path.absolute().parent,
+    is_flat=True,
 )

@@ -14,17 +14,15 @@ import pyarrow.json
 
 from replytree.errors import InputError
 from replytree.parsers.api.fragments import Json
-from replytree.parsers.fields.nesting import Record, walk
+from replytree.parsers.fields.nesting import Record, named_rows, walk
 from replytree.parsers.fields.structure import matching_mapping
 from replytree.pipeline.arrow.columns import common_schema
-from replytree.pipeline.readers.inputs import Input
+from replytree.pipeline.readers.inputs import Input, fits
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport
-from replytree.pipeline.readers.tables.headers import find_header_row, given_names
 from replytree.pipeline.readers.tables.json_stream import JsonStream
 from replytree.pipeline.readers.tables.raw_table import (
     CHUNK_BYTES,
-    HEADER_ROWS,
     LONGEST_ROW_BYTES,
     numbered,
 )
@@ -66,7 +64,7 @@ class JsonDecoder:
             if is_lines:
                 yield from self._line_blocks(content)
                 return
-            is_streamed = not _fits(content, STREAMED_BYTES) and (yield from self._parts(content))
+            is_streamed = not fits(content, STREAMED_BYTES) and (yield from self._parts(content))
             if not is_streamed:
                 content.seek(start)
                 yield from self._whole(content)
@@ -75,10 +73,12 @@ class JsonDecoder:
         """Read a long document in parts, and return whether it is of a kind that allows that."""
         head, numbers = self._file.head_text(self._options.encoding), count(1)
         text = io.TextIOWrapper(content, "utf-8")
-        stream = JsonStream(text, CHUNK_BYTES, LARGEST_DOCUMENT_BYTES)
+        is_list = _LIST_OF_OBJECTS.match(head) is not None
+        # A chat needs no large sample, and one emoji makes each character of its buffer take four bytes.
+        stream = JsonStream(text, CHUNK_BYTES // (1 if is_list else 4), LARGEST_DOCUMENT_BYTES)
         try:
             blocks: Iterator[list[Json]]
-            if _LIST_OF_OBJECTS.match(head):
+            if is_list:
                 blocks = stream.lists(may_split=False)
             elif stream.peek() == "{":
                 # Elsewhere, what follows a list may be needed to read it.
@@ -143,7 +143,7 @@ class JsonDecoder:
     def _whole(self, content: IO[bytes]) -> Iterator[Documents]:
         """Read one document, or several that were written one after another."""
         text = (
-            content.read(LARGEST_DOCUMENT_BYTES).decode() if _fits(content, LARGEST_DOCUMENT_BYTES) else None
+            content.read(LARGEST_DOCUMENT_BYTES).decode() if fits(content, LARGEST_DOCUMENT_BYTES) else None
         )
         if text is None:
             raise InputError(
@@ -159,17 +159,9 @@ class JsonDecoder:
                 raise InputError(f"{self._file} is not valid JSON ({error})") from error
             values += value if isinstance(value, list) else _transposed(value) or [value]
         del text, gap
-        values = _named_rows(values, self._options) or values
+        values = named_rows(values) or values
         if values:
             yield Documents(values, list(range(1, len(values) + 1)))
-
-
-def _fits(content: IO[bytes], size: int) -> bool:
-    start = content.tell()
-    content.seek(start + size)
-    is_within = not content.read(1)
-    content.seek(start)
-    return is_within
 
 
 def _holds_lines(content: IO[bytes]) -> bool:
@@ -207,16 +199,6 @@ def _parse_block(block: bytes, schema: pa.Schema) -> pa.Table | None:
         return None
     # Else rows would not be numbered as their lines are.
     return chunk if len(chunk) == block.count(b"\n") + (not block.endswith(b"\n")) else None
-
-
-def _named_rows(values: list[Json], options: ReadOptions) -> list[Record]:
-    """Return the rows of a table that was saved as a list of lists. Other JSON has none."""
-    if not all(isinstance(row, list) and len(row) == len(values[0]) for row in values):
-        return []
-    if any(isinstance(cell, dict) for row in values[:HEADER_ROWS] for cell in row):
-        return []
-    header = find_header_row(values[:HEADER_ROWS], given_names(options))
-    return [dict(zip(header.names, row, strict=False)) for row in values[header.first_row :]]
 
 
 def _transposed(document: Json) -> list[Record]:

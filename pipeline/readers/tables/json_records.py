@@ -62,10 +62,13 @@ def read_records(
     export: RecordFormat, inputs: Sequence[Input], options: ReadOptions, report: ImportReport
 ) -> Content:
     """Read an export whose reader gives one record for each post."""
+    problems = len(report.unreadable)
     records, numbers = export.records(inputs, options, report), count(1)
     lists = iter(lambda: list(islice(records, _RECORDS_AT_ONCE)), [])
     blocks = (Documents(values, list(islice(numbers, len(values)))) for values in lists)
     first = next(blocks, Documents([], []))
+    if not first.values and report.unreadable[problems:]:
+        raise InputError(report.unreadable[problems])
     if export.is_flat and export.mapping and not options.mapping:
         chunks = (_table(each.values, each.numbers, None) for each in chain([first], blocks))
         return Content(chunks, Inference(export.mapping, {}))
