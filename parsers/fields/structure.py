@@ -236,7 +236,9 @@ def _is_post_around(outer: _Candidate, inner: _Candidate) -> bool:
     # Nearly every article has comments, and many, whereas most comments have no replies.
     answered = sum(bool(node.fields.get(inner.nodes[0].kind)) for node in outer.nodes)
     is_discussed = answered >= 0.9 * len(outer.nodes) and len(inner.nodes) >= 3 * len(outer.nodes)
-    is_unlike = outer.columns["text"] != inner.columns["text"] and outer.names.isdisjoint(inner.names)
+    is_unlike = (
+        outer.names.isdisjoint(inner.names) or "post_id" in inner.columns.keys() - outer.columns.keys()
+    )
     if is_discussed and not is_comment and (is_unlike or inner_kind == {"comment"}):
         return False
     if "reply" in inner_kind:

@@ -122,7 +122,10 @@ class FieldSample:
 
     def __init__(self, name: str, values: Sequence[Any]) -> None:
         self.name, self._values = name, values
-        self.scores, self.concepts = name_scores(name), parse_name(name).concepts
+        # In forums, `pid` is the post's own id.
+        is_own = name.lower() == "pid" and len(values) > 5 and len(self.distinct - {"0"}) > 0.9 * len(values)
+        meaning = "id" if is_own else name
+        self.scores, self.concepts = name_scores(meaning), parse_name(meaning).concepts
 
     def score(self, role: str) -> float:
         """Return how well the field's name fits a role."""
