@@ -65,7 +65,7 @@ def may_hold(role: str, field: FieldSample) -> bool:
 
 
 def looks_like_votes(field: FieldSample, thread: FieldSample | None) -> bool:
-    """Say whether a field with an unknown name is like votes: often 0 or 1, and sometimes far more."""
+    """Say whether a field with an unknown name is like votes: mostly small, and sometimes far more."""
     is_unknown = parse_name(field.name).unknown_words or "rating" in field.concepts
     if field.concepts - {"count", "comment", "rating"} or not is_unknown or field.fill < 0.9:
         return False
@@ -73,7 +73,8 @@ def looks_like_votes(field: FieldSample, thread: FieldSample | None) -> bool:
         return False
     votes = sorted(read[cell] or 0 for cell in field.present)
     is_shortened = any(cell[-1].isalpha() for cell in field.present)
-    kinds, is_low = len(set(votes)), is_shortened or 4 * (votes.count(0) + votes.count(1)) > len(votes)
+    is_skewed = len(votes) >= 30 and sum(votes) > 4 * len(votes) * votes[len(votes) // 2]
+    kinds, is_low = len(set(votes)), is_shortened or is_skewed or 4 * sum(n < 2 for n in votes) > len(votes)
     # A scale of ratings has no gaps.
     return (
         is_low

@@ -40,6 +40,8 @@ class DoubtScorer(ThreadScorer):
             ):
                 # The name alone is enough for a doubt.
                 chance /= 200
+                if "parent" in field.concepts and is_possible and levels.names_branches(field):
+                    chance = 0
             found.append((-math.log10(max(chance, 1e-9)) / 2, pattern))
         score, pattern = max(found)
         return score, pattern or None

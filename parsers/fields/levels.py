@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 
 from replytree.parsers.fields.values import NULLS, ROWS_TESTED, FieldSample
 
@@ -28,6 +28,12 @@ def marked_rows(field: FieldSample, pattern: str) -> list[bool]:
     return [re.search(pattern, cell or "") is not None for cell in field.cells[:ROWS_TESTED]]
 
 
+def names_branches(field: FieldSample) -> bool:
+    """Say whether each run of filled cells has one value of its own, as the parents of nested rows have."""
+    runs = [set(run) for is_filled, run in groupby(field.cells, bool) if is_filled]
+    return bool(runs) and field.cells[0] is None and sum(map(len, runs)) == len(runs) == len(field.distinct)
+
+
 def leads_forward(links: Mapping[int, int], times: Sequence[float | None]) -> bool:
     """Say whether links mostly lead to later posts, which are then replies and not parents."""
     pairs = [(times[row], times[other]) for row, other in links.items() if max(row, other) < len(times)]
@@ -44,6 +50,8 @@ def chance_of_marks(
     tops = list(accumulate((0 if marked else row for row, marked in enumerate(is_reply)), max))
     sizes = {top: row - top for row, top in enumerate(tops) if row > top}
     for field in counts:
+        if sizes and all(field.cells[top] == str(sizes.get(top, 0)) for top in tops):
+            return 0
         exact = [size for top, size in sizes.items() if field.cells[top] == str(size)]
         if len(exact) >= 0.8 * len(sizes) and len(set(exact)) > 1:
             return 0.2 ** len(exact) / max(exact) ** 2

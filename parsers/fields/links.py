@@ -81,7 +81,9 @@ def is_convincing(links: Links, field: FieldSample, ids: FieldSample) -> bool:
     numbers = [(int(own), int(parent)) for own, parent in pairs if own.isdecimal() and parent.isdecimal()]
     if links.found_share < 0.8 or sum(parent < own for own, parent in numbers) < 0.98 * len(pairs):
         return False
-    if len({parent for _, parent in numbers}) < max(2, 0.2 * len(numbers)):
+    # The numbers of a few articles fill every row.
+    least_share = 0.4 if len(numbers) > 0.8 * len(field.cells) else 0.2
+    if len({parent for _, parent in numbers}) < max(2, least_share * len(numbers)):
         return False
     # Another numbering of the same rows, such as pandas' index, is always the same step behind.
     if len(numbers) >= 0.7 * len(field.cells) and len({own - parent for own, parent in numbers}) == 1:

@@ -86,6 +86,7 @@ _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _PHRASES = {
     r"(?<=\w) ?\(.*\)": "",
     r"top level": "top",
+    r"\b(?:number|no|nr)\.? of\b": "count",
     r"self text": "text",
     r"\bis self\b": "other",
     r"\$oid": "",

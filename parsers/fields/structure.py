@@ -30,13 +30,15 @@ class _Candidate(NamedTuple):
     columns: Columns
 
     @property
+    def kind(self) -> str:
+        return self.nodes[0].kind
+
+    @property
     def evidence(self) -> int:
         """Count the signs that the nodes are posts."""
         if "text" not in self.columns:
             return 0
-        is_named = (
-            names_posts(self.nodes[0].kind) or "comment" in parse_name(self.columns["text"][0]).concepts
-        )
+        is_named = names_posts(self.kind) or "comment" in parse_name(self.columns["text"][0]).concepts
         signs = ({"author", "author_id"}, {"created_at"}, {"parent_id"})
         return 1 + 2 * is_named + sum(not sign.isdisjoint(self.columns) for sign in signs)
 
@@ -204,7 +206,7 @@ def _post_kinds(main: _Candidate, candidates: dict[str, _Candidate]) -> list[str
             or (is_beside and has_bylines and candidate.holders == main.holders)
         )
 
-    kinds = [main.nodes[0].kind]
+    kinds = [main.kind]
     while more := [
         kind
         for kind, each in candidates.items()
@@ -224,29 +226,23 @@ def _is_alike(one: _Candidate, other: _Candidate) -> bool:
 
 def _is_post_around(outer: _Candidate, inner: _Candidate) -> bool:
     """Tell a comment with replies from an article with comments."""
-    has_title = any(node.first(outer.columns.get("title", ())) for node in outer.nodes)
-    if has_title and not any(node.first(inner.columns.get("title", ())) for node in inner.nodes):
+    titles = (*outer.columns.get("title", ()), *inner.columns.get("title", ()))
+    has_title, inner_has_title = (any(node.first(titles) for node in each.nodes) for each in (outer, inner))
+    if (has_title and not inner_has_title) or (outer.kind == TOP and len(outer.nodes) == 1):
         return False
-    if outer.nodes[0].kind == TOP and len(outer.nodes) == 1:
-        return False
-    inner_kind = parse_name(inner.nodes[0].kind).concepts
-    if "comment" in parse_name(outer.nodes[0].kind).concepts:
+    inner_kind = parse_name(inner.kind).concepts
+    if any("comment" in parse_name(name).concepts for name in (outer.kind, outer.columns["text"][0])):
         return True
-    is_comment = "comment" in parse_name(outer.columns["text"][0]).concepts
     # Nearly every article has comments, and many, whereas most comments have no replies.
-    answered = sum(bool(node.fields.get(inner.nodes[0].kind)) for node in outer.nodes)
+    answered = sum(bool(node.fields.get(inner.kind)) for node in outer.nodes)
     is_discussed = answered >= 0.9 * len(outer.nodes) and len(inner.nodes) >= 3 * len(outer.nodes)
-    is_unlike = (
-        outer.names.isdisjoint(inner.names) or "post_id" in inner.columns.keys() - outer.columns.keys()
-    )
-    if is_discussed and not is_comment and (is_unlike or inner_kind == {"comment"}):
+    lacks_id = "post_id" in inner.columns.keys() - outer.columns.keys()
+    if is_discussed and (lacks_id or outer.names.isdisjoint(inner.names) or inner_kind == {"comment"}):
         return False
-    if "reply" in inner_kind:
-        return True
     # An article and its comments may share a few fields, but not nearly all of many.
     is_same = len(outer.names & inner.names) >= max(6, 0.85 * len(outer.names | inner.names))
-    has_room = inner.nodes[0].kind in inner.names or "comment" not in inner.nodes[0].kind.lower()
-    return is_comment or is_same or (has_room and _is_alike(outer, inner))
+    has_room = inner.kind in inner.names or "comment" not in inner.kind.lower()
+    return "reply" in inner_kind or is_same or (has_room and _is_alike(outer, inner))
 
 
 def _with_article(
@@ -261,11 +257,9 @@ def _with_article(
             *(name for role in ("post_id", "url", "title") for name in article.get(role, ())),
             KEY,
         )
-        if "text" in article and (
-            "author" in article
-            or "created_at" in article
-            or "post" in parse_name(article["text"][0]).concepts
-        ):
+        text = FieldSample(*next(((name, sample[name]) for name in article.get("text", ())), ("", [])))
+        has_byline = bool(article.keys() & {"author", "created_at"})
+        if text.present and (has_byline or "post" in text.concepts or len(text.distinct) > 1):
             keys += article["text"]
         elif "title" not in article:
             article.pop("text", None)

@@ -90,7 +90,9 @@ class ThreadScorer(RoleScorer):
 
     def _may_group_threads(self, field: FieldSample) -> bool:
         """Say whether a field repeats as a thread's key does, and its name and the authors allow that."""
-        if field.uniqueness > 0.7 or field.fill < 0.95 or field.is_flag or field.is_date or field.is_age:
+        # A file may start with one line about itself.
+        has_gaps = field.fill < 0.95 and field.cells.count(None) > 1
+        if field.uniqueness > 0.7 or has_gaps or field.is_flag or field.is_date or field.is_age:
             return False
         if _holds_own_titles(field) or _holds_handles(field):
             return False
@@ -149,7 +151,8 @@ class ThreadScorer(RoleScorer):
         found = (
             find_links(each, ids)
             for each in self._free()
-            if may_name_parents(each)
+            # Article 3 is also some comment's number.
+            if may_name_parents(each) and not (is_small and each.score("thread_id") > each.score("parent_id"))
             if (each.score("parent_id") >= 0.9 and not is_small) or refers_to(each, ids)
         )
         best = max(found, key=lambda links: (links.deep, len(links.parents)), default=None)

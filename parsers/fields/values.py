@@ -23,19 +23,26 @@ _KIND_LEVELS = {"top": 1, "reply": 2, "comment": 1, "parent": 1, "post": 0, "thr
 ID_PREFIX = r"^(?:t[13]_|comment[-_]|0+)"
 _ID_PREFIX = re.compile(ID_PREFIX + "(?=.)")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE]\+?\d+)?")
+# How sites shorten counts in the languages of their readers.
+_UNITS = {
+    10**3: "k n b rb mil mila tsd tys tis тыс тис χιλ 千 천 พัน ألف हज़ार",
+    10**4: "w 万 萬 만 หมื่น",
+    10**5: "lakh लाख แสน",
+    10**6: "m mi mio mln mn tr jt млн",
+}
+_MULTIPLIERS = {unit: size for size, units in _UNITS.items() for unit in units.split()}
 _VOTES = re.compile(
-    r"(?i)([-+−]?)(\d{1,3}(?:[,. \xa0]\d{3})+|\d+)(?:[.,](\d+))?\s*(k|m|w|万|萬|千|천|만|rb|mil|тыс)?\.?\+?"
+    rf"(?i)([-+−]?)(\d{{1,3}}(?:[,. \xa0]\d{{3}})+|\d+)(?:[.,](\d+))?\s*({'|'.join(_MULTIPLIERS)})?\.?\+?"
     r"(?:\s*(?:likes?|points?|(?:up)?votes?))?"
 )
 # An API's record of likes, saved in one cell.
 _COUNTED = re.compile(r"""\{[^{]*['"](?:total_?)?count['"]: ?(\d+)""", re.IGNORECASE)
-_MULTIPLIERS = {"m": 10**6} | dict.fromkeys("w万萬만", 10**4)
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _TAG = re.compile(
     r"<br\s*/?>|</(?:p|a|b|i|em|strong|div|span|li|blockquote)>|<p>|<img\s|&(?:#\w+|quot|amp|[lg]t|nbsp);"
 )
 _HANDLE = re.compile(r"^@|[a-z][A-Z]|[^\W\d_][_.-]?\d|\w\*\*")
-_TEXT_RUNS = re.compile(r'\[?\{(?:"\w+": ?\[\{)?"text": ?"')
+_TEXT_RUNS = re.compile(r'\[?\{(?:"\w+": ?\[\{)?"(?:text|insert)": ?"')
 _UNESCAPED = re.compile(r"&(?!#?\w+;)|<(?![a-zA-Z/!])")
 # Seconds since 1970, from 1995 to 2040.
 _EPOCH_RANGE = (8e8, 2.2e9)
@@ -101,7 +108,7 @@ def read_votes(text: str) -> int | None:
     if not unit and (int(fraction or 0) or re.match(r"0\D", whole)):
         return None
     number = float(re.sub(r"\D", "", whole) + f".{fraction or 0}")
-    votes = round(number * (_MULTIPLIERS.get(unit.lower(), 1000) if unit else 1))
+    votes = round(number * _MULTIPLIERS.get((unit or "").casefold(), 1))
     return None if votes >= 2**31 else -votes if sign in ("-", "−") else votes
 
 

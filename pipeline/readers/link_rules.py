@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from replytree.batch import Batch
 from replytree.links import LinkEvidence, LinkRules
-from replytree.pipeline.arrow.columns import with_columns
+from replytree.pipeline.arrow.columns import Rows, with_columns
 from replytree.pipeline.arrow.spool import Spool
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.records import TRUE_SOURCES, Post, Thread
@@ -45,13 +45,19 @@ def with_inferred_rules(batches: Iterable[Batch], spool: Spool, options: ReadOpt
     yield from (_applied(batch, rules) if has_rules else batch for batch in spooled)
 
 
+def comment_depths(batch: Batch) -> Rows:
+    """Return each post's depth, with unlabelled comments at top level."""
+    parents, roots = batch.rows_of("parent_id"), batch.starts[batch.thread_of_row]
+    return depths(np.where((parents < 0) & (roots != np.arange(len(roots))), roots, parents))
+
+
 def with_two_level_caps(batch: Batch, evidence: dict[str, LinkEvidence], *, is_known: bool) -> Batch:
     """Do as `mark_capped` at depth 2, on each site whose `evidence` so far shows only one level of replies.
 
     This works on columns, since a large table may be capped throughout.
     """
     parents, roots = batch.rows_of("parent_id"), batch.starts[batch.thread_of_row]
-    depth = depths(np.where((parents < 0) & (roots != np.arange(len(roots))), roots, parents))
+    depth = comment_depths(batch)
     is_true = batch.has_source(TRUE_SOURCES)
     replies = np.flatnonzero(depth == 2)
     is_later = np.zeros(len(depth), bool)

@@ -46,7 +46,9 @@ def test_a_name_is_read_from_its_words(name, role):
     assert name_scores(name)[role] == max(name_scores(name).values())
 
 
-@pytest.mark.parametrize("name", ["author_flair_text", "sentiment_score", "reply_count", "user_location"])
+@pytest.mark.parametrize(
+    "name", ["author_flair_text", "sentiment_score", "reply_count", "user_location", "Number of Replies"]
+)
 def test_a_word_can_rule_a_role_out(name):
     assert not name_scores(name)
 
@@ -96,6 +98,8 @@ def test_the_direct_parent_comes_before_the_top_comment():
         ("1,204", 1204),
         ("1.2K", 1200),
         ("3万", 30_000),
+        ("1,2 N", 1200),
+        ("2,5 Mio.", 2_500_000),
         ("7.0", 7),
         ("0.25", None),
         ("0.125", None),

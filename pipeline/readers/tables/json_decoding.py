@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections import defaultdict
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, count, islice
 from typing import IO, Any, NamedTuple
@@ -45,6 +45,11 @@ class Documents(NamedTuple):
     numbers: list[int]
 
 
+def numbered_documents(blocks: Iterable[list[Json]]) -> Iterator[Documents]:
+    numbers = count(1)
+    return (Documents(values, list(islice(numbers, len(values)))) for values in blocks)
+
+
 def is_json(file: Input, options: ReadOptions) -> bool:
     return _OPENING.match(file.head_text(options.encoding)) is not None
 
@@ -71,7 +76,7 @@ class JsonDecoder:
 
     def _parts(self, content: IO[bytes]) -> Generator[Documents, None, bool]:
         """Read a long document in parts, and return whether it is of a kind that allows that."""
-        head, numbers = self._file.head_text(self._options.encoding), count(1)
+        head = self._file.head_text(self._options.encoding)
         text = io.TextIOWrapper(content, "utf-8")
         is_list = _LIST_OF_OBJECTS.match(head) is not None
         # A chat needs no large sample, and one emoji makes each character of its buffer take four bytes.
@@ -89,12 +94,9 @@ class JsonDecoder:
                 blocks = ([part] for part in chain([first], parts))
             else:
                 return False
-            for values in blocks:
-                yield Documents(values, list(islice(numbers, len(values))))
-            while stream.peek():
-                # A script that appends to its file leaves one document after another.
-                for values in stream.lists(may_split=False):
-                    yield Documents(values, list(islice(numbers, len(values))))
+            # A script that appends to its file leaves one document after another.
+            later = (values for _ in iter(stream.peek, "") for values in stream.lists(may_split=False))
+            yield from numbered_documents(chain(blocks, later))
         except UnicodeError:
             raise
         except (ValueError, RecursionError) as error:
@@ -159,9 +161,7 @@ class JsonDecoder:
                 raise InputError(f"{self._file} is not valid JSON ({error})") from error
             values += value if isinstance(value, list) else _transposed(value) or [value]
         del text, gap
-        values = named_rows(values) or values
-        if values:
-            yield Documents(values, list(range(1, len(values) + 1)))
+        yield from numbered_documents([named_rows(values) or values] if values else [])
 
 
 def _holds_lines(content: IO[bytes]) -> bool:

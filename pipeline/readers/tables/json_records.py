@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, count, islice
+from itertools import chain, islice
 
 import pyarrow as pa
 import pyarrow.json
@@ -33,7 +33,7 @@ from replytree.pipeline.readers.formats import RecordFormat
 from replytree.pipeline.readers.inputs import Input
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport
-from replytree.pipeline.readers.tables.json_decoding import Documents, JsonDecoder
+from replytree.pipeline.readers.tables.json_decoding import Documents, JsonDecoder, numbered_documents
 from replytree.pipeline.readers.tables.raw_table import (
     CHUNK_ROWS,
     ROW,
@@ -63,9 +63,8 @@ def read_records(
 ) -> Content:
     """Read an export whose reader gives one record for each post."""
     problems = len(report.unreadable)
-    records, numbers = export.records(inputs, options, report), count(1)
-    lists = iter(lambda: list(islice(records, _RECORDS_AT_ONCE)), [])
-    blocks = (Documents(values, list(islice(numbers, len(values)))) for values in lists)
+    records = export.records(inputs, options, report)
+    blocks = numbered_documents(iter(lambda: list(islice(records, _RECORDS_AT_ONCE)), []))
     first = next(blocks, Documents([], []))
     if not first.values and report.unreadable[problems:]:
         raise InputError(report.unreadable[problems])

@@ -32,7 +32,7 @@ from replytree.pipeline.arrow.thread_order import (
     names_article,
     rank_rows,
 )
-from replytree.pipeline.readers.link_rules import with_two_level_caps
+from replytree.pipeline.readers.link_rules import comment_depths, with_two_level_caps
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.tables import roots, row_order
 from replytree.pipeline.readers.tables.parents import (
@@ -128,10 +128,17 @@ class ThreadBuilder:
         batch = self._arrange(rows, threads, marks)
         if "parent_source" in columns or self._options.depth_cap or self._options.flat:
             return batch
-        batch = with_two_level_caps(batch, self._evidence, is_known=self._mapping.depth_cap == 2)
+        return self._capped(batch, has_names="reply_to" in columns and is_linked)
+
+    def _capped(self, batch: Batch, *, has_names: bool) -> Batch:
+        """Mark the links that a source with one level of replies could not have recorded."""
+        is_known = self._mapping.depth_cap == 2
+        if has_names and (depth := comment_depths(batch)).max() == 2:
+            is_known |= bool((_named_siblings(batch)[0][depth == 2] >= 0).any())
+        batch = with_two_level_caps(batch, self._evidence, is_known=is_known)
         if batch.threads["depth_cap"].null_count < len(batch) and batch.has_source(["capped"]).any():
             self._note(logging.INFO, _TWO_LEVELS)
-        return _uncap_by_name(batch) if "reply_to" in columns and is_linked else batch
+        return _uncap_by_name(batch) if has_names else batch
 
     def _split_threads(self, rows: pa.Table, threads: Rows) -> tuple[pa.Table, Rows]:
         """Find the threads of a table that names none, from where its parents or addresses lead."""
@@ -319,19 +326,21 @@ def _link_by_text(rows: pa.Table, threads: Rows) -> pa.Table:
     return with_columns(rows, parent_id=ids, parent_source=np.where(is_sure | is_top, "stated", "quoted"))
 
 
+def _named_siblings(batch: Batch) -> tuple[Rows, Mask]:
+    """Return the last earlier reply by the author whom each reply names, and whether it is the only one."""
+    posts, above = batch.posts, batch.rows_of("parent_id")
+    siblings, is_sure = parents_by_name(posts[_REPLY_TO], posts["author"], above, np.arange(len(posts)))
+    names = (pc.utf8_ltrim(each, "@") for each in (posts[_REPLY_TO], take_rows(posts["author"], above)))
+    return np.where(as_mask(pc.equal(*names)) | (above < 0), -1, siblings), is_sure
+
+
 def _uncap_by_name(batch: Batch) -> Batch:
     """Give a capped reply its true parent, where it names an author with one earlier post in the branch."""
-    posts, above = batch.posts, batch.rows_of("parent_id")
-    parents, is_sure = parents_by_name(posts[_REPLY_TO], posts["author"], above, np.arange(len(posts)))
-    names_top = as_mask(
-        pc.equal(
-            *(pc.utf8_ltrim(each, "@") for each in (posts[_REPLY_TO], take_rows(posts["author"], above)))
-        )
-    )
-    is_found = batch.has_source(["capped"]) & (parents >= 0) & is_sure & ~names_top
+    siblings, is_sure = _named_siblings(batch)
+    is_found = batch.has_source(["capped"]) & (siblings >= 0) & is_sure
     return batch.with_columns(
-        parent_id=batch.ids_of(np.where(is_found, parents, above)),
-        parent_source=pc.if_else(is_found, "stated", posts["parent_source"]),
+        parent_id=batch.ids_of(np.where(is_found, siblings, batch.rows_of("parent_id"))),
+        parent_source=pc.if_else(is_found, "stated", batch.posts["parent_source"]),
     )
 
 

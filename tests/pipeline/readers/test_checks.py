@@ -64,6 +64,13 @@ def test_any_mark_of_replies_is_used_where_other_columns_confirm_it(columns):
     assert links(frame(**columns)) == BRANCHES
 
 
+@pytest.mark.parametrize(
+    "marks", [{"parent_id": [None, "k7", "k7", None]}, {"reply_count": [2, None, None, 0]}]
+)
+def test_one_branch_is_enough_where_its_marks_are_exact(marks):
+    assert links(frame(date=None).head(4).assign(**marks)) == dict.fromkeys(TEXTS[1:3], TEXTS[0])
+
+
 def test_two_exact_counts_confirm_that_rows_without_a_count_are_replies():
     table = frame(date=None, reply_count=[0, 25, *[None] * 25, 0, 1, None])
     assert links(table) == dict.fromkeys(TEXTS[2:27], TEXTS[1]) | {TEXTS[29]: TEXTS[28]}
@@ -75,7 +82,7 @@ def test_a_flag_that_the_times_do_not_confirm_marks_no_replies(values):
 
 
 def test_an_unconfirmed_mark_of_replies_is_refused():
-    table = frame(date=None, parent_id=[IDS[TOPS[row]] if IS_REPLY[row] else None for row in ROWS])
+    table = frame(date=None, reply_to_id=[IDS[row - 1] if IS_REPLY[row] else None for row in ROWS])
     assert [posts["parent_id"].isin(posts["post_id"]).sum() for posts in readings(table)] == [0, 20]
 
 

@@ -155,6 +155,12 @@ def test_runs_of_text_in_a_cell_become_text():
     assert comments(frame(comment=cells))["text"].tolist() == [f"@kai {text}" for text in TEXTS]
 
 
+def test_an_editors_changes_in_a_cell_become_text():
+    assert (
+        comments(frame(comment=[json.dumps([{"insert": text}]) for text in TEXTS]))["text"].tolist() == TEXTS
+    )
+
+
 def test_an_absent_article_is_not_shown_as_a_lost_post():
     absent = [gist(Post(post_id="a", position=position, deleted=True)) for position in (0, 1)]
     assert absent == ["[the article is not in the source]", "[missing]"]

@@ -172,10 +172,11 @@ def test_one_level_of_replies_is_capped():
     assert read(branches(5))[0].threads["depth_cap"].to_pylist() == [2]
 
 
-def test_a_capped_reply_that_names_its_addressee_is_uncapped():
-    table = branches(5).assign(reply_to_user=[None] * 5 + ["Ines", "Bo"] * 5)
+@pytest.mark.parametrize("count", [2, 5])
+def test_a_capped_reply_that_names_its_addressee_is_uncapped(count):
+    table = branches(count).assign(reply_to_user=[None] * count + ["Ines", "Bo"] * count)
     posts = load(table).set_index("post_id")
-    assert posts.loc["Al3", ["parent_id", "parent_source"]].tolist() == ["Bo3", "stated"]
+    assert posts.loc["Al1", ["parent_id", "parent_source"]].tolist() == ["Bo1", "stated"]
 
 
 @pytest.mark.parametrize("labelled", [range(1, 200, 10), range(1, 60)], ids=["scattered", "the first rows"])
