@@ -95,7 +95,9 @@ def _open(record: Record, fields: Record) -> list[tuple[str, Json]]:
     for prefix, values in waiting:
         if isinstance(next(iter(values.values()), None), (dict, list)) and _is_map(prefix, values):
             listed = [
-                value | {KEY: key} if isinstance(value, dict) else {KEY: key, "items": value}
+                value | {KEY: key}
+                if isinstance(value, dict) and not (value and _is_map("", value))
+                else {KEY: key, "items": value}
                 for key, value in values.items()
             ]
             inner.append((f"{prefix}*", listed))

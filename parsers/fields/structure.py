@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 from replytree.parsers.fields.mapping import ROLES, Columns, FieldMapping, builtin_mappings
@@ -147,9 +148,11 @@ def infer_structure(nodes: Sequence[Node], given: Columns, *, least_evidence: in
         )
         is_capped = not has_room and "parent_id" not in mapping.columns
         mapping = replace(mapping, blank_parent="top", depth_cap=2 if is_capped else mapping.depth_cap)
-    settled = (*["thread_id"] * bool(mapping.article), *["parent_id", "depth"] * is_nested)
+    mapping = _with_people(mapping, posts, candidates)
+    settled = ["thread_id"] * bool(mapping.article) + ["author"] * bool(mapping.people)
+    settled += ["parent_id", "depth"] * is_nested
     rivals = {role: name for role, name in inference.rivals.items() if role not in settled}
-    return Inference(_with_people(mapping, posts, candidates), rivals, inference.unsure.intersection(rivals))
+    return Inference(mapping, rivals, inference.unsure.intersection(rivals))
 
 
 def unused_lists(nodes: Sequence[Node], mapping: FieldMapping) -> list[str]:
@@ -322,17 +325,21 @@ def _article_score(field: FieldSample, role: str) -> float:
 
 
 def _with_people(mapping: FieldMapping, posts: list[Node], candidates: dict[str, _Candidate]) -> FieldMapping:
-    """Look for the authors' names in another list, where posts give only their ids."""
-    if "author" in mapping.columns or "author_id" not in mapping.columns:
+    """Look for the authors' names in another list, where posts give only their ids, under any name."""
+    if "author" in mapping.columns:
         return mapping
-    wanted = FieldSample(
-        "", [node.first(mapping.columns["author_id"]) for node in posts[:SAMPLE_ROWS]]
-    ).distinct
+    used = {name for names in mapping.columns.values() for name in names}
+    fields = [FieldSample(name, values) for name, values in sample_of(posts[:SAMPLE_ROWS]).items()]
+    # Small numbers are found in any list.
+    unnamed = [each for each in fields if each.name not in used and not each.concepts and each.is_opaque]
+    wanted = [each for each in fields if each.name in mapping.columns.get("author_id", ())] or unnamed
     for kind, candidate in candidates.items():
-        if kind in mapping.records or "author" not in candidate.columns:
+        if kind in (*mapping.records, *mapping.holders) or "author" not in candidate.columns:
             continue
-        for name, values in sample_of(candidate.nodes[:SAMPLE_ROWS]).items():
-            field = FieldSample(name, values)
-            if "id" in field.concepts and 2 * len(wanted & field.distinct) > len(wanted):
-                return replace(mapping, people=(kind, name, candidate.columns["author"][0]))
+        keys = (FieldSample(*each) for each in sample_of(candidate.nodes[:SAMPLE_ROWS]).items())
+        for key, ids in product(keys, wanted):
+            if "id" in key.concepts and 2 * len(ids.distinct & key.distinct) > len(ids.distinct):
+                columns = {"author_id": (ids.name,), **mapping.columns}
+                people = (kind, key.name, candidate.columns["author"][0])
+                return replace(mapping, columns=columns, people=people)
     return mapping

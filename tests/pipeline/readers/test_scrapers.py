@@ -73,6 +73,22 @@ def test_replies_under_ids_without_digits(tmp_path):
     assert shape(saved(tmp_path / "a.json", {"comments": comments})) == ([0] * 24, PARENTS)
 
 
+def test_people_are_joined_by_a_field_of_any_name(tmp_path):
+    ids = {user: str(70100 + at) for at, user in enumerate(dict.fromkeys(USERS))}
+    people = {key: {"name": user} for user, key in ids.items()}
+    document = {"users": people, "messages": records(user=None, u=[ids[user] for user in USERS])}
+    document["messages"] = [{k: v for k, v in each.items() if v} for each in document["messages"]]
+    assert column(saved(tmp_path / "a.json", document), "author")[1:] == USERS
+
+
+def test_a_map_of_threads_holds_maps_of_posts(tmp_path):
+    posts = [{each.pop("id"): each for each in records(parent=PARENT_IDS)[at : at + 12]} for at in (0, 12)]
+    assert shape(saved(tmp_path / "a.json", {"data": {"801": posts[0], "802": posts[1]}})) == (
+        THREADS,
+        PARENTS,
+    )
+
+
 @pytest.mark.parametrize("header", [[], [["user", "date", "text"]]])
 @pytest.mark.parametrize("wrap", [lambda rows: rows, lambda rows: {"comments": rows}])
 def test_lists_of_lists_are_rows(tmp_path, header, wrap):
