@@ -76,9 +76,9 @@ class ThreadScorer(RoleScorer):
             return 0
         is_title = field.is_prose and field.length >= 20
         is_slug = field.is_token and field.length >= 10 and not self._is_header_known
-        is_counter = not self._is_header_known and len(field.distinct) > 5 and field.is_number
+        is_serial = not self._is_header_known and len(field.distinct) > 5 and field.is_number
         is_key = field.is_url or field.is_opaque or is_title or is_slug
-        return (0.3 if is_key else 0.1 * is_counter) + 0.1 * field.is_url
+        return (0.3 if is_key else 0.1 * is_serial) + 0.1 * field.is_url
 
     def _has_own_articles(self) -> bool:
         """Say whether each comment stands beside the title of a different article."""

@@ -166,7 +166,7 @@ def test_a_compressed_response_is_read_or_reported(encoding, encode, tmp_path):
 
 
 @pytest.mark.parametrize("pack", [bytes, zstd.compress])
-def test_a_zstd_archive_with_a_dictionary(pack, tmp_path):
+def test_a_zstd_archive_with_a_dictionary(pack, tmp_path, monkeypatch):
     words = zstd.train_dict(
         [blog_page(number % 60, words=str(number**5)).encode() for number in range(99)], 2000
     )
@@ -177,3 +177,6 @@ def test_a_zstd_archive_with_a_dictionary(pack, tmp_path):
     path.write_bytes(b"\x5d\x2a\x4d\x18" + len(stored).to_bytes(4, "little") + stored + records)
     (thread,), _ = imported(path)
     assert ids(thread) == ["post-7", "10"]
+    monkeypatch.setattr("replytree.pipeline.readers.exports.warc_records._LARGEST_DICTIONARY", 100)
+    with pytest.raises(InputError, match="damaged"):
+        imported(path)
