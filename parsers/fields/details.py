@@ -84,10 +84,12 @@ def looks_like_votes(field: FieldSample, thread: FieldSample | None) -> bool:
     )
 
 
-def votes_score(field: FieldSample) -> float:
+def votes_score(field: FieldSample, has_downvotes: bool = False) -> float:
     if not field.score("score") or (field.present and not may_hold("score", field)):
         return 0
     # App stores call a review's stars its score. Reddit has both `score` and `ups`.
     is_stars = len(field.present) > 9 and field.distinct <= set("12345")
     is_score, is_unused = "score" in field.name.lower(), field.distinct == {"0"}
-    return field.score("score") + 0.2 * field.fill + (-0.2 if is_stars else 0.04) * is_score - 0.1 * is_unused
+    # Beside upvotes and downvotes, a field of votes may be their sum.
+    bonus = (-0.2 if is_stars else 0.04) * is_score + 0.02 * (has_downvotes and "up" in field.concepts)
+    return field.score("score") + 0.2 * field.fill + bonus - 0.1 * is_unused

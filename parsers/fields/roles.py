@@ -239,7 +239,8 @@ class _RoleFinder(DoubtScorer):
                 lambda field: "fetched" in field.concepts and details.may_hold("created_at", field),
             )
         self._choose("url", lambda field: field.score("url") * details.is_permalink(field))
-        self._choose("score", lambda field: bool(field.present) * details.votes_score(field))
+        has_downvotes = any(field.score("downvotes") for field in self._free())
+        self._choose("score", lambda field: bool(field.present) * details.votes_score(field, has_downvotes))
         if not self._has_our_names:
             self._choose("score", lambda field: details.looks_like_votes(field, thread))
         self._choose("score", details.votes_score)

@@ -53,6 +53,13 @@ def test_a_word_can_rule_a_role_out(name):
     assert not name_scores(name)
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_sum_of_upvotes_and_downvotes_is_not_the_score(step):
+    votes = {"votes": list("703945"), "votes_up": list("002915"), "votes_down": list("701030")}
+    roles = roles_of(VALUES | dict(list(votes.items())[::step]))
+    assert (roles["score"], roles["downvotes"]) == ("votes_up", "votes_down")
+
+
 @given(st.permutations(list(VALUES)))
 def test_values_alone_give_the_roles_in_any_order(order):
     names = {role: f"kenttä {'abcdef'[number]}" for number, role in enumerate(order)}
