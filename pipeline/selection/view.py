@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 from replytree.batch import Batch, spans
 from replytree.errors import InputError, UsageError
 from replytree.messages import pluralize
-from replytree.pipeline.arrow.columns import Column, Mask, Rows, as_mask, joined, with_columns
+from replytree.pipeline.arrow.columns import Column, Mask, Rows, as_mask, is_among, joined, with_columns
 from replytree.pipeline.arrow.spool import open_spool
 from replytree.pipeline.selection import copies
+from replytree.pipeline.selection.exclusions import refusing_sites
 from replytree.pipeline.selection.language import Guess, check_languages, choose_languages, guess_languages
 from replytree.pipeline.selection.minhash import signatures
 from replytree.pipeline.selection.options import Selection
@@ -54,7 +55,11 @@ def select(batches: Iterable[Batch], selection: Selection) -> Iterator[Batch]:
         view.decide()
         for removal in view.removals:
             logger.info("%s", removal)
-        yield from filter(None, map(view.apply, spooled))
+        # A site's refusal of training may show only in threads that are left out.
+        refusing = refusing_sites(view.threads)
+        for batch in filter(None, map(view.apply, spooled)):
+            is_refused = is_among(batch.threads["site"], refusing)
+            yield Batch(batch.posts, with_columns(batch.threads, training_refused=is_refused))
 
 
 class View:
@@ -82,7 +87,7 @@ class View:
         is_comment = (posts["position"].to_numpy() > 0) & ~as_mask(posts["deleted"])
         self._facts.append(
             with_columns(
-                batch.threads.select(["site", "thread_id", "section"]),
+                batch.threads.select(["site", "thread_id", "section", "training_refused"]),
                 opened=np.fmin.reduceat(posts["created_at"].cast(pa.int64()).to_numpy() / 1e6, roots),
                 posts=np.diff(batch.starts),
                 comments=np.bincount(batch.thread_of_row[is_comment], minlength=len(batch)),
@@ -108,7 +113,7 @@ class View:
         """Work out `is_kept` for the threads in the order scanned, and `removals`."""
         if not self._count:
             raise InputError("there are no threads to select from")
-        self._threads = threads = pa.concat_tables(self._facts).combine_chunks()
+        self.threads = threads = pa.concat_tables(self._facts).combine_chunks()
         self._starts = np.concatenate([[0], np.cumsum(threads["posts"])])
         self._sizes = threads["comments"].to_numpy().copy()
         self.is_kept, self._is_dropped = np.ones(self._count, bool), np.zeros(self._starts[-1], bool)
@@ -127,7 +132,7 @@ class View:
     def apply(self, batch: Batch) -> Batch:
         """Return what is selected of a batch that was scanned, with detected languages if there are any."""
         indices = np.arange(self._applied, self._applied + len(batch))
-        if not batch.threads["thread_id"].equals(self._threads["thread_id"].slice(self._applied, len(batch))):
+        if not batch.threads["thread_id"].equals(self.threads["thread_id"].slice(self._applied, len(batch))):
             raise ValueError("batches must be applied in the order in which they were scanned")
         self._applied += len(batch)
         if self._detects:
@@ -141,7 +146,7 @@ class View:
         return copies.find_copies(self.hashes, self._count)
 
     def _filter_threads(self) -> None:
-        selection, threads = self._selection, self._threads
+        selection, threads = self._selection, self.threads
         if selection.only_site:
             self._keep("site", _is_named("site", threads["site"], selection.only_site))
         if selection.section:
@@ -165,8 +170,8 @@ class View:
         threads = np.repeat(np.arange(self._count), np.diff(self._starts))
         if "duplicates" in drop:
             # The fullest copy stays, else the earliest. Ids settle ties, whatever the order of reading.
-            by_key = pc.rank(joined(self._threads["site"], self._threads["thread_id"])).to_numpy()
-            order = np.lexsort([by_key, self._threads["opened"].to_numpy(), -self._sizes])
+            by_key = pc.rank(joined(self.threads["site"], self.threads["thread_id"])).to_numpy()
+            order = np.lexsort([by_key, self.threads["opened"].to_numpy(), -self._sizes])
             self._keep("duplicate threads", ~self.copies.duplicates(np.argsort(order), self.is_kept))
             self._drop_comments("double posts", comments.is_double, threads)
         originals = self.copies.groups()[threads]

@@ -1,6 +1,7 @@
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -94,3 +95,13 @@ def test_a_model_cannot_name_itself_as_a_path(tmp_path):
     model.save(tmp_path / "model")
     with pytest.raises(ModelError, match="its identity is not a name"):
         Model.load(tmp_path / "model")
+
+
+def test_a_refusal_holds_when_the_thread_that_shows_it_is_not_selected():
+    older, newer = (
+        thread_frame([0, 1] * size, thread_id=f"t{size}", site="shy.example", training_refused=size > 1)
+        for size in (1, 2)
+    )
+    with pytest.raises(ModelError, match="nothing to train on"):
+        replytree.train(pd.concat([older, newer]), method="first", max_comments=2)
+    assert replytree.train(older, method="first", max_comments=2).facts["threads"] == 1
