@@ -23,7 +23,7 @@ from replytree.pipeline.store.destinations import checked_output
 from replytree.pipeline.store.shards import Shard, take_threads
 from replytree.pipeline.store.sites import SiteRecords
 from replytree.pipeline.store.tombstones import Tombstones
-from replytree.schema import INPUT_ROW
+from replytree.schema import INPUT_ROW, POSTS
 
 # A shard takes new threads until it holds this much, measured in memory.
 SHARD_BYTES = 32 * 2**20
@@ -101,10 +101,19 @@ class DatasetWriter:
         return _thread_ids(batch)
 
     def replace_all(self, batches: Iterable[Batch], may_remove: Callable[[str], bool] | None = None) -> None:
-        """Put these threads, then remove every other, or those of the sites that `may_remove` accepts."""
-        kept = {thread_id for batch in batches for thread_id in self._put(batch)}
+        """Put these threads, then remove every other, or those of the sites that `may_remove` accepts.
+
+        Columns that only the earlier threads had go with the last of them.
+        """
+        kept, columns = set(), set(POSTS.names)
+        for batch in batches:
+            kept.update(self._put(batch))
+            columns.update(batch.posts.column_names)
         others = self._site_of.keys() - kept
         self.remove([each for each in others if may_remove is None or may_remove(self._site_of[each])])
+        unused = set(self.dataset.shards()[-1].read_schema().names) - columns
+        if unused and kept and self._site_of.keys() == kept:
+            self.rewrite(lambda stored: stored.without_columns(unused))
 
     def update_threads(self, changes: Mapping[str, Mapping[str, object]]) -> None:
         """Set columns of the threads with these ids, without rewriting their posts."""

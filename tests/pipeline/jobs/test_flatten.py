@@ -2,6 +2,8 @@ import pandas as pd
 import pytest
 
 import replytree
+from replytree.pipeline.jobs.flatten import flatten_file
+from replytree.pipeline.jobs.reconstruct import Reconstructor, choose_model, reconstruct_file
 from support import run_command
 from support.threads import thread_frame
 
@@ -57,3 +59,11 @@ def test_a_derived_dataset_is_replaced_but_an_original_never(tmp_path):
     for source in ("b.parquet", "original"):
         assert run_command("flatten", tmp_path / source, "-o", tmp_path / "original").returncode == 2
     assert replytree.load(tmp_path / "original")["parent_id"].count() == 2
+
+
+def test_a_replaced_dataset_keeps_no_column_of_what_it_held(tmp_path):
+    thread_frame([0, 1]).to_parquet(source := tmp_path / "in.parquet")
+    reconstruct_file(source, tmp_path / "out", Reconstructor(choose_model(method="first")))
+    flatten_file(source, tmp_path / "out", depth=2)
+    assert "predicted_parent_id" not in pd.read_parquet(tmp_path / "out" / "posts")
+    assert replytree.thread(tmp_path / "out").posts[2].parent_id == "p1"
