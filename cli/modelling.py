@@ -1,5 +1,6 @@
 """Define the commands `flatten`, `train` and `reconstruct`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -111,7 +112,7 @@ def reconstruct(
 
     if sheet and not sample:
         raise UsageError("--sheet is for a sample; add --sample N")
-    checked_output(output, [model, labels])
+    checked_output(output, [model, labels, reading["articles"]])
     reconstructor = Reconstructor(choose_model(model, method), top_k, min_confidence)
     drawn = LabelSheet(sheet or output.resolve().with_suffix(".labels.csv"), sample) if sample else None
     counts = reconstruct_file(source, output, reconstructor, drawn, scheduler, labels, **reading)
@@ -123,4 +124,4 @@ def reconstruct(
     )
     if drawn is not None:
         tell(f"Fill in true_parent for the {len(drawn):,} comments in {drawn.path}, then run:")
-        tell(f"  replytree evaluate {output} --labels {drawn.path}")
+        tell("  " + shlex.join(["replytree", "evaluate", str(output), "--labels", str(drawn.path)]))

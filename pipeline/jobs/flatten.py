@@ -11,6 +11,7 @@ from replytree.batch import Batch
 from replytree.model.flatten import flatten_batch
 from replytree.pipeline.readers import Source, as_frame, read_batches
 from replytree.pipeline.readers.options import ReadOptions
+from replytree.pipeline.store import checked_output
 from replytree.pipeline.writers.derived import write_derived
 from replytree.progress import progress
 from replytree.records import TRUE_SOURCES
@@ -24,6 +25,7 @@ def flatten(posts: Source, depth: int = 0, **reading: Any) -> pd.DataFrame:
 
 def flatten_file(source: Path, output: Path, depth: int = 0, **reading: Any) -> Counter[str]:
     """Write the flattened threads; count the `threads`, and the true links `hidden` and `kept`."""
+    checked_output(output, [reading.get("articles")])
     counts: Counter[str] = Counter()
 
     def flattened() -> Iterator[Batch]:

@@ -91,9 +91,9 @@ def import_files(
     """
     sources, output, options = as_list(sources), Path(output), ReadOptions(**reading)
     is_table = is_table_path(output)
-    output = checked_output(output, sources, is_added_to=not is_table)
+    output = checked_output(output, [*sources, options.articles], is_added_to=not is_table)
     if faults is not None:
-        require_table_path(faults := checked_output(faults, sources))
+        require_table_path(faults := checked_output(faults, [*sources, options.articles]))
         if faults.resolve() == output.resolve():
             raise UsageError("the faults and the output must be different files")
     summary = ImportSummary(output)

@@ -42,6 +42,11 @@ def files_in(folder):
     ("command", "cause"),
     [
         ("flatten in/a.csv -o link.csv", "also the input"),
+        *(
+            (f"{command} corpus --articles in/a.csv -o link.csv", "also the input")
+            for command in ("import", "flatten", "reconstruct", "evaluate")
+        ),
+        ("import corpus --articles in/a.csv -o out.csv --faults link.csv", "also the input"),
         ("flatten in -o in/a.csv", "part of the input"),
         ("import in -o link.csv", "part of the input"),
         ("import in/a.csv -o out.csv --faults out.csv", "different files"),

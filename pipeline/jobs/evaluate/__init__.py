@@ -81,7 +81,7 @@ def evaluate(
         raise UsageError("labels and stored predictions are scored as they are, so they take no depth")
     listed, options = as_list(sources), ReadOptions(**reading)
     if output is not None:
-        output = checked_output(output, [*listed, model, labels])
+        output = checked_output(output, [*listed, model, labels, options.articles])
         if output.suffix.lower() not in (".csv", ".json", ".parquet") or output.is_dir():
             raise UsageError(f"{output} must be a file whose name ends in .csv or .json, or in .parquet")
     label_file = None if labels is None else LabelFile(labels, options.encoding)
