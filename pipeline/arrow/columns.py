@@ -1,6 +1,7 @@
 """Provide the operations on Arrow columns that reading, merging and writing tables share."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from typing import Any, TypeAlias
@@ -53,6 +54,15 @@ def matches(column: Column, pattern: str) -> Mask:
 
 def is_among(column: Column, values: Iterable[str]) -> Mask:
     return as_mask(pc.is_in(column, pa.array(list(values), pa.string())))
+
+
+def count_values(columns: Iterable[Column]) -> Counter[str]:
+    """Count how often each text occurs in these columns."""
+    counts: Counter[str] = Counter()
+    for column in columns:
+        values, numbers = pc.value_counts(column.drop_null()).flatten()
+        counts.update(dict(zip(values.to_pylist(), numbers.to_pylist(), strict=True)))
+    return counts
 
 
 def null_where(column: Column, mask: Mask) -> Column:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -36,11 +36,8 @@ _THREADS_OF_SUBJECT = {"full name": 25, "other": 4}
 class KnownNames:
     """Searches for the whole names that tell a person from others: full names, and handles such as `zq_9`."""
 
-    def __init__(self, authors: Iterable[Column]) -> None:
-        self._posts: Counter[str] = Counter()
-        for column in authors:
-            counted = pc.value_counts(column.drop_null())
-            self._posts.update(dict(zip(*(each.to_pylist() for each in counted.flatten()), strict=True)))
+    def __init__(self, posts_by_author: Counter[str]) -> None:
+        self._posts = posts_by_author
         owners: dict[str, str] = {}
         for name in sorted(filter(named_or_none, self._posts), key=lambda name: (self._posts[name], name)):
             owners |= dict.fromkeys(_spellings(name), name)

@@ -15,7 +15,7 @@ from replytree.anonymity import named_or_none
 from replytree.batch import Batch
 from replytree.garbage import collection_paused
 from replytree.keys import Key
-from replytree.pipeline.arrow.columns import matches, with_columns
+from replytree.pipeline.arrow.columns import count_values, matches, with_columns
 from replytree.pipeline.privacy import contacts
 from replytree.pipeline.privacy.edits import Edit, Edits, apply_edits
 from replytree.pipeline.privacy.known_names import KnownNames, guess_names
@@ -50,7 +50,7 @@ def pseudonymise(batch: Batch, key: Key, known: KnownNames | None = None) -> Bat
     posts, rows = batch.posts, np.arange(len(batch.posts))
     sites = posts["site"].to_pylist()
     pseudonym = cache(lambda site, name: key.pseudonym(site, name) if named_or_none(name) else name)
-    maskers = thread_maskers(batch, pseudonym, known or KnownNames([named]))
+    maskers = thread_maskers(batch, pseudonym, known or KnownNames(count_values([named])))
     texts = {name: _masked(batch, maskers, posts[name], rows) for name in ("title", "text", "created_text")}
     threads = _masked_threads(batch, maskers, key, texts["title"])
     positions = posts["position"].to_numpy()

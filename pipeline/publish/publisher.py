@@ -12,6 +12,7 @@ import pandas as pd
 from replytree.errors import DatasetError, UsageError
 from replytree.files import is_vacant
 from replytree.keys import KEY_FILE, KEY_VARIABLE, Key
+from replytree.pipeline.arrow.columns import count_values
 from replytree.pipeline.privacy import mask_contacts, pseudonymise, rekey_posts
 from replytree.pipeline.privacy.known_names import KnownNames
 from replytree.pipeline.publish.dialogues import Limits
@@ -140,7 +141,7 @@ def _write_data(
 ) -> tuple[Statistics, list[pd.DataFrame]]:
     """Mask and write the selected threads, and return their statistics and a summary of each."""
     statistics, written = Statistics(), []
-    known = KnownNames(source.authors() if key else [])
+    known = KnownNames(count_values(source.authors() if key else []))
     with progress("Publishing threads", source.count) as advance:
         for stored in source.batches(with_predictions=True):
             if batch := data.usable(view.apply(stored)):

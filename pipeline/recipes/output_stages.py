@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from replytree.errors import UsageError
+from replytree.pipeline.arrow.columns import count_values
 from replytree.pipeline.crawl import run_history
 from replytree.pipeline.recipes import schedule
 from replytree.pipeline.recipes.records import StageRecord, unused_path
@@ -22,8 +23,7 @@ class ValidateStage(Stage[StageSettings]):
         for batch in Dataset(self.workspace.dataset).batches():
             check_trees(batch)
             sources = batch.posts["parent_source"].filter(batch.posts["position"].to_numpy() > 0)
-            counted = sources.fill_null("unknown").value_counts().to_pylist()
-            links.update({each["values"]: each["counts"] for each in counted})
+            links.update(count_values([sources.fill_null("unknown")]))
             outcomes.update(batch.threads["outcome"].to_pylist())
         summary = f"{outcomes.total():,} valid trees"
         return StageRecord(status="done", summary=summary, details={"links": links, "outcomes": outcomes})

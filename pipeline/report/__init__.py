@@ -8,6 +8,7 @@ from replytree.files import replacing
 from replytree.keys import Key
 from replytree.pipeline.jobs.reconstruct import ModelSource, choose_model
 from replytree.pipeline.privacy import pseudonymise
+from replytree.pipeline.privacy.known_names import KnownNames
 from replytree.pipeline.readers import ReadOptions, Source, read_batches
 from replytree.pipeline.report.overview import build_overview
 from replytree.pipeline.report.page import render_page
@@ -38,7 +39,8 @@ def report(
     predictions = SamplePredictions.of(summary.sample, chosen)
     shown = summary.sample
     if not real_names:
-        shown = pseudonymise(shown, (dataset and Key.find(dataset)) or Key.random())
+        key = (dataset and Key.find(dataset)) or Key.random()
+        shown = pseudonymise(shown, key, KnownNames(summary.authors))
     name = path.name if path else "Threads"
     page = render_page(
         name=name,

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
@@ -13,7 +14,7 @@ from replytree.model.flatten import flatten_batch
 from replytree.model.persistence import Model
 from replytree.model.threads import Floats, Prediction, Rows, Threads, labels
 from replytree.pipeline.jobs.analyze import Analysis, analyze_batch, with_candidates
-from replytree.pipeline.labels.stored import is_predicted, was_seen
+from replytree.pipeline.labels.stored import is_predicted, stored_confidence, was_seen
 from replytree.records import TRUE_SOURCES
 from replytree.schema import PREDICTIONS
 
@@ -69,6 +70,10 @@ class SamplePredictions:
 
 def _typed(batch: Batch) -> Batch:
     """Cast predictions that a CSV file turned into text, and drop its lists of alternatives."""
+    batch = batch.with_columns(confidence=pa.array(stored_confidence(batch), from_pandas=True))
+    if "predicted_by" not in batch.posts.column_names:
+        # Another program's reasons may hold names.
+        batch = batch.without_columns(["reason"])
     present = [column for column in PREDICTIONS if column.name in batch.posts.column_names]
     kept = {
         column.name: pc.cast(batch.posts[column.name], column.type)

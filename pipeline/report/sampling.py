@@ -7,18 +7,19 @@ import pyarrow.compute as pc
 
 from replytree.batch import Batch
 from replytree.model.sampling import sampled
-from replytree.pipeline.arrow.columns import with_columns
+from replytree.pipeline.arrow.columns import count_values, with_columns
 from replytree.records import TRUE_SOURCES
 from replytree.schema import POSTS, PREDICTIONS
 
 SAMPLE_POSTS = 10_000
-_USED_COLUMNS = {*POSTS.names, *PREDICTIONS.names, "split", "seen_in_training"}
+_USED_COLUMNS = {*POSTS.names, *PREDICTIONS.names, "split"}
 
 
 class CorpusSummary:
     def __init__(self) -> None:
         self.sites: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.outcomes: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self.authors: Counter[str] = Counter()
         self.sample = Batch.concat([])
 
     def total(self, name: str) -> int:
@@ -33,6 +34,7 @@ class CorpusSummary:
             missing = max((expected or 0) - found, 0)
             self.sites[site].update(threads=1, comments=found, true_links=links, missing=missing)
             self.outcomes[site][outcome] += 1
+        self.authors.update(count_values([batch.posts["author"]]))
         batch = batch.without_columns(set(batch.posts.column_names) - _USED_COLUMNS)
         discussed = batch.take(pc.greater(batch.threads["comments_found"], 0).to_numpy())
         self.sample = sampled(Batch.concat([self.sample, _truncated(discussed)]), SAMPLE_POSTS)

@@ -168,3 +168,22 @@ def test_ids_that_hold_a_name_do_not_reach_the_page(tmp_path):
     path = replytree.report(frame, tmp_path / "report.html", model=LAST)
     assert "ttoline" not in path.read_text(encoding="utf-8")
     assert embedded_threads(path)[0]["postId"][:2] == ["7", "8"]
+
+
+def test_an_author_whose_threads_are_not_in_the_sample_is_still_not_named(tmp_path):
+    discussed = thread_frame([0], texts=["Tea", "I agree with what Ottoline Varga wrote."])
+    unanswered = thread_frame([], thread_id="other", authors=["Ottoline Varga"])
+    path = replytree.report(pd.concat([discussed, unanswered]), tmp_path / "report.html", model=LAST)
+    (thread,) = embedded_threads(path)
+    assert re.fullmatch(r"I agree with what u\w{10} wrote.", thread["text"][1])
+
+
+def test_another_programs_reasons_are_not_shown_as_they_may_hold_names(tmp_path):
+    flat = thread_frame([None] * 2, authors=["Ottoline", "Ignatius", "Perpetua"]).assign(
+        predicted_parent_id=[None, "p0", "p0"], reason=[None, "thanks Ottoline", None]
+    )
+    path = replytree.report(flat, tmp_path / "report.html", model=LAST)
+    assert embedded_threads(path)[0]["guess"] == [-1, 0, 0]
+    assert "Ottoline" not in path.read_text(encoding="utf-8")
+    with pytest.raises(replytree.ReplytreeError, match="probabilities from 0 to 1"):
+        replytree.report(flat.assign(confidence="high"), path, model=LAST)
