@@ -1,7 +1,8 @@
 """Run the stages `train`, `evaluate` and `reconstruct` of a recipe."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -98,6 +99,8 @@ class EvaluateStage(Stage[EvaluateSettings]):
 
         workspace, model = self.workspace, self.workspace.registry.current()
         batches, evaluations = _selected(workspace), {}
+        # A selection that leaves nothing fails here, and is not taken for a lack of new threads.
+        batches = chain([next(batches)], batches)
         try:
             evaluations["model"] = score_models({model.identity: model}, batches, Protocol())
         except InputError:
@@ -149,7 +152,7 @@ class ReconstructStage(FollowingStage[ReconstructSettings]):
         return StageRecord(status="done", summary=summary, details={"model": model.identity, **counts})
 
 
-def _selected(workspace: Workspace) -> Iterable[Batch]:
+def _selected(workspace: Workspace) -> Iterator[Batch]:
     from replytree.pipeline.selection.view import select
 
     return select(Dataset(workspace.dataset).batches(), workspace.recipe.selection)

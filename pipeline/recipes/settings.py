@@ -41,7 +41,7 @@ class EvaluateSettings(StageSettings):
 
 
 class ReconstructSettings(StageSettings):
-    top_k: int = Field(1, ge=1)
+    top_k: int = Field(1, ge=1, le=10)
     min_confidence: float = Field(0.0, ge=0, le=1)
     scheduler: str | None = None
 

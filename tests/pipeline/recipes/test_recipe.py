@@ -63,6 +63,7 @@ def test_a_recipe_saved_on_windows_reads_the_same(project):
         (SITE + '[train]\nevery = "weekly"', "not 'weekly'; did you mean 'week'?"),
         (SITE + '[report]\nreal_names = "no"', "real_names should be true or false, not 'no'"),
         (SITE + "[reconstruct]\ntop_k = 0", "top_k should be greater than or equal to 1"),
+        (SITE + "[reconstruct]\ntop_k = 11", "top_k should be less than or equal to 10"),
         (SITE + "max_threads = -1", "site 1: max-threads must be a whole number"),
         (SITE + "[crawl]\ndelay = 'slow'", "[crawl]: delay must be a number of seconds"),
         (SITE + 'platform = "wordpres"', "127.0.0.1:9/: unknown platform 'wordpres'"),

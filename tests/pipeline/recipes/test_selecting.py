@@ -58,3 +58,10 @@ def test_a_sites_keys_reach_the_crawl_and_a_loss_is_accepted_for_one_run(project
     [site] = load_recipe(project.recipe, accept_loss=True).sites
     assert (site.encoding, site.browser, site.widget, site.accept_loss) == ("cp1251", True, "learn", True)
     assert not load_recipe(project.recipe).sites[0].accept_loss
+
+
+def test_a_selection_that_leaves_nothing_fails_the_evaluation(project):
+    project.add([discussion(number) for number in range(3)])
+    project.write('dataset = "recipe-data/dataset"\n[evaluate]\n[select]\nmin_comments = 999\n')
+    stage = project.run().stages["evaluate"]
+    assert stage.status == "failed" and "nothing is selected" in stage.summary
