@@ -15,7 +15,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode, urlsplit
-from uuid import uuid4
 
 from replytree.errors import ReplytreeError
 
@@ -23,6 +22,7 @@ PROJECT, SPIDER = "replytree", "auto"
 _CONNECT_SECONDS = 10
 # A node answers nothing while it loads a new egg.
 _ANSWER_SECONDS = 120
+_FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 
 class NodeError(ReplytreeError):
@@ -64,11 +64,11 @@ class Node:
         return f"the job on {self.url} ended early{cause}"
 
     def _call(self, method: str, action: str, **given: str | bytes) -> Any:
-        fields = given | {"project": PROJECT}
+        form = urlencode(given | {"project": PROJECT})
         if method == "GET":
-            body = self._request(method, f"/{action}.json?{urlencode(fields)}")
+            body = self._request(method, f"/{action}.json?{form}")
         else:
-            body = self._request(method, f"/{action}.json", *_multipart(fields))
+            body = self._request(method, f"/{action}.json", form.encode())
         try:
             if (answer := json.loads(body))["status"] == "ok":
                 return answer
@@ -77,12 +77,10 @@ class Node:
         except (ValueError, LookupError, TypeError):
             raise NodeError(f"{self.url} does not answer as Scrapyd 1.5 or later does") from None
 
-    def _request(self, method: str, path: str, body: bytes | None = None, content_type: str = "") -> bytes:
+    def _request(self, method: str, path: str, body: bytes | None = None) -> bytes:
         try:
             address = urlsplit(self.url)
-            headers = _authorization(address.hostname or "") | (
-                {"Content-Type": content_type} if body else {}
-            )
+            headers = _authorization(address.hostname or "") | (_FORM if body else {})
             connect = HTTPSConnection if address.scheme == "https" else HTTPConnection
             with closing(connect(address.netloc, timeout=_CONNECT_SECONDS)) as connection:
                 connection.connect()
@@ -101,17 +99,6 @@ def _authorization(host: str) -> dict[str, str]:
         if entry := netrc.netrc(os.environ.get("NETRC") or Path.home() / ".netrc").authenticators(host):
             return {"Authorization": "Basic " + b64encode(f"{entry[0]}:{entry[2]}".encode()).decode()}
     return {}
-
-
-def _multipart(fields: dict[str, str | bytes]) -> tuple[bytes, str]:
-    """Encode a form, and return it with its content type."""
-    boundary = uuid4().hex
-    parts = (
-        f'--{boundary}\r\nContent-Disposition: form-data; name="{name}"\r\n\r\n'.encode()
-        + (value if isinstance(value, bytes) else value.encode())
-        for name, value in fields.items()
-    )
-    return b"\r\n".join([*parts, f"--{boundary}--\r\n".encode()]), f"multipart/form-data; boundary={boundary}"
 
 
 def _egg() -> bytes:
