@@ -116,16 +116,8 @@ def status(
     if as_json:
         show(json.dumps(found, indent=2))
         return
-    columns = [
-        "site",
-        "platform",
-        "outcome",
-        "threads",
-        "threads_waiting",
-        "comments_found",
-        "comments_expected",
-    ]
-    header = ["site", "platform", "outcome", "threads", "waiting", "comments", "expected", "last run"]
+    alike = ["site", "platform", "outcome", "threads"]
+    columns = [*alike, "threads_waiting", "comments_found", "comments_expected"]
     rows = [
         [
             *(site[name] for name in columns),
@@ -133,7 +125,7 @@ def status(
         ]
         for site in found["sites"]
     ]
-    show_table(header, rows)
+    show_table([*alike, "waiting", "comments", "expected", "last run"], rows)
     for site in found["sites"]:
         if site["outcome"] not in (None, "ok"):
             show(f"{site['site']}: {site['message']}")

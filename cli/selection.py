@@ -9,7 +9,7 @@ from replytree.cli.option_groups import with_option_group
 
 
 def _option(metavar: str, help: str) -> Any:
-    return Option(metavar=metavar, help=help, rich_help_panel="Selection")
+    return Option(metavar=metavar, help=help)
 
 
 def _selection_options(

@@ -45,9 +45,8 @@ class Batch:
         roots = posts.select(["site", "thread_id", "url", "title"]).take(starts[:-1])
         is_found = ~posts["deleted"].to_numpy() & (posts["position"].to_numpy() > 0)
         found = np.diff(np.concatenate([[0], np.cumsum(is_found)])[starts])
-        columns = dict(zip(roots.column_names, roots.columns, strict=True))
-        columns |= {"comments_found": found, "outcome": [Outcome.OK] * len(roots)}
-        return cls(with_schema(posts, POSTS), with_schema(pa.table(columns), THREADS))
+        threads = with_columns(roots, comments_found=found, outcome=[Outcome.OK] * len(roots))
+        return cls(with_schema(posts, POSTS), with_schema(threads, THREADS))
 
     @classmethod
     def concat(cls, batches: Iterable["Batch"]) -> Self:
@@ -68,11 +67,28 @@ class Batch:
 
     @cached_property
     def thread_of_row(self) -> NDArray[np.int64]:
-        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    @property
+    def sizes(self) -> NDArray[np.int64]:
+        """Return each thread's number of posts."""
+        return np.diff(self.starts)
+
+    @property
+    def root_of_row(self) -> NDArray[np.int64]:
+        return self.starts[self.thread_of_row]
+
+    @property
+    def is_comment(self) -> NDArray[np.bool_]:
+        return np.asarray(self.posts["position"].to_numpy() > 0)
+
+    def count_by_thread(self, holds: NDArray[np.bool_]) -> NDArray[np.int64]:
+        """Return for each thread the number of its rows of which this holds."""
+        return np.bincount(self.thread_of_row[holds], minlength=len(self))
 
     def any_by_thread(self, holds: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Return for each thread whether this holds of any of its rows."""
-        return np.bincount(self.thread_of_row[holds], minlength=len(self)) > 0
+        return self.count_by_thread(holds) > 0
 
     def take(self, threads: ArrayLike) -> Self:
         """Return the threads picked by indices or by a mask."""
@@ -86,8 +102,17 @@ class Batch:
 
     def with_columns(self, **columns: Any) -> Self:
         """Return a copy with these columns of `posts` replaced or added."""
-        present = dict(zip(self.posts.column_names, self.posts.columns, strict=True))
-        return type(self)(pa.table(present | columns), self.threads)
+        return type(self)(with_columns(self.posts, **columns), self.threads)
+
+    def with_thread_columns(self, **columns: Any) -> Self:
+        """Return a copy with these columns of `threads` replaced."""
+        return type(self)(self.posts, with_columns(self.threads, **columns))
+
+    def with_shared_columns(self, **columns: list[str]) -> Self:
+        """Replace columns that both tables have, such as `site`, given a value for each thread."""
+        arrays = {name: pa.array(values, pa.string()) for name, values in columns.items()}
+        of_posts = {name: each.take(self.thread_of_row) for name, each in arrays.items()}
+        return self.with_columns(**of_posts).with_thread_columns(**arrays)
 
     def without_columns(self, names: Collection[str]) -> Self:
         kept = [name for name in self.posts.column_names if name not in names]
@@ -119,6 +144,10 @@ class Batch:
             posts = [Post(**row | {"quotes": [Quote(**q) for q in row["quotes"] or ()]}) for row in rows]
             del facts["title"], facts["comments_found"]
             yield Thread(**facts | {"outcome": Outcome(facts["outcome"])}, posts=posts)
+
+
+def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
+    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
 
 
 def spans(starts: NDArray[np.int64], stops: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -35,7 +35,7 @@ def replacing(target: Path) -> Iterator[Path]:
         else:
             draft.replace(target)
     finally:
-        _remove(draft)
+        remove_path(draft)
 
 
 def _remove_dead_drafts(target: Path) -> None:
@@ -45,7 +45,7 @@ def _remove_dead_drafts(target: Path) -> None:
         with suppress(OSError):
             for entry in folder.iterdir():
                 if (found := pattern.fullmatch(entry.name)) and not _is_running(int(found[1])):
-                    _remove(entry)
+                    remove_path(entry)
 
 
 def _is_running(process_id: int) -> bool:
@@ -63,10 +63,10 @@ def _is_running(process_id: int) -> bool:
     return True
 
 
-def _remove(draft: Path) -> None:
-    if draft.is_dir() and not draft.is_symlink():
-        shutil.rmtree(draft)
-    draft.unlink(missing_ok=True)
+def remove_path(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
 
 
 def sync(path: Path) -> None:

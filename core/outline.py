@@ -62,11 +62,7 @@ def as_html(posts: Sequence[Drawable]) -> str:
     parts, open_branches = [], 0
     for post, branch in walk(posts):
         depth = len(branch) // 3
-        heading = [
-            post.title,
-            post.author or "anonymous",
-            shown_time(post),
-        ]
+        heading = [post.title, post.author or "anonymous", shown_time(post)]
         if post.parent_id is None and depth:
             heading.append("parent unknown")
         parts += [

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
 from typing import Any, TypeAlias
 
@@ -11,9 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from replytree.batch import with_columns as with_columns
+
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.int64]
+# Microseconds since 1970, or NaN for an unknown time, which is neither before nor after another.
+Times = NDArray[np.float64]
 
 _MOST_FIELDS = 100
 
@@ -46,6 +50,10 @@ def is_text(kind: pa.DataType) -> bool:
 def as_mask(column: Column) -> Mask:
     """Convert a boolean column to a NumPy mask, with null as false."""
     return np.array(column.fill_null(False), dtype=np.bool_)
+
+
+def as_times(column: Column) -> Times:
+    return np.array(column.cast(pa.int64()).cast(pa.float64(), safe=False), np.float64).copy()
 
 
 def matches(column: Column, pattern: str) -> Mask:
@@ -85,8 +93,9 @@ def find(wanted: Column, keys: Column) -> Rows:
     return np.array(pc.index_in(wanted, keys, skip_nulls=True).fill_null(-1), dtype=np.int64)
 
 
-def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
-    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
+def tuples(table: pa.Table, *names: str) -> Iterator[tuple[Any, ...]]:
+    """Yield each row's values in these columns."""
+    return zip(*(table[name].to_pylist() for name in names), strict=True)
 
 
 def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:

@@ -26,7 +26,7 @@ def with_quotes(batch: Batch) -> Batch:
     # Only the texts that quote need be decoded.
     columns = [batch.posts["post_id"], batch.posts["author"], texts.cast(pa.binary())]
     found = []
-    starts = batch.starts[batch.thread_of_row]
+    starts = batch.root_of_row
     # A long chat is searched a stretch at a time.
     for (start, _), quoting in groupby(rows.tolist(), lambda row: (starts.item(row), row // _STRETCH)):
         stretch = list(quoting)

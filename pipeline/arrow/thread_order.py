@@ -16,6 +16,7 @@ from replytree.pipeline.arrow.columns import (
     Mask,
     Rows,
     as_mask,
+    as_times,
     find,
     is_among,
     joined,
@@ -37,7 +38,7 @@ def rank_rows(posts: pa.Table, threads: Rows) -> Rows:
     by_thread = np.argsort(threads, kind="stable")
     thread = threads[by_thread]
     positions = np.array(posts["position"].cast(pa.float64()))[by_thread]
-    times = np.array(posts["created_at"].cast(pa.int64()).cast(pa.float64(), safe=False))[by_thread]
+    times = as_times(posts["created_at"])[by_thread]
     keys = np.where(np.bincount(thread, ~np.isnan(positions))[thread] > 0, positions, times)
     is_start = np.diff(thread, prepend=-1) > 0
     keys[is_start & np.isnan(keys)] = -np.inf

@@ -7,12 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from replytree.batch import Batch
 from replytree.errors import UsageError
 from replytree.messages import pluralize
-from replytree.pipeline.arrow.columns import Rows
+from replytree.pipeline.arrow.columns import Rows, as_times
 from replytree.pipeline.crawl import state
 from replytree.pipeline.forget.derived_outputs import AffectedOutput, DerivedOutputs
 from replytree.pipeline.forget.subjects import SubjectResolver, UnknownSubjectError
@@ -73,9 +72,9 @@ def forget(
     source = Dataset(dataset, is_raw=True)
     if dry_run:
         # Without a writer, which would migrate an older dataset.
-        return _Removal(source, Tombstones(source.folder), request, in_advance).rehearse()
+        return _Removal(source, Tombstones(source.folder), request, in_advance).dry_run()
     with DatasetWriter(source.folder, finishes_forget=False) as writer:
-        return _Removal(source, writer.forgotten, request, in_advance).carry_out(writer)
+        return _Removal(source, writer.forgotten, request, in_advance).run(writer)
 
 
 class _Removal:
@@ -88,7 +87,7 @@ class _Removal:
         self._requests = request.add_subjects(subjects, forgotten)
         self.outputs = DerivedOutputs(dataset.folder)
 
-    def rehearse(self) -> ForgetResult:
+    def dry_run(self) -> ForgetResult:
         """Count what would be removed, and write nothing."""
         add_tombstones(self._dataset.batches, self._forgotten, self.note_suspects)
         for batch in self._dataset.batches():
@@ -97,7 +96,7 @@ class _Removal:
         self.result.holders = self.outputs.holders(self.suspect_times, self._forgotten)
         return replace(self.result, is_dry_run=True)
 
-    def carry_out(self, writer: DatasetWriter) -> ForgetResult:
+    def run(self, writer: DatasetWriter) -> ForgetResult:
         folder, forgotten = self._dataset.folder, self._forgotten
         self.begin()
         # All of their words are listed first, as a quote may be in an earlier shard than its source.
@@ -183,6 +182,6 @@ def _listed(names: Names) -> list[str]:
 
 def _earliest_posts(batch: Batch, rows: Rows) -> "pd.Series[float]":
     """Return the time of each thread's first row among these. Undated rows count as oldest."""
-    seconds = batch.posts["created_at"].take(rows).cast(pa.int64()).to_numpy() / 1e6
+    seconds = as_times(batch.posts["created_at"].take(rows)) / 1e6
     threads = np.array(thread_keys(batch))[batch.thread_of_row[rows]]
     return pd.Series(np.nan_to_num(seconds, nan=-np.inf)).groupby(threads).min()

@@ -104,7 +104,7 @@ def analyze_batch(batch: Batch, links: str | None = None, model: Model | None = 
         confidence = np.ones(len(parents))
     posts = tree_statistics.post_statistics(batch, parents)
     posts["confidence"] = np.where(parents < 0, np.nan, confidence)
-    posts["score"] = batch.posts["score"].to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get)
+    posts["score"] = batch.posts["score"].to_pandas(types_mapper=_nullable)
     own = {}
     if batch.threads["section"].null_count < len(batch):
         own["section"] = batch.threads["section"].take(batch.thread_of_row)

@@ -28,7 +28,7 @@ logger = logging.getLogger("replytree")
 
 
 class Demo(NamedTuple):
-    """Hold the largest thread with true and recovered links, and each method's accuracy."""
+    """Holds the largest thread with true and recovered links, and each method's accuracy."""
 
     true: Thread
     recovered: Thread

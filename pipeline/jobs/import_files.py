@@ -71,7 +71,7 @@ class ImportSummary:
     def count(self, batch: Batch) -> None:
         self.threads += len(batch)
         self.comments += int(np.sum(batch.threads["comments_found"]))
-        roots = batch.posts["post_id"].take(batch.starts[batch.thread_of_row])
+        roots = batch.posts["post_id"].take(batch.root_of_row)
         is_reply = as_mask(pc.not_equal(batch.posts["parent_id"], roots)) & ~as_mask(batch.posts["deleted"])
         self.replies += int(is_reply.sum())
 

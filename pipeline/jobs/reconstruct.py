@@ -89,7 +89,7 @@ class Reconstructor:
         threads = replace(threads, known=np.where(is_labelled, labelled, threads.known))
         prediction = checked_prediction(method, threads)
 
-        is_comment = batch.posts["position"].to_numpy() > 0
+        is_comment = batch.is_comment
         is_known = (batch.has_source(TRUE_SOURCES) | is_labelled) & is_comment
         parents = np.where(is_known, batch.rows_of("parent_id"), prediction.parent)
         parents = np.where(is_labelled, labelled, parents)

@@ -16,7 +16,7 @@ from replytree.errors import InputError
 from replytree.messages import pluralize
 from replytree.model.threads import Rows
 from replytree.parsers.fields.names import simplified
-from replytree.pipeline.arrow.columns import as_text
+from replytree.pipeline.arrow.columns import as_text, tuples
 from replytree.pipeline.labels.ids import IdIndex, normalize_id, spellings
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.tables import read_cells
@@ -69,8 +69,7 @@ class LabelFile:
         problems: dict[Label, str] = {}
         for batch in batches:
             parents = np.full(len(batch.posts), -1)
-            keys = zip(*(batch.threads[name].to_pylist() for name in ("site", "thread_id")), strict=True)
-            for number, (site, thread_id) in enumerate(keys):
+            for number, (site, thread_id) in enumerate(tuples(batch.threads, "site", "thread_id")):
                 labels = [
                     label
                     for spelling in spellings(thread_id)

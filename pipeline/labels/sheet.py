@@ -42,8 +42,8 @@ class LabelSheet:
     def offer(self, batch: Batch) -> None:
         posts = batch.posts
         rows = np.flatnonzero(is_predicted(batch) & ~posts["deleted"].to_numpy())
-        tickets = self._random.random(len(rows))
-        fresh = [(tickets[each], _sheet_row(batch, rows[each])) for each in np.argsort(tickets)[: self._size]]
+        keys = self._random.random(len(rows))
+        fresh = [(keys[each], _sheet_row(batch, rows[each])) for each in np.argsort(keys)[: self._size]]
         self._drawn = heapq.nsmallest(self._size, self._drawn + fresh, key=lambda drawn: drawn[0])
 
     def write(self) -> None:

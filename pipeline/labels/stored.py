@@ -9,7 +9,7 @@ from replytree.batch import Batch
 from replytree.errors import InputError
 from replytree.model.constraints import Mask
 from replytree.model.threads import Floats
-from replytree.pipeline.arrow.columns import as_mask, as_text
+from replytree.pipeline.arrow.columns import as_text, is_among
 from replytree.pipeline.labels.file import BY_LABELS
 
 
@@ -21,11 +21,10 @@ def is_predicted(batch: Batch) -> Mask:
     """Return the rows for which a method chose a parent or abstained. A copied link is no prediction."""
     if not has_predictions(batch):
         return np.zeros(len(batch.posts), bool)
-    is_comment: Mask = batch.posts["position"].to_numpy() > 0
     if "predicted_by" not in batch.posts.column_names:
-        return is_comment
+        return batch.is_comment
     source = as_text(batch.posts["predicted_by"]).fill_null("")
-    return is_comment & ~as_mask(pc.is_in(source, pa.array(["", BY_LABELS])))
+    return batch.is_comment & ~is_among(source, ["", BY_LABELS])
 
 
 def stored_confidence(batch: Batch) -> Floats:
@@ -48,4 +47,4 @@ def was_seen(batch: Batch) -> Mask:
     if "seen_in_training" not in batch.posts.column_names:
         return np.zeros(len(batch), bool)
     flags = pc.utf8_lower(batch.posts["seen_in_training"].cast(pa.string()))
-    return batch.any_by_thread(as_mask(pc.is_in(flags, pa.array(["true", "1"]))))
+    return batch.any_by_thread(is_among(flags, ["true", "1"]))

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from replytree.batch import Batch
-from replytree.pipeline.arrow.columns import matches, with_columns
+from replytree.pipeline.arrow.columns import matches
 
 _PSEUDONYM = "u[0-9a-f]{10}"
 # A name in a script without spaces stands right against the next word.
@@ -44,7 +44,7 @@ def with_aliases(batch: Batch) -> Batch:
             texts[row] = _replace(texts[row], taken[batch.thread_of_row[row]])
         columns[name] = pa.array(texts, pa.string())
     titles = columns["title"].take(batch.starts[:-1])
-    return Batch(batch.with_columns(**columns).posts, with_columns(batch.threads, title=titles))
+    return batch.with_columns(**columns).with_thread_columns(title=titles)
 
 
 def _replace(text: str, owners: dict[str, str]) -> str:

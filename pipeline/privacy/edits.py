@@ -39,3 +39,8 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     gathered = Edits(text)
     gathered.add(edits)
     return gathered.applied()
+
+
+def longest_first(edits: Iterable[Edit]) -> list[Edit]:
+    """Order edits so that a full name is replaced as a whole, and not word by word."""
+    return sorted(edits, key=lambda edit: edit.start - edit.stop)

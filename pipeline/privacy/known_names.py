@@ -102,7 +102,7 @@ def guess_names(batch: Batch, words: CommonWords) -> Iterator[tuple[int, str]]:
 
 def lacks_authors(batch: Batch) -> Mask:
     """Return for each thread whether it has comments, and none of them has an author."""
-    is_comment = (batch.posts["position"].to_numpy() > 0) & ~batch.posts["deleted"].to_numpy()
+    is_comment = batch.is_comment & ~batch.posts["deleted"].to_numpy()
     is_named = batch.posts["author"].is_valid().to_numpy()
     return batch.any_by_thread(is_comment) & ~batch.any_by_thread(is_comment & is_named)
 

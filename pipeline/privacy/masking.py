@@ -78,7 +78,7 @@ class Masker:
             if not any(map(self._vocabulary.is_subject, name.split())):
                 self._people.add(name)
 
-    def meet(self, name: str) -> None:
+    def add_name(self, name: str) -> None:
         """Learn the name of somebody who wrote nothing in the thread."""
         if not self._people.is_called(name):
             is_personal_name = 1 < len(name.split()) < 4 and not self._is_ordinary(words_of(name))

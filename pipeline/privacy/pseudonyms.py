@@ -15,9 +15,9 @@ from replytree.anonymity import named_or_none
 from replytree.batch import Batch
 from replytree.garbage import collection_paused
 from replytree.keys import Key
-from replytree.pipeline.arrow.columns import count_values, matches, with_columns
+from replytree.pipeline.arrow.columns import count_values, joined, matches, tuples
 from replytree.pipeline.privacy import contacts
-from replytree.pipeline.privacy.edits import Edit, Edits, apply_edits
+from replytree.pipeline.privacy.edits import Edit, Edits, apply_edits, longest_first
 from replytree.pipeline.privacy.known_names import KnownNames, guess_names
 from replytree.pipeline.privacy.links import MAY_HOLD_LINK
 from replytree.pipeline.privacy.markup import MAY_HOLD_HEADER, tag_ids
@@ -53,18 +53,15 @@ def pseudonymise(batch: Batch, key: Key, known: KnownNames | None = None) -> Bat
     maskers = thread_maskers(batch, pseudonym, known or KnownNames(count_values([named])))
     texts = {name: _masked(batch, maskers, posts[name], rows) for name in ("title", "text", "created_text")}
     threads = _masked_threads(batch, maskers, key, texts["title"])
-    positions = posts["position"].to_numpy()
-    return Batch(
-        batch.with_columns(
-            **texts,
-            thread_id=threads["thread_id"].take(batch.thread_of_row),
-            author=_mapped(pseudonym, sites, posts["author"]),
-            author_id=_mapped(cache(partial(key.identifier, "author")), sites, posts["author_id"]),
-            quotes=_masked_quotes(batch, maskers),
-            url=threads["url"].take(pa.array(batch.thread_of_row, mask=positions > 0)),
-        ).posts,
-        threads,
+    masked = batch.with_columns(
+        **texts,
+        thread_id=threads["thread_id"].take(batch.thread_of_row),
+        author=_mapped(pseudonym, sites, posts["author"]),
+        author_id=_mapped(cache(partial(key.identifier, "author")), sites, posts["author_id"]),
+        quotes=_masked_quotes(batch, maskers),
+        url=threads["url"].take(pa.array(batch.thread_of_row, mask=batch.is_comment)),
     )
+    return Batch(masked.posts, threads)
 
 
 def mask_contacts(batch: Batch) -> Batch:
@@ -76,14 +73,14 @@ def mask_contacts(batch: Batch) -> Batch:
         _without_contacts(quotes.field("text")),
     ]
     texts = {name: _without_contacts(batch.posts[name]) for name in ("author", "title", "text")}
-    posts = batch.with_columns(**texts, quotes=_nested_quotes(batch, rows, quoted)).posts
-    return Batch(posts, with_columns(batch.threads, title=texts["title"].take(batch.starts[:-1])))
+    masked = batch.with_columns(**texts, quotes=_nested_quotes(batch, rows, quoted))
+    return masked.with_thread_columns(title=texts["title"].take(batch.starts[:-1]))
 
 
 def rekey_posts(batch: Batch, key: Key) -> Batch:
     """Replace post ids, wherever they stand, by ones that tell neither the site's id nor the order."""
     posts = batch.posts
-    threads = pc.binary_join_element_wise(posts["site"], posts["thread_id"], "\0")
+    threads = joined(posts["site"], posts["thread_id"])
     rekeyed = batch.with_columns(
         post_id=_mapped(partial(key.identifier, "post"), threads.to_pylist(), posts["post_id"])
     )
@@ -108,13 +105,12 @@ def thread_maskers(
     sample = np.arange(0, len(texts), 1 + len(texts) // _POSTS_SAMPLED)
     for thread, text in zip(batch.thread_of_row[sample], texts.take(sample).to_pylist(), strict=True):
         vocabulary.learn(text, people[thread].author_words)
-    sites, languages = (batch.threads[name].to_pylist() for name in ("site", "language"))
     maskers = [
         Masker(site, language, present, vocabulary, pseudonym)
-        for present, site, language in zip(people, sites, languages, strict=True)
+        for present, (site, language) in zip(people, tuples(batch.threads, "site", "language"), strict=True)
     ]
     for thread, name in chain(known.find(batch, vocabulary), guess_names(batch, vocabulary)) if known else ():
-        maskers[thread].meet(name)
+        maskers[thread].add_name(name)
     rows = np.flatnonzero(matches(texts, f"{MAY_HOLD_HANDLE}|{MAY_HOLD_HEADER}"))
     for thread, text in zip(batch.thread_of_row[rows], texts.take(rows).to_pylist(), strict=True):
         maskers[thread].add_mentioned_names(text)
@@ -154,7 +150,7 @@ def _mask(masker: Masker, text: str, position: int, hints: int) -> str:
     if hints & _HANDLE:
         names += masker.handles(text, position)
     if names:
-        edits.add(sorted(names, key=_longest_first))
+        edits.add(longest_first(names))
     return edits.applied()
 
 
@@ -162,11 +158,6 @@ def _contact_details(text: str, hints: int) -> Iterator[Edit]:
     for bit, find in ((_EMAIL, contacts.emails), (_ID, contacts.messenger_ids), (_NUMBER, contacts.numbers)):
         if hints & bit:
             yield from find(text)
-
-
-def _longest_first(edit: Edit) -> int:
-    """Order edits so that a full name becomes one pseudonym."""
-    return edit.start - edit.stop
 
 
 def _without_contacts(texts: pa.Array) -> pa.Array:
@@ -206,7 +197,7 @@ def _public_section(section: str, masker: Masker) -> str:
     if profile := re.fullmatch(r"(u_|/?u/|/?user/|@)(.+)", section):
         return profile[1] + masker.rename(profile[2], 0)
     is_named = masker.is_named_in(section, in_full=True)
-    return apply_edits(section, sorted(masker.names(section, 0), key=_longest_first)) if is_named else section
+    return apply_edits(section, longest_first(masker.names(section, 0))) if is_named else section
 
 
 def _public_address(url: str | None, masker: Masker) -> str | None:

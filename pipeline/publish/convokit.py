@@ -1,7 +1,7 @@
 """Write a corpus folder that ConvoKit loads."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
 
@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from replytree.batch import Batch
-from replytree.pipeline.arrow.columns import null_where
+from replytree.pipeline.arrow.columns import null_where, tuples
 from replytree.pipeline.publish.dialogues import best_links
 from replytree.records import ParentSource
 from replytree.trees import on_cycles
@@ -30,9 +30,7 @@ class ConvoKitWriter:
         }
 
     def add(self, batch: Batch, split: str) -> None:
-        roots = _utterance_ids(
-            batch.posts.take(batch.starts[:-1]).select(["thread_id", "post_id"]).to_pylist()
-        )
+        roots = ["/".join(ids) for ids in tuples(batch.posts.take(batch.starts[:-1]), "thread_id", "post_id")]
         for root, meta in zip(roots, batch.threads.select(_CONVERSATION_META).to_pylist(), strict=True):
             self._enter("conversations", root, meta | {"split": split})
         with (self.folder / "utterances.jsonl").open("a", newline="\n") as file:
@@ -53,8 +51,8 @@ class ConvoKitWriter:
     def _utterances(self, batch: Batch, roots: list[str]) -> Iterator[dict[str, Any]]:
         parents, sources = best_links(batch, get_args(ParentSource))
         # ConvoKit takes each utterance without a parent for a root. `parent_source` stays null for these.
-        roots_of = batch.starts[batch.thread_of_row]
-        parents = np.where((parents < 0) & (batch.posts["position"].to_numpy() > 0), roots_of, parents)
+        roots_of = batch.root_of_row
+        parents = np.where((parents < 0) & batch.is_comment, roots_of, parents)
         # A predicted link may lead back to a comment that a stated link puts below it.
         cycles = on_cycles(parents)
         parents[cycles] = roots_of[cycles]
@@ -100,7 +98,3 @@ class ConvoKitWriter:
         for name, value in meta.items():
             if not self._index[kind].get(name):
                 self._index[kind][name] = [] if value is None else [str(type(value))]
-
-
-def _utterance_ids(posts: Iterable[dict[str, str]]) -> list[str]:
-    return [f"{post['thread_id']}/{post['post_id']}" for post in posts]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from replytree.batch import Batch
 from replytree.errors import UsageError
-from replytree.pipeline.arrow.columns import Column, Rows, as_mask, matches
+from replytree.pipeline.arrow.columns import Column, Rows, as_mask, as_times, matches
 from replytree.records import TRUE_SOURCES
 
 # What each format needs, for the message when a dataset gives it no row.
@@ -132,7 +132,7 @@ class Dialogues:
         """
         batch = self._batch
         scores = batch.posts["score"].cast(pa.float64()).to_numpy()
-        times = batch.posts["created_at"].cast(pa.int64()).cast(pa.float64(), safe=False).to_numpy()
+        times = as_times(batch.posts["created_at"])
         # Where positions follow the display, which may be by score, only a time tells what came first.
         needs_time = as_mask(batch.threads["display_ordered"])[batch.thread_of_row]
         replies = self._replies[(~np.isnan(scores) & ~(needs_time & np.isnan(times)))[self._replies]]
@@ -210,7 +210,7 @@ def _contents(batch: Batch, article_chars: int) -> pa.Array:
     posts = batch.posts
     texts = posts["text"].fill_null("").combine_chunks()
     texts = pc.if_else(as_mask(posts["deleted"]) | matches(texts, _NO_TEXT), "", texts)
-    is_root = posts["position"].to_numpy() == 0
+    is_root = ~batch.is_comment
     roots = zip(posts["title"].filter(is_root).to_pylist(), texts.filter(is_root).to_pylist(), strict=True)
     openings = [
         _shorten(text if text.startswith(title or "") else f"{title}\n\n{text}".strip(), article_chars)

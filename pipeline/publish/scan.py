@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from replytree.batch import Batch
 from replytree.errors import DatasetError
-from replytree.pipeline.arrow.columns import as_mask
+from replytree.pipeline.arrow.columns import as_mask, as_times, tuples
 from replytree.pipeline.selection.exclusions import in_split
 from replytree.trees import depths
 
@@ -23,8 +22,8 @@ def summarize_threads(batch: Batch) -> pd.DataFrame:
     check_trees(batch)
     facts = {
         "site": [hash63(site.encode()) for site in batch.threads["site"].to_pylist()],
-        "posts": np.diff(batch.starts),
-        "opened": np.fmin.reduceat(_seconds(batch), batch.starts[:-1]),
+        "posts": batch.sizes,
+        "opened": np.fmin.reduceat(as_times(batch.posts["created_at"]) / 1e6, batch.starts[:-1]),
         "held_out": in_split(batch, "test"),
         "for_validation": in_split(batch, "validation", "valid", "val", "dev"),
         "for_training": in_split(batch, "train") & ~in_split(batch, "test"),
@@ -34,17 +33,14 @@ def summarize_threads(batch: Batch) -> pd.DataFrame:
 
 def summarize_contents(batch: Batch) -> pd.DataFrame:
     """Return what a version records of each thread, indexed by `thread_keys`."""
-    latest = np.fmax.reduceat(_seconds(batch), batch.starts[:-1])
-    facts = {"content": _contents(batch), "posts": np.diff(batch.starts), "latest": latest}
+    latest = np.fmax.reduceat(as_times(batch.posts["created_at"]) / 1e6, batch.starts[:-1])
+    facts = {"content": _contents(batch), "posts": batch.sizes, "latest": latest}
     return pd.DataFrame(facts, index=thread_keys(batch))
 
 
 def thread_keys(batch: Batch) -> list[int]:
     """Return a hash for each thread, since the history must keep no id of one that is forgotten."""
-    sites, thread_ids = (batch.threads[name].to_pylist() for name in ("site", "thread_id"))
-    return [
-        hash63(f"{site}\0{thread_id}".encode()) for site, thread_id in zip(sites, thread_ids, strict=True)
-    ]
+    return [hash63("\0".join(key).encode()) for key in tuples(batch.threads, "site", "thread_id")]
 
 
 def hash63(content: bytes | memoryview) -> int:
@@ -56,7 +52,7 @@ def check_trees(batch: Batch) -> None:
     rows, parents = np.arange(len(batch.posts)), batch.rows_of("parent_id")
     positions, has_parent = batch.posts["position"].to_numpy(), as_mask(batch.posts["parent_id"].is_valid())
     faults = {
-        "is out of order": positions != rows - batch.starts[batch.thread_of_row],
+        "is out of order": positions != rows - batch.root_of_row,
         "shares its id with another": batch.rows_of("post_id") != rows,
         "is the root, yet has a parent": has_parent & (positions == 0),
         "has a parent that is not in the thread": has_parent & (parents < 0),
@@ -68,10 +64,6 @@ def check_trees(batch: Batch) -> None:
                 f"post {post['post_id']} of thread {post['thread_id']} {fault}; "
                 "`replytree import` of the dataset's posts into a new one repairs it"
             )
-
-
-def _seconds(batch: Batch) -> NDArray[np.float64]:
-    return np.array(batch.posts["created_at"].cast(pa.int64()).to_numpy() / 1e6, np.float64)
 
 
 def _contents(batch: Batch) -> list[int]:

@@ -97,7 +97,7 @@ class ReleaseSource:
             order = pc.sort_indices(threads["thread_id"]).to_numpy()
             is_out = is_among(threads["site"], self.refusing_sites) | as_mask(threads["held_back"].is_valid())
             order = order[~is_out[order]]
-            chunks = np.cumsum(np.diff(batch.starts)[order]) // _POSTS_AT_ONCE
+            chunks = np.cumsum(batch.sizes[order]) // _POSTS_AT_ONCE
             for chunk in np.unique(chunks):
                 yield batch.take(order[chunks == chunk])
                 pa.default_memory_pool().release_unused()

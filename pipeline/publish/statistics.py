@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -71,11 +70,11 @@ class Statistics:
         self._add_trees(batch)
 
     def _add_trees(self, batch: Batch) -> None:
-        is_comment = batch.posts["position"].to_numpy() > 0
+        is_comment = batch.is_comment
         self.links.update(batch.posts["parent_source"].filter(is_comment).to_pylist())
         self.scored += pc.count(batch.posts["score"].filter(is_comment)).as_py()
         self.placeholders += int((batch.posts["deleted"].to_numpy() & is_comment).sum())
-        self.largest_thread = max(self.largest_thread, int(np.diff(batch.starts).max()) - 1)
+        self.largest_thread = max(self.largest_thread, int(batch.sizes.max()) - 1)
         self.deepest_reply = max(self.deepest_reply, int(depths(batch.rows_of("parent_id")).max()))
         if "predicted_parent_id" in batch.posts.column_names:
             self.predicted += pc.count(batch.posts["predicted_parent_id"]).as_py()

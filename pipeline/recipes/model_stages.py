@@ -13,7 +13,7 @@ from replytree.model.method_spec import parse_method
 from replytree.model.persistence import Model
 from replytree.pipeline.recipes.records import StageRecord
 from replytree.pipeline.recipes.settings import EvaluateSettings, ReconstructSettings, TrainSettings
-from replytree.pipeline.recipes.stage import FollowingStage, Stage
+from replytree.pipeline.recipes.stage import DerivedOutputStage, Stage
 from replytree.pipeline.recipes.workspace import Workspace
 from replytree.pipeline.store import Dataset, is_dataset, record_output
 
@@ -123,7 +123,7 @@ class EvaluateStage(Stage[EvaluateSettings]):
         return StageRecord(status="done", summary=summary, details=headlines)
 
 
-class ReconstructStage(FollowingStage[ReconstructSettings]):
+class ReconstructStage(DerivedOutputStage[ReconstructSettings]):
     def kept_output(self) -> Path:
         return self.workspace.reconstructed
 

@@ -10,7 +10,7 @@ from replytree.pipeline.crawl import run_history
 from replytree.pipeline.recipes import schedule
 from replytree.pipeline.recipes.records import StageRecord, unused_path
 from replytree.pipeline.recipes.settings import PublishSettings, ReportSettings, StageSettings
-from replytree.pipeline.recipes.stage import FollowingStage, Stage, fingerprint, revision_of
+from replytree.pipeline.recipes.stage import DerivedOutputStage, Stage, fingerprint, revision_of
 from replytree.pipeline.store import Dataset
 
 
@@ -22,7 +22,7 @@ class ValidateStage(Stage[StageSettings]):
         outcomes: Counter[str] = Counter()
         for batch in Dataset(self.workspace.dataset).batches():
             check_trees(batch)
-            sources = batch.posts["parent_source"].filter(batch.posts["position"].to_numpy() > 0)
+            sources = batch.posts["parent_source"].filter(batch.is_comment)
             links.update(count_values([sources.fill_null("unknown")]))
             outcomes.update(batch.threads["outcome"].to_pylist())
         summary = f"{outcomes.total():,} valid trees"
@@ -85,7 +85,7 @@ class PublishStage(Stage[PublishSettings]):
         return StageRecord(status=status, summary=summary, details=details)
 
 
-class ReportStage(FollowingStage[ReportSettings]):
+class ReportStage(DerivedOutputStage[ReportSettings]):
     def kept_output(self) -> Path:
         return self.workspace.report
 

@@ -110,7 +110,7 @@ def _site_options(given: dict[str, Any], path: Path) -> SiteOptions:
 
 
 def _beside(recipe: Path, written: str) -> Path:
-    """Relative to the recipe, since a scheduler's working folder could be anywhere."""
+    """Resolve a path against the recipe, since a scheduler's working folder could be anywhere."""
     return (recipe.parent / Path(written).expanduser()).resolve()
 
 

@@ -86,7 +86,7 @@ class Stage(ABC, Generic[Settings]):
         return Decision(False, "nothing new") if inputs == last.inputs else Decision(True, "it is due")
 
 
-class FollowingStage(Stage[Settings]):
+class DerivedOutputStage(Stage[Settings]):
     """Runs at once after a `forget` or a new model, as its output holds text and predictions."""
 
     triggers = ("forgotten", "model", "settings")

@@ -8,7 +8,7 @@ from replytree.batch import Batch
 from replytree.pipeline.distributed.dask import cluster_map
 from replytree.pipeline.jobs.reconstruct import Reconstructor, count_links
 from replytree.pipeline.store import Dataset
-from replytree.pipeline.store.unchanged import stored_copies
+from replytree.pipeline.store.comparison import stored_copies
 from replytree.pipeline.writers.derived import write_derived
 
 

@@ -1,12 +1,11 @@
 """Lay out and lock the folder that holds everything a recipe makes."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
 from replytree.errors import ReplytreeError
-from replytree.files import file_lock
+from replytree.files import file_lock, remove_path
 from replytree.pipeline.recipes.model_registry import ModelRegistry
 from replytree.pipeline.recipes.recipe import Recipe
 
@@ -44,7 +43,4 @@ class Workspace:
         patterns = [f".{output.name}.*.tmp" for output in outputs]
         patterns += [f"{folder.name}/.*.tmp" for folder in (self.runs, self.models, self.releases)]
         for draft in (draft for pattern in patterns for draft in self.folder.glob(pattern)):
-            if draft.is_dir():
-                shutil.rmtree(draft)
-            else:
-                draft.unlink()
+            remove_path(draft)

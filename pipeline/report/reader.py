@@ -105,7 +105,7 @@ def _picked(batch: Batch) -> list[int]:
     characters = np.bincount(batch.thread_of_row, lengths)
     order = np.random.default_rng(0).permutation(len(batch))[:MOST_THREADS]
     picked = order[np.cumsum(characters[order]) - characters[order] < MOST_CHARACTERS]
-    sizes = np.diff(batch.starts)
+    sizes = batch.sizes
     return sorted(picked.tolist(), key=lambda index: (-sizes[index], index))
 
 

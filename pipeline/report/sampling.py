@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from replytree.batch import Batch
 from replytree.model.sampling import sampled
-from replytree.pipeline.arrow.columns import count_values, with_columns
+from replytree.pipeline.arrow.columns import count_values, tuples, with_columns
 from replytree.records import TRUE_SOURCES
 from replytree.schema import POSTS, PREDICTIONS
 
@@ -27,10 +27,9 @@ class CorpusSummary:
 
     def add(self, batch: Batch) -> None:
         is_linked = batch.has_source(TRUE_SOURCES) & ~batch.posts["deleted"].to_numpy()
-        true_links = np.bincount(batch.thread_of_row[is_linked], minlength=len(batch))
-        names = ["site", "outcome", "comments_found", "comments_expected"]
-        columns = (batch.threads[name].to_pylist() for name in names)
-        for site, outcome, found, expected, links in zip(*columns, true_links.tolist(), strict=True):
+        true_links = batch.count_by_thread(is_linked).tolist()
+        facts = tuples(batch.threads, "site", "outcome", "comments_found", "comments_expected")
+        for (site, outcome, found, expected), links in zip(facts, true_links, strict=True):
             missing = max((expected or 0) - found, 0)
             self.sites[site].update(threads=1, comments=found, true_links=links, missing=missing)
             self.outcomes[site][outcome] += 1

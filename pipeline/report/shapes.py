@@ -23,7 +23,7 @@ _HIGHEST_DEGREE = 30
 # A thread with more gaps than this has no true shape to compare with.
 _MOST_UNLINKED = 0.1
 _FEWEST_FOR_A_POINT = 10
-_ONLY_WELL_FOUNDED = f"Each point has at least {_FEWEST_FOR_A_POINT} comments."
+_ENOUGH_COMMENTS = f"Each point has at least {_FEWEST_FOR_A_POINT} comments."
 _SINCE_START = Axis("hours after the thread began")
 
 
@@ -65,8 +65,8 @@ def measure_shapes(sample: SamplePredictions) -> Shapes:
 def _comparable_trees(sample: SamplePredictions) -> tuple[dict[str, Analysis], Mask, str]:
     """Analyse true and recovered trees on the same threads; also mark those, and explain the choice."""
     batch, is_unseen = sample.batch, ~sample.was_trained_on
-    comments = np.diff(batch.starts) - 1
-    linked = np.bincount(batch.thread_of_row, sample.has_true_link, len(batch))
+    comments = batch.sizes - 1
+    linked = batch.count_by_thread(sample.has_true_link)
     is_whole = linked >= (1 - _MOST_UNLINKED) * comments
     if not is_unseen.any() and is_whole.any():
         true = analyze_batch(batch.take(is_whole), links="true")
@@ -125,19 +125,19 @@ def _charts_of_trees(analyses: dict[str, Analysis]) -> Iterator[Chart]:
     yield Chart("Comments by depth", depths, Axis("depth"), of_comments, everything)
     yield Chart(
         "Comments that answer the opening post",
-        curves(lambda each: _well_founded(_chance_of_answering_the_root(each), posts["position"])),
+        curves(lambda each: _with_enough_comments(_chance_of_answering_the_root(each), posts["position"])),
         Axis("position in the thread"),
         of_comments,
         everything,
-        _ONLY_WELL_FOUNDED,
+        _ENOUGH_COMMENTS,
     )
     yield Chart(
         "Depth as a thread ages",
-        curves(lambda each: _well_founded(corpus_statistics.depth_by_hour(each.drawn_posts), hours)),
+        curves(lambda each: _with_enough_comments(corpus_statistics.depth_by_hour(each.drawn_posts), hours)),
         _SINCE_START,
         Axis("mean depth"),
         _basis(posts, is_comment & posts["hours_after_root"].notna()) + " with a time of day",
-        _ONLY_WELL_FOUNDED,
+        _ENOUGH_COMMENTS,
     )
     yield Chart(
         "How soon replies come",
@@ -163,7 +163,7 @@ def _chance_of_answering_the_root(analysis: Analysis) -> "pd.Series[float]":
     return chances["chance"].where(chances["parent_position"] == 0, 0).groupby(chances["position"]).sum()
 
 
-def _well_founded(means: "pd.Series[float]", keys: "pd.Series[float]") -> "pd.Series[float]":
+def _with_enough_comments(means: "pd.Series[float]", keys: "pd.Series[float]") -> "pd.Series[float]":
     """Keep the means whose key enough comments have."""
     counts = keys.value_counts()
     return means[means.index.isin(counts.index[counts >= _FEWEST_FOR_A_POINT])]

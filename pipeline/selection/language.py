@@ -45,7 +45,7 @@ def check_languages(codes: Sequence[str]) -> None:
 
 def guess_languages(batch: Batch, texts: Column) -> list[Guess | None]:
     """Classify a sample of each thread's `texts`, taken evenly from its posts, unless it has no words."""
-    sizes = np.diff(batch.starts)
+    sizes = batch.sizes
     counts = np.minimum(sizes, _POSTS_READ)
     steps = spans(np.zeros_like(counts), counts) * np.repeat(sizes, counts) // np.repeat(counts, counts)
     rows = np.repeat(batch.starts[:-1], counts) + steps

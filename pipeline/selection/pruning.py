@@ -25,10 +25,10 @@ def drop_comments(batch: Batch, is_dropped: Mask) -> Batch:
         for name in posts.column_names
     }
     before: Rows = np.cumsum(is_kept) - is_kept
-    kept["position"] = (before - before[batch.starts[batch.thread_of_row]])[is_kept].astype(np.int32)
+    kept["position"] = (before - before[batch.root_of_row])[is_kept].astype(np.int32)
     kept["text"], kept["deleted"] = kept["text"].fill_null(""), kept["deleted"].fill_null(True)
     kept["quotes"] = kept["quotes"].fill_null(pa.scalar([], kept["quotes"].type))
-    lost = np.bincount(batch.thread_of_row[is_dropped & ~as_mask(posts["deleted"])], minlength=len(batch))
+    lost = batch.count_by_thread(is_dropped & ~as_mask(posts["deleted"]))
     found = pc.subtract(batch.threads["comments_found"], pa.array(lost, pa.int32()))
     return Batch(pa.table(kept), with_columns(batch.threads, comments_found=found))
 

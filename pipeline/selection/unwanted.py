@@ -62,7 +62,7 @@ class Comments(NamedTuple):
 def describe_comments(batch: Batch, texts: Column) -> Comments:
     signatures, lengths = minhash.signatures(_without_blanks(texts), _SIGNATURE_SIZE, digits=False)
     posts, parents = batch.posts, batch.rows_of("parent_id")
-    is_comment = (posts["position"].to_numpy() > 0) & ~as_mask(posts["deleted"]) & (lengths > 0)
+    is_comment = batch.is_comment & ~as_mask(posts["deleted"]) & (lengths > 0)
     names = pc.dictionary_encode(joined(posts["site"], pc.coalesce(posts["author_id"], posts["author"])))
     names = pa.chunked_array(names).combine_chunks()
     hashes = pd.util.hash_array(names.dictionary.to_numpy(zero_copy_only=False), categorize=False)

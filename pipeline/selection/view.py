@@ -13,7 +13,16 @@ import pyarrow.compute as pc
 from replytree.batch import Batch, spans
 from replytree.errors import InputError, UsageError
 from replytree.messages import pluralize
-from replytree.pipeline.arrow.columns import Column, Mask, Rows, as_mask, is_among, joined, with_columns
+from replytree.pipeline.arrow.columns import (
+    Column,
+    Mask,
+    Rows,
+    as_mask,
+    as_times,
+    is_among,
+    joined,
+    with_columns,
+)
 from replytree.pipeline.arrow.spool import open_spool
 from replytree.pipeline.selection import copies
 from replytree.pipeline.selection.exclusions import refusing_sites
@@ -58,8 +67,7 @@ def select(batches: Iterable[Batch], selection: Selection) -> Iterator[Batch]:
         # A site's refusal of training may show only in threads that are left out.
         refusing = refusing_sites(view.threads)
         for batch in filter(None, map(view.apply, spooled)):
-            is_refused = is_among(batch.threads["site"], refusing)
-            yield Batch(batch.posts, with_columns(batch.threads, training_refused=is_refused))
+            yield batch.with_thread_columns(training_refused=is_among(batch.threads["site"], refusing))
 
 
 class View:
@@ -84,13 +92,12 @@ class View:
         if not batch:
             return batch
         posts, roots = batch.posts, batch.starts[:-1]
-        is_comment = (posts["position"].to_numpy() > 0) & ~as_mask(posts["deleted"])
         self._facts.append(
             with_columns(
                 batch.threads.select(["site", "thread_id", "section", "training_refused"]),
-                opened=np.fmin.reduceat(posts["created_at"].cast(pa.int64()).to_numpy() / 1e6, roots),
-                posts=np.diff(batch.starts),
-                comments=np.bincount(batch.thread_of_row[is_comment], minlength=len(batch)),
+                opened=np.fmin.reduceat(as_times(posts["created_at"]) / 1e6, roots),
+                posts=batch.sizes,
+                comments=batch.count_by_thread(batch.is_comment & ~as_mask(posts["deleted"])),
             )
         )
         texts = _own_texts(batch) if self._detects or self._hashes_posts else None
@@ -136,7 +143,7 @@ class View:
             raise ValueError("batches must be applied in the order in which they were scanned")
         self._applied += len(batch)
         if self._detects:
-            batch = Batch(batch.posts, with_columns(batch.threads, language=self._languages.take(indices)))
+            batch = batch.with_thread_columns(language=self._languages.take(indices))
         if not (is_kept := self.is_kept[indices]).all():
             batch, indices = batch.take(is_kept), indices[is_kept]
         return drop_comments(batch, self._is_dropped[spans(self._starts[indices], self._starts[indices + 1])])
@@ -157,7 +164,7 @@ class View:
         if until:
             self._keep(f"after {until:%Y-%m-%d} or undated", opened <= until.timestamp())
         if selection.language:
-            is_wanted = as_mask(pc.is_in(self._languages, pa.array(selection.language)))
+            is_wanted = is_among(self._languages, selection.language)
             self._keep(f"language other than {', '.join(selection.language)}", is_wanted)
 
     def _drop(self) -> None:
@@ -203,7 +210,7 @@ def _own_texts(batch: Batch) -> Column:
     has_quote = as_mask(pc.or_(pc.starts_with(texts, ">"), pc.match_substring(texts, "\n>")))
     own = pc.replace_substring_regex(texts.filter(has_quote), r"(?m)^>.*\n?", "")
     texts = pc.replace_with_mask(texts, has_quote, own)
-    is_root = batch.posts["position"].to_numpy() == 0
+    is_root = ~batch.is_comment
     titles = batch.posts["title"].filter(is_root).fill_null("").combine_chunks()
     return pc.replace_with_mask(
         texts, is_root, pc.binary_join_element_wise(titles, texts.filter(is_root), "\n")
@@ -220,7 +227,7 @@ def _is_named(kind: str, column: Column, names: Iterable[str]) -> Mask:
             choices = f"there is {', '.join(map(repr, close))}" if close else f"no thread has a {kind}"
             raise UsageError(f"no thread has the {kind} {name!r}; {choices}")
         wanted += found
-    return as_mask(pc.is_in(column, pa.array(wanted, pa.string())))
+    return is_among(column, wanted)
 
 
 def _plain(kind: str, name: str) -> str:

@@ -1,4 +1,4 @@
-"""Compare the copies of threads that an import brings with the stored ones."""
+"""Compare the copies of threads that a run brings with the stored ones."""
 
 import numpy as np
 import pyarrow as pa
@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 from replytree.batch import Batch
 from replytree.pipeline.arrow.columns import Mask, as_mask, find, take_rows
+from replytree.pipeline.store.dataset import Dataset
 from replytree.pipeline.store.merge_values import post_keys
 from replytree.pipeline.store.tombstones.text import letters_of
 from replytree.schema import OBSERVATION_COLUMNS, THREADS
@@ -13,10 +14,8 @@ from replytree.schema import OBSERVATION_COLUMNS, THREADS
 
 def is_passed_over(fresh: Batch, merged: Batch) -> Mask:
     """Mark the fresh posts whose words the merge has not taken. Sources differ in their punctuation."""
-    given, kept = (
-        fresh.posts["text"],
-        take_rows(merged.posts["text"], find(post_keys(fresh), post_keys(merged))),
-    )
+    given = fresh.posts["text"]
+    kept = take_rows(merged.posts["text"], find(post_keys(fresh), post_keys(merged)))
     differs = as_mask(pc.not_equal(given, "")) & ~as_mask(pc.equal(given, kept))
     pairs = zip(*(each.filter(differs).fill_null("").to_pylist() for each in (given, kept)), strict=True)
     differs[np.flatnonzero(differs)] = [letters_of(one) != letters_of(other) for one, other in pairs]
@@ -32,9 +31,7 @@ def is_unchanged(merged: Batch, stored: Batch) -> bool:
 def has_same_content(fresh: Batch, stored: Batch) -> Mask:
     """Mark the threads that a merge would leave as they are, which is quicker to see than to merge."""
     facts = [name for name in THREADS.names if name not in OBSERVATION_COLUMNS]
-    is_same = (np.diff(fresh.starts) == np.diff(stored.starts)) & _equal_rows(
-        fresh.threads.select(facts), stored.threads
-    )
+    is_same = (fresh.sizes == stored.sizes) & _equal_rows(fresh.threads.select(facts), stored.threads)
     new, old = (batch if is_same.all() else batch.take(is_same) for batch in (fresh, stored))
     # A table's quotes are found later, from its text.
     posts = (
@@ -42,6 +39,19 @@ def has_same_content(fresh: Batch, stored: Batch) -> Mask:
     )
     is_same[np.flatnonzero(is_same)] = ~new.any_by_thread(~_equal_rows(posts, old.posts))
     return np.asarray(is_same)
+
+
+def stored_copies(batch: Batch, dataset: Dataset) -> tuple[Mask, Batch]:
+    """Return which threads have the same posts in `dataset`, and those copies with all their columns."""
+    stored = Batch.concat(dataset.batches(batch.threads["thread_id"].to_pylist()))
+    places = find(batch.threads["thread_id"], stored.threads["thread_id"])
+    shared = [name for name in batch.posts.column_names if name in stored.posts.column_names]
+    before = Batch(stored.posts.select(shared), stored.threads)
+    is_same = np.zeros(len(batch), bool)
+    for index in np.flatnonzero(places >= 0).tolist():
+        place = int(places[index])
+        is_same[index] = batch.slice(index, index + 1).posts.equals(before.slice(place, place + 1).posts)
+    return is_same, stored.take(places[is_same])
 
 
 def _equal_rows(table: pa.Table, other: pa.Table) -> Mask:

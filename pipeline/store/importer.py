@@ -11,20 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from replytree.batch import Batch
-from replytree.pipeline.arrow.columns import Mask, as_mask, find, is_among, with_columns
+from replytree.pipeline.arrow.columns import Mask, as_mask, as_times, find, is_among, tuples
 from replytree.pipeline.arrow.quotes import with_quotes
 from replytree.pipeline.arrow.spool import Spool, Spooled, open_spool
 from replytree.pipeline.store.comparison import has_same_content, is_passed_over, is_unchanged
 from replytree.pipeline.store.losses import LOSS, Loss, is_large, measure_losses
 from replytree.pipeline.store.merge import each_thread_once, merge_copies
-from replytree.pipeline.store.moves import (
-    finish_moves,
-    read_in_order,
-    renamed_id,
-    with_sites_renamed,
-    with_thread_values,
-)
-from replytree.pipeline.store.observation import as_times, latest_by_site, observed, observed_in_store
+from replytree.pipeline.store.moves import finish_moves, read_in_order, renamed_id, with_sites_renamed
+from replytree.pipeline.store.observation import latest_by_site, observed, observed_in_store
 from replytree.pipeline.store.site_names import stored_names
 from replytree.pipeline.store.writer import DatasetWriter
 from replytree.schema import INPUT_ROW, microseconds
@@ -114,13 +108,8 @@ class Importer:
         # The input's latest post may have come after these threads were stored.
         changes = {}
         for threads in undated[:-1]:
-            rows = zip(
-                threads["site"].to_pylist(),
-                threads["thread_id"].to_pylist(),
-                as_times(threads["seen_at"]),
-                strict=True,
-            )
-            for site, thread_id, seen_at in rows:
+            rows = zip(tuples(threads, "site", "thread_id"), as_times(threads["seen_at"]), strict=True)
+            for (site, thread_id), seen_at in rows:
                 if site in self._latest and not seen_at >= self._latest[site]:
                     changes[self._writer.stored_id(site, thread_id)] = {"seen_at": int(self._latest[site])}
         self._writer.update_threads(changes)
@@ -136,7 +125,7 @@ class Importer:
             new = batch.take(~is_stored) if is_stored.any() else batch
             self._put(with_quotes(self._without_withdrawn(new)))
         if is_stored.any():
-            batch = batch if ids == given else with_thread_values(batch, thread_id=ids)
+            batch = batch if ids == given else batch.with_shared_columns(thread_id=ids)
             self.counts.merged += int(is_stored.sum())
             self._merge(batch if is_stored.all() else batch.take(is_stored), spool)
 
@@ -153,11 +142,11 @@ class Importer:
     def _merge(self, fresh: Batch, spool: Spool) -> None:
         if not (fresh := self._writer.without_forgotten(fresh)):
             return
-        as_stored = read_in_order(self._writer.dataset, fresh.threads["thread_id"].to_pylist())
-        stored = observed_in_store(as_stored)
-        if (
-            is_same := has_same_content(fresh, stored) & as_mask(stored.threads["held_back"].is_null())
-        ).any():
+        stored = observed_in_store(
+            read_in_order(self._writer.dataset, fresh.threads["thread_id"].to_pylist())
+        )
+        is_same = has_same_content(fresh, stored) & as_mask(stored.threads["held_back"].is_null())
+        if is_same.any():
             self._mark_seen(fresh.threads.filter(is_same), stored.threads.filter(is_same))
             if is_same.all():
                 return
@@ -166,7 +155,7 @@ class Importer:
         # A whole copy that is newer shows that the site has what was held back, or confirms the loss.
         is_checked = as_times(fresh.threads["whole_at"]) > as_times(stored.threads["seen_at"])
         held_back = pc.if_else(is_checked | self._overwrite, None, merged.threads["held_back"])
-        merged = Batch(merged.posts, with_columns(merged.threads, held_back=held_back))
+        merged = merged.with_thread_columns(held_back=held_back)
         losses = measure_losses(stored, fresh, merged)
         is_reused = np.array([loss.has_reused_ids for loss in losses])
         is_lossy = np.array([bool(loss.posts) for loss in losses]) & ~is_reused
@@ -207,8 +196,8 @@ class Importer:
         stored = self._threads.filter(is_among(self._threads["thread_id"], times))
         seen = np.fmax(as_times(stored["seen_at"]), as_times(stored["fetched_at"]))
         gone = set()
-        for thread_id, comments, seen_at in zip(
-            stored["thread_id"].to_pylist(), stored["comments_found"].to_pylist(), seen, strict=True
+        for (thread_id, comments), seen_at in zip(
+            tuples(stored, "thread_id", "comments_found"), seen, strict=True
         ):
             if self._overwrite or not seen_at > times[thread_id]:
                 self._losses[sites[thread_id]][thread_id] = Loss(comments + 1, 1)
@@ -216,8 +205,8 @@ class Importer:
         return gone
 
     def _settle_losses(self, gone: set[str]) -> None:
-        totals = self._threads.group_by("site").aggregate([("comments_found", "sum")]).to_pydict()
-        comments = dict(zip(totals["site"], totals["comments_found_sum"], strict=True))
+        totals = self._threads.group_by("site").aggregate([("comments_found", "sum")])
+        comments = dict(tuples(totals, "site", "comments_found_sum"))
         held: set[str] = set()
         for site, losses in self._losses.items():
             if not self._overwrite and is_large(losses.values(), comments[site]):

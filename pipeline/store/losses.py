@@ -10,9 +10,8 @@ import pyarrow.compute as pc
 
 from replytree.anonymity import named_or_none
 from replytree.batch import Batch
-from replytree.pipeline.arrow.columns import Column, Mask, as_mask, find, joined, take_rows
+from replytree.pipeline.arrow.columns import Column, Mask, as_mask, as_times, find, joined, take_rows
 from replytree.pipeline.store.merge_values import post_keys
-from replytree.pipeline.store.observation import as_times
 
 # The values of the thread column `held_back`.
 LOSS, REUSED_IDS, MISSING, DRIFT, UNCHECKED = "loss", "reused_ids", "missing", "drift", "unchecked"
@@ -52,9 +51,9 @@ def measure_losses(stored: Batch, fresh: Batch, merged: Batch) -> list[Loss]:
         is_lost &= find(texts[0], texts[1].filter(is_new & ~as_mask(merged.posts["deleted"]))) < 0
     is_lost |= _has_lost_names(stored, after)
     parents = stored.rows_of("parent_id")
-    is_deletion = is_lost & ~(is_lost[parents] & (parents > stored.starts[stored.thread_of_row]))
-    counts = (_count(stored, is_lost), _count(stored, is_deletion), _has_reused_ids(stored, fresh).tolist())
-    return list(map(Loss, *counts))
+    is_deletion = is_lost & ~(is_lost[parents] & (parents > stored.root_of_row))
+    counts = (*map(stored.count_by_thread, (is_lost, is_deletion)), _has_reused_ids(stored, fresh))
+    return list(map(Loss, *(each.tolist() for each in counts)))
 
 
 def is_large(losses: Iterable[Loss], stored_comments: int) -> bool:
@@ -110,21 +109,14 @@ def _has_reused_ids(stored: Batch, fresh: Batch) -> Mask:
     if not is_changed.any():
         return np.zeros(len(stored), bool)
     shift = np.abs(as_times(old["created_at"]) - as_times(new["created_at"]))
-    is_renamed, shared = pc.not_equal(old["author"], new["author"]), np.array(_count(stored, is_shared))
+    is_renamed, shared = pc.not_equal(old["author"], new["author"]), stored.count_by_thread(is_shared)
     # With neither dates nor names, only the words of several posts can tell.
     has_only_words = np.isnan(shift) & as_mask(is_renamed.is_null()) & (shared > 1)[stored.thread_of_row]
     is_redated, is_reworded = is_changed & (shift > _REDATED), is_shared & is_rewritten(stored, new["text"])
     is_other = is_redated | (is_reworded & (as_mask(is_renamed) | has_only_words))
     # The root may be alike in both, as a platform's welcome post is.
-    is_comment = is_shared & (old["position"].to_numpy() > 0)
-    others, other_comments, comments = (
-        np.array(_count(stored, each))
-        for each in (is_other, is_comment & is_redated & is_reworded, is_comment)
-    )
+    is_comment = is_shared & stored.is_comment
+    others, comments = stored.count_by_thread(is_other), stored.count_by_thread(is_comment)
+    other_comments = stored.count_by_thread(is_comment & is_redated & is_reworded)
     has_comments = stored.threads["comments_found"].to_numpy() > 0
     return np.asarray(has_comments & ((2 * others > shared) | (2 * other_comments > comments)))
-
-
-def _count(batch: Batch, is_counted: Mask) -> list[int]:
-    counts: list[int] = np.bincount(batch.thread_of_row[is_counted], minlength=len(batch)).tolist()
-    return counts

@@ -17,6 +17,7 @@ from replytree.pipeline.arrow.columns import (
     Mask,
     Rows,
     as_mask,
+    as_times,
     common_schema,
     conformed,
     find,
@@ -28,7 +29,7 @@ from replytree.pipeline.arrow.columns import (
 from replytree.pipeline.arrow.spool import open_spool
 from replytree.pipeline.arrow.thread_order import ROOT_ID, Arrangement, rank_rows
 from replytree.pipeline.store.merge_values import CopyPair, is_placeholder, post_keys
-from replytree.pipeline.store.observation import as_times, observed, observed_in_store
+from replytree.pipeline.store.observation import observed, observed_in_store
 from replytree.schema import INPUT_ROW
 
 
@@ -148,11 +149,11 @@ def _with_root_of(batch: Batch, other: Batch) -> Batch:
 
 def _flat_where_stored_is(fresh: Batch, stored: Batch) -> Batch:
     """Drop the links of a small export, where the stored copy shows a site without threading."""
-    is_flat = as_mask(stored.threads["platform"].is_valid()) & (np.diff(stored.starts) > 1)
-    is_flat &= np.bincount(stored.thread_of_row, as_mask(stored.posts["parent_id"].is_valid())) == 0
+    is_flat = as_mask(stored.threads["platform"].is_valid()) & (stored.sizes > 1)
+    is_flat &= ~stored.any_by_thread(as_mask(stored.posts["parent_id"].is_valid()))
     if not is_flat.any():
         return fresh
-    is_reply = fresh.rows_of("parent_id") > fresh.starts[fresh.thread_of_row]
-    is_void = (is_flat & (np.bincount(fresh.thread_of_row, is_reply) == 0))[fresh.thread_of_row]
+    is_reply = fresh.rows_of("parent_id") > fresh.root_of_row
+    is_void = (is_flat & ~fresh.any_by_thread(is_reply))[fresh.thread_of_row]
     links = {name: null_where(fresh.posts[name], is_void) for name in ("parent_id", "parent_source")}
     return fresh.with_columns(**links)

@@ -5,8 +5,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from replytree.batch import Batch
-from replytree.pipeline.arrow.columns import Column, Mask, Rows, as_mask, find, joined, null_where, take_rows
-from replytree.pipeline.store.observation import as_times, as_timestamps
+from replytree.pipeline.arrow.columns import (
+    Column,
+    Mask,
+    Rows,
+    as_mask,
+    as_times,
+    find,
+    joined,
+    null_where,
+    take_rows,
+)
+from replytree.pipeline.store.observation import as_timestamps
 from replytree.quotes import QUOTE_BLOCK
 from replytree.schema import POSTS, THREADS
 
@@ -117,7 +127,7 @@ class CopyPair:
         has_copy = self._has_copy & ~stays_deleted
         is_deleted = has_copy & as_mask(copies["deleted"]) & ~is_placeholder(copies)
         # In a whole copy, an empty text or a missing name is what the site shows, and no mere gap.
-        is_final = has_copy & self._supersedes[thread] & (old["position"].to_numpy() > 0)
+        is_final = has_copy & self._supersedes[thread] & self._older.is_comment
         has_text = is_deleted | is_final | (has_copy & as_mask(pc.not_equal(copies["text"], "")))
         is_edited = has_text & as_mask(pc.not_equal(copies["text"], old["text"]))
         shows_names = self._newer.any_by_thread(as_mask(self._newer.posts["author"].is_valid()))[thread]
@@ -159,9 +169,9 @@ class CopyPair:
             )
             is_better = np.where(is_same & (old_capped | new_capped), new_capped, is_better)
         # A copy that shows no reply at all was drawn flat, unless the posts that were answered are gone.
-        is_threaded = newer.any_by_thread(newer.rows_of("parent_id") > newer.starts[newer.thread_of_row])
+        is_threaded = newer.any_by_thread(newer.rows_of("parent_id") > newer.root_of_row)
         parents = older.rows_of("parent_id")
-        is_reply = (parents > older.starts[older.thread_of_row]) & self._has_copy[parents]
+        is_reply = (parents > older.root_of_row) & self._has_copy[parents]
         is_flattened = is_reply & ~is_threaded[older.thread_of_row] & (_link_strength(old) > 1)
         return np.asarray(is_better & ~is_flattened & self._has_copy)
 

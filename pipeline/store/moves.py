@@ -5,12 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from replytree.batch import Batch
-from replytree.pipeline.arrow.columns import as_mask, find, is_among, take_rows, with_columns
+from replytree.pipeline.arrow.columns import as_mask, find, is_among, take_rows, tuples
 from replytree.pipeline.arrow.quotes import with_quotes
 from replytree.pipeline.store.dataset import Dataset
 from replytree.pipeline.store.losses import is_rewritten
@@ -61,7 +60,7 @@ class MoveDetector:
         is_undated_alike = as_mask(times.is_null()) & is_long & as_mask(pc.equal(texts, copies["text"]))
         is_shared = (is_dated_alike | is_undated_alike) & as_mask(pc.not_equal(texts, ""))
         pairs = zip(*(each.threads["site"].to_pylist() for each in (batch, stored)), strict=True)
-        counts = np.bincount(batch.thread_of_row[is_shared], minlength=len(batch)).tolist()
+        counts = batch.count_by_thread(is_shared).tolist()
         for pair, count in zip(pairs, counts, strict=True):
             self._shared_posts[pair] += count
 
@@ -76,8 +75,7 @@ class MoveDetector:
     def _by_own_id(self) -> dict[str, list[tuple[str, str, str | None]]]:
         found = defaultdict(list)
         threads = self._threads.filter(self._threads["platform"].is_valid())
-        columns = (threads[name].to_pylist() for name in ("site", "thread_id", "title"))
-        for site, thread_id, title in zip(*columns, strict=True):
+        for site, thread_id, title in tuples(threads, "site", "thread_id", "title"):
             found[thread_id.removeprefix(f"{site}/")].append((site, thread_id, title))
         return found
 
@@ -108,16 +106,7 @@ def with_sites_renamed(batch: Batch, names: Mapping[str, str]) -> Batch:
         return batch
     old_sites, old_ids = (batch.threads[name].to_pylist() for name in ("site", "thread_id"))
     sites = [names.get(site, site) for site in old_sites]
-    return with_thread_values(batch, site=sites, thread_id=list(map(renamed_id, old_ids, old_sites, sites)))
-
-
-def with_thread_values(batch: Batch, **columns: list[str]) -> Batch:
-    """Replace columns that posts and threads share."""
-    arrays = {name: pa.array(values, pa.string()) for name, values in columns.items()}
-    posts = with_columns(
-        batch.posts, **{name: each.take(batch.thread_of_row) for name, each in arrays.items()}
-    )
-    return Batch(posts, with_columns(batch.threads, **arrays))
+    return batch.with_shared_columns(site=sites, thread_id=list(map(renamed_id, old_ids, old_sites, sites)))
 
 
 def record_move(writer: DatasetWriter, alias: str, site: str) -> None:
@@ -137,7 +126,7 @@ def finish_moves(writer: DatasetWriter) -> None:
         for batch in writer.dataset.batches(misplaced):
             moved = with_sites_renamed(batch, aliases)
             # No check for a collapse is made here, so these copies may add but not remove.
-            moved = Batch(moved.posts, with_columns(moved.threads, whole_at=pa.nulls(len(moved), TIMESTAMP)))
+            moved = moved.with_thread_columns(whole_at=pa.nulls(len(moved), TIMESTAMP))
             stored = Batch.concat(writer.dataset.batches(moved.threads["thread_id"].to_pylist()))
             writer.put(with_quotes(merge_into(moved, stored) if stored else moved))
         writer.remove(misplaced)

@@ -6,19 +6,11 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from replytree.batch import Batch
 from replytree.outcomes import Outcome
-from replytree.pipeline.arrow.columns import Column, as_mask, is_among, with_columns
+from replytree.pipeline.arrow.columns import Mask, Times, as_mask, as_times, is_among
 from replytree.schema import TIMESTAMP
-
-# Microseconds since 1970, or NaN for an unknown time, which is neither before nor after another.
-Times = NDArray[np.float64]
-
-
-def as_times(column: Column) -> Times:
-    return np.array(column.cast(pa.int64()).cast(pa.float64(), safe=False), np.float64).copy()
 
 
 def as_timestamps(times: Times) -> pa.Array:
@@ -63,7 +55,7 @@ def observed_in_store(batch: Batch) -> Batch:
     return _with_times(batch, latest_posts(batch), np.ones(len(batch), bool))
 
 
-def _with_times(batch: Batch, earliest_possible: Times, may_be_whole: NDArray[np.bool_]) -> Batch:
+def _with_times(batch: Batch, earliest_possible: Times, may_be_whole: Mask) -> Batch:
     threads = batch.threads
     seen, whole, fetched = (as_times(threads[name]) for name in ("seen_at", "whole_at", "fetched_at"))
     is_whole = np.isnan(seen) & may_be_whole & is_among(threads["outcome"], [Outcome.OK, Outcome.NO_COMMENTS])
@@ -74,6 +66,4 @@ def _with_times(batch: Batch, earliest_possible: Times, may_be_whole: NDArray[np
     # A copy with a wrong clock must not outrank every later one.
     now = time.time() * 1e6
     times = {"seen_at": np.minimum(seen, now), "whole_at": np.minimum(whole, now)}
-    return Batch(
-        batch.posts, with_columns(threads, **{name: as_timestamps(each) for name, each in times.items()})
-    )
+    return batch.with_thread_columns(**{name: as_timestamps(each) for name, each in times.items()})

@@ -1,13 +1,12 @@
 """Decide which stored site each site of an import is."""
 
 from collections.abc import Iterable
-from itertools import count
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from replytree.batch import Batch
-from replytree.pipeline.arrow.columns import is_among
+from replytree.pipeline.arrow.columns import is_among, tuples
 from replytree.pipeline.store.moves import MoveDetector, record_move
 from replytree.pipeline.store.tombstones.text import normalize_url
 from replytree.pipeline.store.writer import DatasetWriter
@@ -38,8 +37,8 @@ def stored_names(
 
 def _compare(batch: Batch, sites: set[str], detector: MoveDetector) -> None:
     places, stored_ids = [], []
-    facts = (batch.threads[name].to_pylist() for name in ("site", "thread_id", "title", "platform"))
-    for place, site, thread_id, title, platform in zip(count(), *facts):
+    facts = tuples(batch.threads, "site", "thread_id", "title", "platform")
+    for place, (site, thread_id, title, platform) in enumerate(facts):
         if platform and site in sites:
             for other, other_id in detector.candidates(site, thread_id, title).items():
                 if not detector.is_proven(site, other):

@@ -81,13 +81,7 @@ class SiteRecords:
             self._saved = content
 
     def _as_json(self) -> str:
-        return json.dumps(
-            {
-                "aliases": self.aliases,
-                "listed": self._listed,
-                "withdrawn": self._withdrawn,
-            }
-        )
+        return json.dumps({"aliases": self.aliases, "listed": self._listed, "withdrawn": self._withdrawn})
 
 
 def _digests(thread_id: str | None, url: str | None) -> list[str]:

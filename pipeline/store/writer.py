@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from replytree.batch import Batch
 from replytree.errors import DatasetError
 from replytree.files import file_lock, is_vacant, replacing
-from replytree.pipeline.arrow.columns import conformed, with_columns
+from replytree.pipeline.arrow.columns import conformed, is_among, tuples, with_columns
 from replytree.pipeline.store.columns import shared_schema
 from replytree.pipeline.store.dataset import FORMAT_VERSION, MANIFEST, Dataset, is_dataset
 from replytree.pipeline.store.destinations import checked_output
@@ -153,10 +153,9 @@ class DatasetWriter:
 
     def remove(self, thread_ids: Collection[str]) -> None:
         self.flush()
-        unwanted = pa.array(list(thread_ids), pa.string())
         for shard in {self._shard_of[thread_id] for thread_id in thread_ids if thread_id in self._shard_of}:
             stored = shard.read()
-            shard.write(stored.take(~pc.is_in(stored.threads["thread_id"], unwanted).to_numpy()))
+            shard.write(stored.take(~is_among(stored.threads["thread_id"], thread_ids)))
         self._index()
 
     def rewrite(self, change: Callable[[Batch], Batch]) -> None:
@@ -219,9 +218,9 @@ class DatasetWriter:
         for shard in self.dataset.shards():
             threads = shard.read_threads()
             shard_of |= dict.fromkeys(threads["thread_id"].to_pylist(), shard)
-            site_of |= _sites_by_id(threads)
+            site_of |= tuples(threads, "thread_id", "site")
         for batch in self._pending:
-            site_of |= _sites_by_id(batch.threads)
+            site_of |= tuples(batch.threads, "thread_id", "site")
         self._shard_of, self._site_of, self._full_shards = shard_of, site_of, set()
 
     def _with_unique_ids(self, batch: Batch) -> Batch:
@@ -229,11 +228,7 @@ class DatasetWriter:
         for thread_id, site in zip(given, batch.threads["site"].to_pylist(), strict=True):
             unique.append(self.stored_id(site, thread_id))
             self._site_of[unique[-1]] = site
-        if unique == given:
-            return batch
-        ids = pa.array(unique, pa.string())
-        posts = batch.with_columns(thread_id=ids.take(batch.thread_of_row)).posts
-        return Batch(posts, batch.threads.set_column(1, "thread_id", ids))
+        return batch if unique == given else batch.with_shared_columns(thread_id=unique)
 
     def _flush(self, only_full_shards: bool) -> None:
         if not self._pending:
@@ -313,7 +308,3 @@ def _updated(stored: Batch, fresh: Batch) -> Batch:
     return take_threads(
         both, list({thread_id: index for index, thread_id in enumerate(_thread_ids(both))}.values())
     )
-
-
-def _sites_by_id(threads: pa.Table) -> dict[str, str]:
-    return dict(zip(threads["thread_id"].to_pylist(), threads["site"].to_pylist(), strict=True))

@@ -14,11 +14,12 @@ from replytree.batch import Batch
 from replytree.files import replacing
 from replytree.json_file import JsonFile
 from replytree.parsers.urls import site_of
+from replytree.pipeline.arrow.columns import tuples
 from replytree.pipeline.crawl import SiteOptions, SiteReport, run_history, warc
 from replytree.pipeline.crawl.state import copy_state, thread_ids_of
 from replytree.pipeline.store import Dataset, DatasetWriter, record_output
+from replytree.pipeline.store.comparison import stored_copies
 from replytree.pipeline.store.tombstones import FORGOTTEN
-from replytree.pipeline.store.unchanged import stored_copies
 from replytree.pipeline.store.writer import is_being_written
 from replytree.spiders.widgets.learner import FOLDER as WIDGETS
 
@@ -46,7 +47,7 @@ class Partition:
         source, hosts = main.dataset, {site_of(site.url) for site in sites}
         # A site that has moved is stored under its first name.
         hosts |= {main.sites.stored_name(host) for host in hosts}
-        stored = zip(*(source.threads()[name].to_pylist() for name in ("thread_id", "site")), strict=True)
+        stored = tuples(source.threads(), "thread_id", "site")
         # A crawl also builds on threads that were imported from its site.
         thread_ids = {each for each, site in stored if site.partition("/")[0] in hosts}
         thread_ids |= thread_ids_of(source.folder, sites)
@@ -80,7 +81,7 @@ class Partition:
 
     def count_read(self, site: SiteOptions, since: datetime) -> int:
         threads, own = Dataset(self.dataset).threads(), thread_ids_of(self.dataset, [site])
-        times = zip(threads["thread_id"].to_pylist(), threads["fetched_at"].to_pylist(), strict=True)
+        times = tuples(threads, "thread_id", "fetched_at")
         return sum(thread_id in own and at is not None and at >= since for thread_id, at in times)
 
     def gather(self, writer: DatasetWriter) -> None:

@@ -37,7 +37,7 @@ class Protocol:
         return labelled_parents(batch) if self.labels else labels(batch)
 
     def scorable(self, batch: Batch) -> Batch:
-        comments = np.diff(batch.starts) - 1
+        comments = batch.sizes - 1
         has_labels = batch.any_by_thread(self.truth(batch) >= 0)
         return batch.take(
             has_labels & (comments >= self.min_comments) & (comments <= (self.max_comments or np.inf))

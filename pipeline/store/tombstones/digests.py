@@ -144,5 +144,5 @@ class Tombstones:
 
 
 def _host_of(site: str) -> str:
-    """A raw response tells its host, but not which of the host's blogs it belongs to."""
+    """Return a site's host, since a raw response does not tell which of the host's blogs it belongs to."""
     return site.partition("/")[0]

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from replytree.batch import Batch
-from replytree.pipeline.arrow.columns import Mask, Rows, take_rows
+from replytree.pipeline.arrow.columns import Mask, Rows, take_rows, tuples
 from replytree.pipeline.privacy.pseudonyms import thread_maskers
 from replytree.pipeline.store.tombstones.digests import Tombstones
 from replytree.pipeline.store.tombstones.identify import (
@@ -82,7 +82,7 @@ def _may_need_redaction(batch: Batch, forgotten: Tombstones) -> Iterator[bool]:
     texts = pc.binary_join_element_wise(
         *(batch.posts[name].fill_null("") for name in ("title", "text")), "\n"
     )
-    facts = zip(*(batch.threads[name].to_pylist() for name in ("site", "thread_id")), strict=True)
+    facts = tuples(batch.threads, "site", "thread_id")
     for (site, thread_id), (start, stop) in zip(facts, pairwise(batch.starts), strict=True):
         quotes = [Quote(**each) for each in pc.list_flatten(batch.posts["quotes"][start:stop]).to_pylist()]
         yield forgotten.has("thread with post", site, own_id(site, thread_id)) or may_need_redaction(
@@ -115,8 +115,6 @@ def _with_other_columns(
         others[name] = take_rows(column, np.where(is_blanked, -1, np.arange(len(column))))
     touched = original.any_by_thread(is_changed)
     # A table's threads can state what its posts do not, so only what was touched is counted again.
-    threads = original.threads
-    for name in ("title", "comments_found"):
-        merged = pc.if_else(touched, cleaned.threads[name], threads[name])
-        threads = threads.set_column(threads.schema.get_field_index(name), name, merged)
-    return Batch(cleaned.with_columns(**others).posts, threads)
+    names = ("title", "comments_found")
+    facts = {name: pc.if_else(touched, cleaned.threads[name], original.threads[name]) for name in names}
+    return Batch(cleaned.with_columns(**others).posts, original.threads).with_thread_columns(**facts)

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cache
-from itertools import count, pairwise
+from itertools import count, pairwise, starmap
 
 import numpy as np
 
 from replytree.anonymity import named_or_none
 from replytree.batch import Batch
-from replytree.pipeline.arrow.columns import Mask, Rows
-from replytree.pipeline.store.observation import as_times
+from replytree.pipeline.arrow.columns import Mask, Rows, as_times, tuples
 from replytree.pipeline.store.tombstones.digests import Tombstones
 from replytree.pipeline.store.tombstones.text import (
     letters_of,
@@ -29,8 +28,7 @@ _DAY = 86400e6
 
 
 def forgotten_threads(batch: Batch, forgotten: Tombstones) -> Mask:
-    facts = (batch.threads[name].to_pylist() for name in ("site", "thread_id", "url"))
-    return np.fromiter(map(forgotten.has_thread, *facts), bool)
+    return np.fromiter(starmap(forgotten.has_thread, tuples(batch.threads, "site", "thread_id", "url")), bool)
 
 
 def add_tombstones(
@@ -42,16 +40,16 @@ def add_tombstones(
 
     An address, a fingerprint or a sentence identifies nothing if something that stays has it too.
     """
-    marks = _Marks()
+    identifiers = _Identifiers()
     for batch in read():
         is_dropped = forgotten_threads(batch, forgotten)
         is_theirs = add_post_tombstones(batch, forgotten) & ~batch.posts["deleted"].to_numpy()
-        marks.collect(batch, is_dropped, is_theirs, forgotten)
+        identifiers.collect(batch, is_dropped, is_theirs, forgotten)
         on_found(batch, np.flatnonzero(is_dropped[batch.thread_of_row] | is_theirs))
-    for batch in read() if marks else ():
+    for batch in read() if identifiers else ():
         kept = batch.take(~forgotten_threads(batch, forgotten))
-        marks.discard_shared(kept, _forgotten_posts(kept, forgotten))
-    marks.add_to(forgotten)
+        identifiers.discard_shared(kept, _forgotten_posts(kept, forgotten))
+    identifiers.add_to(forgotten)
 
 
 def add_copy_tombstones(batch: Batch, forgotten: Tombstones, known_sites: Container[str]) -> None:
@@ -68,7 +66,7 @@ def add_copy_tombstones(batch: Batch, forgotten: Tombstones, known_sites: Contai
             forgotten.add("thread", site, own_id(site, thread_id))
 
 
-class _Marks:
+class _Identifiers:
     """Holds addresses, fingerprints and sentences until it is known that only forgotten content has them."""
 
     def __init__(self) -> None:

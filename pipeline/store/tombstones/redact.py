@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from operator import attrgetter
 
 import stringzilla
 
-from replytree.pipeline.privacy.edits import Edit, apply_edits
+from replytree.pipeline.privacy.edits import Edit, apply_edits, longest_first
 from replytree.pipeline.privacy.masking import Masker, written_names
 from replytree.pipeline.privacy.normalize import fold
 from replytree.pipeline.store.tombstones.digests import Tombstones
@@ -24,6 +25,7 @@ _SHORTEST_MATCH = 12
 _MOST_WORDS_IN_NAME = 4
 # How far back part of a sentence is sought, so that huge threads stay linear. Whole ones are on the list.
 _BYTES_SEARCHED = 2**19
+_content = attrgetter("author", "author_id", "created_text", "title", "text", "quotes", "url", "deleted")
 
 
 @dataclass
@@ -107,7 +109,7 @@ class Redactor:
             if self._forgotten.has_sentence(letters, "sentence"):
                 yield Edit(match.end() - len(match[0].lstrip()), match.end(), REMOVED)
 
-    def _names(self, text: str, position: int, is_named: bool) -> Iterator[Edit]:
+    def _names(self, text: str, position: int, is_named: bool) -> list[Edit]:
         masker = self._masker
         edits = chain(
             masker.headers(text, position) if "wrote:" in text or is_named else (),
@@ -115,7 +117,7 @@ class Redactor:
             masker.names(text, position) if is_named else (),
         )
         theirs = (Edit(start, stop, REMOVED) for start, stop, name in edits if self._is_them(name))
-        return iter(sorted(theirs, key=lambda edit: edit.start - edit.stop))
+        return longest_first(theirs)
 
     def _is_them(self, name: str) -> bool:
         return name not in self._namesakes and self._forgotten.has_name(self._thread.site, name)
@@ -125,7 +127,7 @@ class Redactor:
         text = "\n".join(f"{post.title or ''}\n{post.text or ''}" for post in self._thread.posts)
         names = sorted(filter(self._is_them, _full_names(text, self._forgotten)))
         for name in names:
-            self._masker.meet(name)
+            self._masker.add_name(name)
         return bool(names)
 
 
@@ -169,16 +171,3 @@ def _blank(post: Post) -> None:
     """Blank a post, keeping its id, parent and time so that replies keep their place."""
     post.author = post.author_id = post.created_text = post.title = post.url = None
     post.text, post.quotes, post.deleted = "", [], True
-
-
-def _content(post: Post) -> tuple[object, ...]:
-    return (
-        post.author,
-        post.author_id,
-        post.created_text,
-        post.title,
-        post.text,
-        post.quotes,
-        post.url,
-        post.deleted,
-    )

@@ -41,10 +41,8 @@ def _records(path: Path, forgotten: Tombstones, sites: SiteRecords) -> Iterator[
             for record in archive:
                 url = record.rec_headers.get_header("WARC-Target-URI", "")
                 site = record.rec_headers.get_header("Replytree-Site") or site_of(url)
-                body, page_url = (
-                    record.content_stream().read(),
-                    record.rec_headers.get_header("Replytree-Page"),
-                )
+                body = record.content_stream().read()
+                page_url = record.rec_headers.get_header("Replytree-Page")
                 is_forgotten = holds_forgotten(forgotten, sites.stored_name(site), url, body, page_url)
                 yield archive.get_record_offset(), archive.get_record_length(), is_forgotten
         except (ArchiveLoadFailed, EOFError, zlib.error) as error:
