@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 from replytree.anonymity import named_or_none
 from replytree.batch import Batch
-from replytree.pipeline.arrow.columns import Column, Mask, is_text
+from replytree.pipeline.arrow.columns import Column, Mask, is_text, tuples
 from replytree.pipeline.privacy.normalize import UNSPACED, words_of
 from replytree.pipeline.privacy.vocabulary import CommonWords, is_stop_word
 from replytree.schema import POSTS, PREDICTIONS
@@ -34,10 +35,15 @@ _THREADS_OF_SUBJECT = {"full name": 25, "other": 4}
 
 
 class KnownNames:
-    """Searches for the whole names that tell a person from others: full names, and handles such as `zq_9`."""
+    """Searches for the whole names that tell a person from others: full names, and handles such as `zq_9`.
 
-    def __init__(self, posts_by_author: Counter[str]) -> None:
-        self._posts = posts_by_author
+    `is_forgotten(site, name)` knows those whom `forget` took out of the posts, but not out of addresses.
+    """
+
+    def __init__(
+        self, posts_by_author: Counter[str], is_forgotten: Callable[[str, str], bool] | None = None
+    ) -> None:
+        self._posts, self._is_forgotten = posts_by_author, is_forgotten
         owners: dict[str, str] = {}
         for name in sorted(filter(named_or_none, self._posts), key=lambda name: (self._posts[name], name)):
             owners |= dict.fromkeys(_spellings(name), name)
@@ -62,6 +68,10 @@ class KnownNames:
             kind = "full name" if " " in name and not _is_ordinary(name, words) else "other"
             if len(threads) < max(_THREADS_OF_SUBJECT[kind], self._posts[name]):
                 yield from ((thread, name) for thread in threads)
+        if self._is_forgotten:
+            for thread, (site, *places) in enumerate(tuples(batch.threads, "site", "thread_id", "url")):
+                runs = _runs_of_words(unquote(" ".join(filter(None, places))).replace(site, ""))
+                yield from ((thread, name) for name in sorted(runs) if self._is_forgotten(site, name))
 
     def _search(self, batch: Batch, texts: Column) -> set[tuple[int, int]]:
         column = texts.fill_null("").cast(pa.large_string()).combine_chunks()
@@ -105,6 +115,11 @@ def lacks_authors(batch: Batch) -> Mask:
     is_comment = batch.is_comment & ~batch.posts["deleted"].to_numpy()
     is_named = batch.posts["author"].is_valid().to_numpy()
     return batch.any_by_thread(is_comment) & ~batch.any_by_thread(is_comment & is_named)
+
+
+def _runs_of_words(text: str) -> set[str]:
+    words = words_of(text)
+    return {" ".join(words[start : start + size]) for start in range(len(words)) for size in range(1, 5)}
 
 
 def _spellings(name: str) -> list[str]:

@@ -29,6 +29,7 @@ from replytree.pipeline.publish.statistics import Statistics
 from replytree.pipeline.selection.options import Selection
 from replytree.pipeline.selection.view import View
 from replytree.pipeline.store import Dataset, DatasetWriter, checked_output, record_output
+from replytree.pipeline.store.tombstones import Tombstones
 from replytree.progress import progress
 
 logger = logging.getLogger("replytree")
@@ -141,7 +142,10 @@ def _write_data(
 ) -> tuple[Statistics, list[pd.DataFrame]]:
     """Mask and write the selected threads, and return their statistics and a summary of each."""
     statistics, written = Statistics(), []
-    known = KnownNames(count_values(source.authors() if key else []))
+    forgotten = Tombstones(source.dataset.folder)
+    known = KnownNames(
+        count_values(source.authors() if key else []), forgotten.has_name if forgotten else None
+    )
     with progress("Publishing threads", source.count) as advance:
         for stored in source.batches(with_predictions=True):
             if batch := data.usable(view.apply(stored)):

@@ -18,6 +18,7 @@ from replytree.pipeline.store import Dataset, DatasetWriter, record_output
 from replytree.pipeline.store.shards import Shard
 from support import run_command
 from support.invented import batch_of, store, stored_posts, thread
+from support.threads import thread_frame
 
 HER_WORDS = "Copper spouts whistle a semitone higher in winter"
 
@@ -386,3 +387,18 @@ def test_a_dataset_that_is_imported_into_a_new_one_brings_its_tombstones(dataset
     forget(dataset, author="Odile Varga")
     import_files(dataset, tmp_path / "new")
     assert_gone(store(tmp_path / "new", *threads()), "odile", "semitone")
+
+
+@pytest.mark.parametrize(("name", "slug"), [("Odile Varga", "odile-varga"), ("Brassica_77", "brassica-77")])
+def test_an_address_that_names_a_forgotten_author_stays_out_of_releases(tmp_path, name, slug):
+    ids = [f"blog.example/meet-{slug}", "blog.example/tea"]
+    frames = [
+        thread_frame([0, 1], thread_id=each, authors=["Ines", name, "Esra"], thread_url=f"https://{each}")
+        for each in ids
+    ]
+    import_files(pd.concat(frames), tmp_path / "corpus", site="blog.example")
+    forget(tmp_path / "corpus", author=name)
+    publish(tmp_path / "corpus", tmp_path / "release")
+    threads = pd.read_parquet(tmp_path / "release" / "threads")
+    assert list(threads["url"].dropna()) == ["https://blog.example/tea"]
+    assert not threads["thread_id"].str.contains(slug).any()
