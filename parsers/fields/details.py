@@ -24,6 +24,10 @@ def addressee_score(field: FieldSample, own: FieldSample, named: float) -> float
 
 
 def is_path(field: FieldSample, ids: FieldSample) -> bool:
+    if field.is_serialised and field.score("parent_id"):
+        return field.share(re.compile(r"""\[(?:['"][\w-]+['"],? ?)*]""").fullmatch) == 1
+    if not field.score("path"):
+        return False
     parents = [last_ancestor(path or "", own) for path, own in zip(field.cells, ids.cells, strict=True)]
     links = find_links(FieldSample("", parents), ids)
     return (
@@ -69,7 +73,11 @@ def looks_like_votes(field: FieldSample, thread: FieldSample | None) -> bool:
     is_unknown = parse_name(field.name).unknown_words or "rating" in field.concepts
     if field.concepts - {"count", "comment", "rating"} or not is_unknown or field.fill < 0.9:
         return False
-    if not field.is_count or None in (read := {cell: read_votes(cell) for cell in field.distinct}).values():
+    if (
+        field.is_increasing
+        or not field.is_count
+        or None in (read := {cell: read_votes(cell) for cell in field.distinct}).values()
+    ):
         return False
     votes = sorted(read[cell] or 0 for cell in field.present)
     is_shortened = any(cell[-1].isalpha() for cell in field.present)

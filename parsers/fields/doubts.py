@@ -3,16 +3,90 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from replytree.parsers.fields import levels
 from replytree.parsers.fields.links import find_links
+from replytree.parsers.fields.mapping import Columns, FieldMapping
 from replytree.parsers.fields.names import parse_name
 from replytree.parsers.fields.threads import ThreadScorer
-from replytree.parsers.fields.values import TOP_MARKS, FieldSample, differ_in_text, repeats_texts
+from replytree.parsers.fields.values import TOP_MARKS, FieldSample, differ_in_text, read_votes, repeats_texts
+
+_FEWEST_SMALL_LINKS = 8
+_RATING = re.compile(r"(?i)rating|stars?$|review")
+
+
+class Doubt(NamedTuple):
+    """A doubt is another reading of a role, which the sample does not rule out."""
+
+    # The field that may have the role instead, or "" if none may have it.
+    rival: str
+    # Only the user can choose.
+    is_serious: bool
+    # What shows it, where there is more to say than that the rival fits.
+    cause: str = ""
 
 
 class DoubtScorer(ThreadScorer):
-    """Score the fields that are left over. From 1 up, a score makes the whole reading unsure."""
+    """Check a reading. A field that is left over makes it unsure if it scores 1 or more for a role."""
+
+    def __init__(self, sample: Mapping[str, Sequence[Any]], given: Columns) -> None:
+        super().__init__(sample, given)
+        self._given = set(given)
+        self._doubts: dict[str, Doubt] = {}
+
+    def _check(self, mapping: FieldMapping) -> None:
+        """Look for a field that fits a missing role, and for values that belie a chosen one."""
+        scores: dict[str, Callable[[FieldSample], float]] = {"text": self._text_doubt}
+        if not mapping.threads_by_parent:
+            scores["thread_id"] = self._thread_doubt
+        if not mapping.has_parents and self._given.isdisjoint({"depth", "parent_id"}):
+            if "kind" not in self._columns:
+                scores["depth"] = lambda field: math.floor(self._reply_marks(field)[0])
+            scores["parent_id"] = self._parent_doubt
+        scores |= {"created_at": self._time_doubt, "author": self._author_doubt, "score": self._votes_doubt}
+        for role, score in scores.items():
+            rivals = {doubt.rival for doubt in self._doubts.values() if role != "text"}
+            fields = [each for each in self._free() if each.name not in rivals]
+            best = (
+                max(fields, key=score, default=None) if role == "text" or role not in self._columns else None
+            )
+            if best and score(best):
+                self._add_doubt(role, Doubt(best.name, score(best) >= 1))
+        for role, cause in self._contradictions():
+            self._add_doubt(role, Doubt("", True, cause))
+
+    def _has_own_titles(self) -> bool:
+        """Say whether every post has a title of its own. So has a review, but that has a rating too."""
+        title, is_rated = self._field("title"), any(map(_RATING.search, self._fields))
+        return bool(title and title.fill == 1 and title.uniqueness > 0.9) and not is_rated
+
+    def _add_doubt(self, role: str, doubt: Doubt) -> None:
+        if role not in self._given and (role not in self._doubts or doubt.is_serious):
+            self._doubts[role] = doubt
+
+    def _contradictions(self) -> Iterator[tuple[str, str]]:
+        """Yield each role whose field does not behave as it should, with the cause."""
+        if self._has_our_names:
+            return
+        ids, parent, time = map(self._field, ("post_id", "parent_id", "created_at"))
+        if self._drops_rows():
+            yield "post_id", "different texts share one"
+        if ids and parent:
+            links = find_links(parent, ids)
+            is_short = ids.is_number and ids.length < 3 and len(links.parents) < _FEWEST_SMALL_LINKS
+            if links.parents and is_short and not parent.concepts:
+                yield "parent_id", "only a few small numbers show it"
+            elif (
+                not links.parents
+                and links.missing > 2
+                and parent.is_number
+                and parent.uniqueness == parent.fill == 1
+            ):
+                yield "parent_id", "it matches no id"
+        if time and time.present and not (time.is_date or time.is_number or time.is_age):
+            yield "created_at", "most of it cannot be read as dates"
 
     @property
     def _times(self) -> list[float | None]:
@@ -49,7 +123,12 @@ class DoubtScorer(ThreadScorer):
     def _text_doubt(self, field: FieldSample) -> float:
         """Score a second field of posts: it is named for replies, or fills rows without text."""
         text = self._field("text")
-        if not (text and field.is_prose) or len(field.distinct) < 2 or field.length < 15:
+        if (
+            self._has_our_names
+            or not (text and field.is_prose)
+            or len(field.distinct) < 2
+            or field.length < 15
+        ):
             return 0
         if not field.score("text"):
             return text.score("author") >= 0.9 and not text.is_prose and field.uniqueness > 0.9
@@ -61,16 +140,28 @@ class DoubtScorer(ThreadScorer):
         return is_twin and differ_in_text(text, field) and not repeats_texts(field, text)
 
     def _drops_rows(self) -> bool:
-        """Say whether posts with different texts share an id, so that all but the first would be lost."""
-        ids, text, thread = map(self._field, ("post_id", "text", "thread_id"))
-        if not (ids and text) or self._has_our_names:
+        """Say whether different posts share an id, so that all but the first would be lost."""
+        ids, text, thread, author = map(self._field, ("post_id", "text", "thread_id", "author"))
+        if not (ids and text):
             return False
-        keys = zip(thread.cells if thread else ids.cells, ids.cells, text.cells, strict=True)
-        posts = {row for row in keys if row[1] and row[2]}
-        return len(posts) - len({row[:2] for row in posts}) > max(1, len(posts) / 50)
+        rows = zip((thread or ids).cells, ids.cells, (author or ids).cells, text.cells, strict=True)
+        posts = {row for row in rows if row[1] and row[3]}
+        kept = len({row[:2] for row in posts})
+        # One post may have been saved before and after an edit.
+        edits = int(len({row[:3] for row in posts}) == kept)
+        return len(posts) - kept > max(edits, len(posts) / 50)
 
     def _thread_doubt(self, field: FieldSample) -> float:
-        if len(field.distinct) < 2 or len(field.present) < 6 or not self._may_group_threads(field):
+        if len(field.distinct) < 2 or len(field.present) < 3 or not self._may_group_threads(field):
+            return 0
+        if (
+            "id" in field.concepts
+            and field.concepts.isdisjoint({"top", "comment"})
+            and not self._has_our_names
+        ):
+            # An id that rows share is that of something which they belong to.
+            return 1
+        if len(field.present) < 6:
             return 0
         if field.is_number and not (field.is_token and field.distinct.isdisjoint(("-1", "-2"))):
             return 0
@@ -95,7 +186,9 @@ class DoubtScorer(ThreadScorer):
         links = find_links(field, ids) if ids and ids.length >= 4 and field.is_token else None
         is_found = bool(links and links.parents and links.found_share >= 0.5)
         is_named = max(field.score("parent_id"), field.score("reply_to")) >= 0.6
-        return 0.5 * is_found + 0.4 * is_named + 0.5 * bool(is_found and links and len(links.parents) > 3)
+        is_partial = is_named and field.fill < 1 and not field.is_list and not self._has_our_names
+        is_often_found = is_found and links and len(links.parents) > 3
+        return 0.5 * is_found + 0.4 * is_named + 0.6 * bool(is_partial or is_often_found)
 
     def _time_doubt(self, field: FieldSample) -> float:
         is_time = field.date_share > 0.3 or field.is_age or (field.is_epoch and "id" not in field.concepts)
@@ -115,3 +208,19 @@ class DoubtScorer(ThreadScorer):
         is_possible = is_varied and (not field.is_number or (field.is_opaque and not self._is_header_known))
         is_likely = (is_named and is_possible) or (field.is_handle and is_unknown and not field.is_opaque)
         return 1 if is_likely else 0.9 if is_named else 0.5 * (is_unknown and is_possible)
+
+    def _votes_doubt(self, field: FieldSample) -> float:
+        """Score a count of something unknown, which starts low and is no scale or numbering."""
+        is_unknown = parse_name(field.name).unknown_words and field.concepts <= {"count", "comment"}
+        if (
+            self._has_our_names
+            or not (is_unknown and field.is_count)
+            or field.is_increasing
+            or field.is_counter
+        ):
+            return 0
+        counts = sorted({read_votes(cell) or 0 for cell in field.distinct})
+        thread = self._field("thread_id")
+        if len(counts) < 3 or counts[0] > 1 or (thread and field.is_fixed_by(thread)):
+            return 0
+        return "count" in field.concepts or counts[-1] > max(5, len(counts))

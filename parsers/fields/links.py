@@ -122,4 +122,5 @@ def ends_with_ids(paths: FieldSample, ids: FieldSample) -> bool:
 
 def last_ancestor(path: str, own_id: str | None) -> str | None:
     """Return the parent in a list of ancestors, such as `0.12.34`, which may end with the post itself."""
-    return next((step for step in reversed(re.split(r"[./,>]\s*", path)) if step and step != own_id), None)
+    steps = (step.strip("[]'\" ") for step in reversed(re.split(r"[./,>]", path)))
+    return next((step for step in steps if step and step != own_id), None)

@@ -29,7 +29,7 @@ _RULES: dict[str, tuple[dict[str, float], str]] = {
         | {f"{owner} {part}": 0.6 for owner in ("thread", "post", "item") for part in ("title", "name")}
         | {f"{owner} text": 0.5 for owner in ("thread", "post")}
         | {"url": 0.55, "title": 0.5, "item": 0.45, "post": 0.45, "id": 0.4},
-        "comment parent thread item post",
+        "comment message parent thread item post",
     ),
     "parent_id": (
         {"parent id": 1, "parent": 0.9, "top id": 0.6, "top": 0.5, "reply id": 0.4},

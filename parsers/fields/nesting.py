@@ -11,7 +11,7 @@ from typing import Any
 from replytree.parsers.api.fragments import Json
 from replytree.parsers.fields.mapping import Columns, FieldMapping
 from replytree.parsers.fields.names import header_score, name_scores, parse_name
-from replytree.parsers.fields.values import cell_text, rich_text
+from replytree.parsers.fields.values import cell_text, listed_ids, rich_text
 
 Record = dict[str, Any]
 
@@ -274,9 +274,10 @@ def _post_row(node: Node, kinds: set[str], columns: Columns) -> Record:
     row = node.fields | node.context
     for name in kinds:
         row.pop(name, None)
-    for name in columns.get("text", ()):
-        if isinstance(row.get(name), list):
-            row[name] = rich_text(row[name])
+    for role in ("text", "thread_id", "post_id"):
+        for name in columns.get(role, ()):
+            if isinstance(value := row.get(name), list):
+                row[name] = rich_text(value) if role == "text" else "/".join(listed_ids(value))
     return row
 
 

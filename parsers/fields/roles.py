@@ -1,13 +1,12 @@
 """Infer each field's role from its name and a sample of its values."""
 
-import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from replytree.parsers.fields import details, levels
-from replytree.parsers.fields.doubts import DoubtScorer
+from replytree.parsers.fields.doubts import Doubt, DoubtScorer
 from replytree.parsers.fields.links import (
     Links,
     find_links,
@@ -38,10 +37,7 @@ _SURE = 1.5
 
 class Inference(NamedTuple):
     mapping: FieldMapping
-    # For a role, the field that was not chosen though it may well have that role.
-    rivals: dict[str, str]
-    # The roles whose rivals are so likely that only the user can choose.
-    unsure: frozenset[str] = frozenset()
+    doubts: dict[str, Doubt]
 
 
 def infer_roles(sample: Mapping[str, Sequence[Any]], given: Columns | None = None) -> Inference:
@@ -51,12 +47,6 @@ def infer_roles(sample: Mapping[str, Sequence[Any]], given: Columns | None = Non
 
 class _RoleFinder(DoubtScorer):
     """Fill the roles one at a time, starting with those that values show best."""
-
-    def __init__(self, sample: Mapping[str, Sequence[Any]], given: Columns) -> None:
-        super().__init__(sample, given)
-        self._given = set(given)
-        self._rivals: dict[str, str] = {}
-        self._unsure: set[str] = set()
 
     def infer(self) -> Inference:
         spelt = {simplified(name): name for name in reversed(self._fields)} | {n: n for n in self._fields}
@@ -92,27 +82,8 @@ class _RoleFinder(DoubtScorer):
             self._choose("author_id", self._unnamed_author_id_score)
         self._choose_details()
         mapping = self._mapping()
-        if not mapping.threads_by_parent:
-            self._doubt("thread_id", self._thread_doubt)
-        if not mapping.has_parents and "kind" not in self._columns:
-            self._doubt("depth", lambda field: math.floor(self._reply_marks(field)[0]))
-        self._doubt("parent_id", lambda field: not mapping.has_parents and self._parent_doubt(field))
-        if "text" not in self._given and not self._has_our_names:
-            self._doubt("text", self._text_doubt, is_missing=False)
-        if "post_id" not in self._given and self._drops_rows():
-            self._rivals["post_id"] = ""
-            self._unsure.add("post_id")
-        self._doubt("created_at", self._time_doubt)
-        self._doubt("author", self._author_doubt)
-        return Inference(mapping, self._rivals, frozenset(self._unsure))
-
-    def _doubt(self, role: str, score: Callable[[FieldSample], float], is_missing: bool = True) -> None:
-        """Name the likeliest other field for a role, by default only if none has it."""
-        fields = [each for each in self._free() if not (is_missing and each.name in self._rivals.values())]
-        best = max(fields, key=score, default=None) if (role not in self._columns) == is_missing else None
-        if best and score(best):
-            self._rivals[role] = best.name
-            self._unsure.update([role] * (score(best) >= 1))
+        self._check(mapping)
+        return Inference(mapping, self._doubts)
 
     def _choose(
         self, role: str, score: Callable[[FieldSample], float], among: Iterable[FieldSample] = ()
@@ -137,10 +108,9 @@ class _RoleFinder(DoubtScorer):
                 and role in ("text", "thread_id", "author")
                 and _differ(role, first, other)
             ):
-                self._rivals.setdefault(role, other.name)
                 is_crossing = not (first.is_fixed_by(other) or other.is_fixed_by(first))
-                is_open = {"text": not first.score("text"), "thread_id": is_crossing}.get(role)
-                self._unsure.update([role] * bool(is_open))
+                is_open = is_crossing if role == "thread_id" else not first.score(role)
+                self._add_doubt(role, Doubt(other.name, is_open))
         self._columns[role] = tuple(field.name for field in chosen)
 
     def _choose_numbering(self) -> None:
@@ -161,7 +131,8 @@ class _RoleFinder(DoubtScorer):
                 field: find_links(field, ids, thread.cells if thread else None)
                 for field in candidates
                 if may_name_parents(field)
-                if not field.is_list and (field.is_token or field.score("parent_id") >= 0.8)
+                if not (field.is_list or field.is_serialised)
+                and (field.is_token or field.score("parent_id") >= 0.8)
             }
             found = {field: links for field, links in found.items() if _is_parent(field, links, ids, author)}
             found = {
@@ -185,7 +156,7 @@ class _RoleFinder(DoubtScorer):
             self._columns.pop("parent_id", None)
             self._columns |= {"parent_id": tuple(names)} if names else {}
         if "parent_id" not in self._columns and ids:
-            self._choose("path", lambda field: field.score("path") and details.is_path(field, ids))
+            self._choose("path", lambda field: details.is_path(field, ids))
             self._choose("children", lambda field: "reply" in field.concepts and lists_children(field, ids))
 
     def _choose_addressees(self) -> None:
@@ -286,11 +257,12 @@ class _RoleFinder(DoubtScorer):
             return False
         if self._field("parent_id"):
             return any(_REPOSTS.search(name) for name in self._fields)
-        title = self._field("title")
         counts_comments = any(
             each.is_count and each.concepts - {"count"} == {"comment"} for each in self._free()
         )
-        return counts_comments and bool(title and title.fill == 1 and title.uniqueness > 0.9)
+        return self._has_own_titles() and (
+            counts_comments or any(each.score("section") for each in self._fields.values())
+        )
 
     def _mapping(self) -> FieldMapping:
         ids, text, parent, depth = map(self._field, ("post_id", "text", "parent_id", "depth"))

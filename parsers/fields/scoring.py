@@ -232,7 +232,7 @@ class RoleScorer:
         )
 
     def _author_id_score(self, field: FieldSample) -> float:
-        if field.is_rounded or (field.is_url and "author" in self._columns):
+        if field.is_rounded or "secondary" in field.concepts or (field.is_url and "author" in self._columns):
             return 0
         return field.score("author_id") and (field.is_token or not field.present) * (
             field.score("author_id") + field.fill + 0.3 * (len(field.distinct) > 1)

@@ -8,11 +8,12 @@ from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
+from replytree.parsers.fields.doubts import Doubt
 from replytree.parsers.fields.mapping import ROLES, Columns, FieldMapping, builtin_mappings
 from replytree.parsers.fields.names import name_scores, parse_name
 from replytree.parsers.fields.nesting import KEY, TOP, Node, names_posts
 from replytree.parsers.fields.roles import SAMPLE_ROWS, Inference, infer_roles
-from replytree.parsers.fields.values import FieldSample, listed_ids
+from replytree.parsers.fields.values import FieldSample, cell_text, listed_ids
 
 _ROWS_TO_JUDGE_A_LIST = 100
 _MOST_FIELDS = 400
@@ -151,8 +152,25 @@ def infer_structure(nodes: Sequence[Node], given: Columns, *, least_evidence: in
     mapping = _with_people(mapping, posts, candidates)
     settled = ["thread_id"] * bool(mapping.article) + ["author"] * bool(mapping.people)
     settled += ["parent_id", "depth"] * is_nested
-    rivals = {role: name for role, name in inference.rivals.items() if role not in settled}
-    return Inference(mapping, rivals, inference.unsure.intersection(rivals))
+    doubts = {role: doubt for role, doubt in inference.doubts.items() if role not in settled}
+    if "text" not in given and (unread := _unread_posts(posts, mapping, candidates)):
+        cause = f"the list {unread.kind} holds others too, which a --mapping can add to its records"
+        doubts["text"] = Doubt(mapping.columns["text"][0], True, cause)
+    return Inference(mapping, doubts)
+
+
+def _unread_posts(
+    posts: list[Node], mapping: FieldMapping, candidates: dict[str, _Candidate]
+) -> _Candidate | None:
+    """Return a list of comments or replies whose texts the mapping would lose."""
+    texts = {cell_text(node.first(mapping.columns["text"])) for node in posts}
+    used = {*mapping.records, *(each.kind for node in posts for each in node.ancestors())}
+    for kind, each in candidates.items():
+        is_named = parse_name(kind).concepts & {"comment", "reply"} and not _QUOTED.search(kind)
+        own = (cell_text(node.first(each.columns["text"])) for node in each.nodes)
+        if kind not in used and is_named and each.evidence > 3 and texts.isdisjoint(own):
+            return each
+    return None
 
 
 def unused_lists(nodes: Sequence[Node], mapping: FieldMapping) -> list[str]:
@@ -240,7 +258,8 @@ def _is_post_around(outer: _Candidate, inner: _Candidate) -> bool:
     answered = sum(bool(node.fields.get(inner.kind)) for node in outer.nodes)
     is_discussed = answered >= 0.9 * len(outer.nodes) and len(inner.nodes) >= 3 * len(outer.nodes)
     lacks_id = "post_id" in inner.columns.keys() - outer.columns.keys()
-    if is_discussed and (lacks_id or outer.names.isdisjoint(inner.names) or inner_kind == {"comment"}):
+    is_unlike = lacks_id or outer.names.isdisjoint(inner.names) or inner_kind == {"comment"}
+    if is_discussed and (is_unlike or any("title" in name_scores(name) for name in outer.names)):
         return False
     # An article and its comments may share a few fields, but not nearly all of many.
     is_same = len(outer.names & inner.names) >= max(6, 0.85 * len(outer.names | inner.names))

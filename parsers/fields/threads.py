@@ -104,7 +104,9 @@ class ThreadScorer(RoleScorer):
         # These may be an avatar, the number of a page of results, or a kind of attachment.
         if simplified(field.name) in ("photo", *["page", "media"] * (field.length < 8)):
             return False
-        if self._separates_replies(field) or any(_marks_first_rows(each, field) for each in self._free()):
+        if self._separates_replies(field) or any(
+            _marks_first_rows(each, field) for each in self._fields.values()
+        ):
             return False
         author = self._field("author") or self._field("author_id")
         return not (
@@ -194,6 +196,10 @@ class ThreadScorer(RoleScorer):
         ):
             return False
         text = self._field("text") or ids
+        tops = (row for row, cell in enumerate(field.bare_ids) if cell == ids.bare_ids[row])
+        if links.own > 1 and not any(text.cells[row] for row in tops):
+            # What the comments descend from has other fields than they have.
+            return False
         says_comment = "comment" in ids.concepts | field.concepts | text.concepts
         is_for_comments = (
             says_comment or id_separator(ids) or field.distinct & set(TOP_MARKS) or field.fill < 1

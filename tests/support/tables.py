@@ -2,8 +2,11 @@
 
 import csv
 import io
+import re
+import shlex
 
 from replytree.batch import Batch
+from replytree.errors import InputError
 from replytree.pipeline.readers import ImportReport, ReadOptions, read_batches
 
 HEADER = ["thread_id", "post_id", "parent_id", "author", "created_at", "title", "text"]
@@ -33,6 +36,21 @@ def read(source, **options):
     """Return the whole input as one batch, with the report."""
     report = ImportReport()
     return Batch.concat(read_batches(source, ReadOptions(**options), report)), report
+
+
+def read_as_hinted(source, **options):
+    """Read the input, following the first hint of each refusal. No hint may come twice."""
+    try:
+        return read(source, **options)[0]
+    except InputError as refusal:
+        hint = re.search(r"--comments-only|--column ('[^']*'|\S+?(?=\.? |$))", str(refusal))
+    if hint[1]:
+        role, name = shlex.split(hint[1])[0].split("=")
+        more = {"columns": options.get("columns", {}) | {role: name}}
+    else:
+        more = {"comments_only": True}
+    assert options | more != options
+    return read_as_hinted(source, **options | more)
 
 
 def column(source, name, **options):

@@ -83,7 +83,7 @@ class ChunkNormalizer:
         self.site = part.site
         sample = self._flattened(sample)
         self._is_inferred = known is None
-        self.mapping, self._rivals, _ = choose_mapping(sample, known, options, part.label)
+        self.mapping, self._doubts = choose_mapping(sample, known, options, part.label)
         self._names = dict.fromkeys(sample.column_names)
         self.is_wordpress = wordpress.is_wordpress(sample.column_names)
         if self.is_wordpress:
@@ -112,7 +112,7 @@ class ChunkNormalizer:
             yield f"replaced the e-mail or IP addresses in {', '.join(self._masked)} by made-up names"
 
     def warnings(self) -> Iterator[str]:
-        yield from warnings(Inference(self.mapping, self._rivals))
+        yield from warnings(Inference(self.mapping, self._doubts))
         if self._age:
             yield (
                 f"times such as {self._age!r} give only the order, and are kept in created_text; to date"

@@ -81,7 +81,7 @@ def read_depths(column: Column, name: str, reply_pattern: str | None) -> Column:
     if reply_pattern:
         cells = pc.replace_substring_regex(texts.fill_null(""), r"^(\d+)\.0$", r"\1")
         return pa.array(1 + matches(cells, reply_pattern).astype(np.int64))
-    if not concepts or ("depth" in concepts and "top" not in concepts):
+    if not concepts or ("depth" in concepts and concepts.isdisjoint({"top", "flag"})):
         texts = pc.replace_substring_regex(texts, r"^\pL+ ?|\pL+$", "")
         return null_where(texts, ~matches(texts, r"^\d{1,6}(\.0)?$")).cast(pa.float64()).cast(pa.int64())
     says_top = "top" in concepts or ("parent" in concepts and "has" not in name.lower())

@@ -32,7 +32,8 @@ _NOUNS = {
     "parent_id": "parent",
     "created_at": "time",
     "author": "author",
-    "post_id": "id, as different texts share one",
+    "post_id": "id",
+    "score": "votes",
     "depth": "mark of replies",
 }
 _NAMES_SHOWN = 30
@@ -68,26 +69,42 @@ def choose_mapping(sample: pa.Table, known: Inference | None, options: ReadOptio
             f"{label} has no column that looks like the text of posts; name it with --column text=NAME "
             f"(its columns are {listed(names) or 'none'})"
         )
-    rivals = {role: name for role, name in known.rivals.items() if role not in given and name not in taken}
-    if role := min(known.unsure.intersection(rivals), default=None):
-        chosen = mapping.columns.get(role, [""])[0]
-        question = (
-            f"either of two columns could be the {_NOUNS[role]}"
-            if chosen and rivals[role]
-            else f"the column {listed([chosen or rivals[role]])} may or may not be the {_NOUNS[role]}"
+    doubts = {
+        role: each for role, each in known.doubts.items() if role not in given and each.rival not in taken
+    }
+    inference = Inference(mapping, doubts)
+    if questions := [_question(inference, role) for role, doubt in doubts.items() if doubt.is_serious]:
+        raise InputError(f"{label}: {'. Also, '.join(questions)}")
+    return inference
+
+
+def _question(inference: Inference, role: str) -> str:
+    """Say what is unsure about a role, and how to choose each reading."""
+    (rival, _, cause), noun = inference.doubts[role], _NOUNS[role]
+    chosen = inference.mapping.columns.get(role, [""])[0]
+    if chosen == rival:
+        return f"{listed([chosen])} was read as the {noun}, but {cause}; to go on, pass {hint(role, chosen)}"
+    if role == "parent_id" and "post_id" not in inference.mapping.columns:
+        return (
+            f"{listed([rival])} seems to name parents, but no column holds ids or names to match; to go on"
+            f" without links, pass {hint(role, '')}"
         )
-        raise InputError(f"{label}: {question}; pass {hint(role, chosen)} or {hint(role, rivals[role])}")
-    return Inference(mapping, rivals)
+    question = (
+        f"either of two columns could be the {noun}"
+        if chosen and rival
+        else f"the column {listed([chosen or rival])} may or may not be the {noun}"
+    )
+    return f"{question}{f', as {cause}' * bool(cause)}; pass {hint(role, chosen)} or {hint(role, rival)}"
 
 
 def warnings(inference: Inference) -> Iterator[str]:
     """Yield a warning for each column that may have a role which it was not given."""
-    for role, rival in inference.rivals.items():
+    for role, (rival, *_) in inference.doubts.items():
         if chosen := inference.mapping.columns.get(role):
             readings = f"this reading is {hint(role, chosen[0])}, and the other {hint(role, rival)}"
             yield f"either of two columns could be the {_NOUNS[role]}; {readings}"
         elif role == "parent_id" and "post_id" not in inference.mapping.columns:
-            yield f"{listed([rival])} seems to name parents, but no column holds ids or names to match"
+            yield _question(inference, role)
         else:
             advice = f"if so, pass {hint(role, rival)}"
             yield f"{listed([rival])} may be the {_NOUNS[role]}, but was not used; {advice}"

@@ -24,6 +24,7 @@ _ARTICLE_NAME = re.compile(r"(?i)arti[ck]|story|submission|slug|conversation|cha
 _TOPIC_NAME = re.compile(r"(?i)topic.?(?:id|title|url|link)")
 _POST_NUMBER = re.compile(r"(?i)post.?(?:number|num|no)|floor|楼层|樓層")
 _FORUM_ADDRESS = r"^https?://.*(?:/threads/|/topic/|viewtopic|showthread|thread\.php|/t/[^/]+/\d)"
+FORUM = "the names of a forum"
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def choose_root_rule(
     says_comments |= bool(matches(rows["url"], r"/comments/\w+/[^/]*/\w+").all())
     # These are 4CAT's names. It gives a post that opens a thread the thread's id.
     says_comments |= keys == ("thread_id",) and mapping.columns.get("created_at") == ("unix_timestamp",)
-    says_comments |= mapping.blank_parent == "unknown"
+    says_comments |= mapping.blank_parent == "unknown" or "messages" in mapping.records
     is_head = marks.is_head & ~marks.is_repeat
     if mapping.has_parents and not marks.is_blank.all():
         heads, blanks = (np.bincount(threads, each) for each in (is_head, marks.is_blank))
@@ -100,7 +101,9 @@ def choose_root_rule(
         is_chance = says_comments and (is_few or replies < 2 * len(heads))
         is_chance |= len(heads) > 3 and 4 * replies < len(heads)
         if not is_head.any() or (heads.max() == 1 and not is_chance):
-            return RootRule(True, "the parents")
+            # Unlike parents, levels may start at the comments or at the article.
+            is_open = is_few and "depth" in mapping.columns and "parent_id" not in mapping.columns
+            return RootRule(True, None if is_open else "the parents")
         if (
             marks.is_top.any()
             and blanks.max() == 1
@@ -125,7 +128,7 @@ def _rule_without_links(
     # Our own names say nothing of where a table came from.
     is_named_as_forum = says_thread and says_post and keys != ("thread_id",)
     if is_named_as_forum or _is_forum(rows, mapping):
-        return RootRule(True, None)
+        return RootRule(True, FORUM)
     is_forum = says_post or (says_thread and "comment" not in label.lower())
     if says_post and threads.max() == 0:
         # One topic of a forum starts with its oldest post, unlike a feed.

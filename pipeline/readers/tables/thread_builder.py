@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from replytree.batch import Batch
+from replytree.errors import InputError
 from replytree.links import LinkEvidence
 from replytree.parsers.fields.mapping import FieldMapping
 from replytree.parsers.fields.nesting import IS_ARTICLE
@@ -61,10 +62,8 @@ _NO_ORDER = (
     "taken to be oldest first. Pass --row-order oldest-first or --row-order newest-first"
 )
 _MIXED_ZONES = "some times have a zone and some none; those were taken as UTC, unless you pass --timezone"
-_DOUBTFUL_ROOT = (
-    "it is unclear whether the first row is the article of its thread; it was taken to be. Pass "
-    "--comments-only if the table holds comments alone, or else --no-comments-only"
-)
+_DOUBTFUL_ROOT = "it is unclear whether the first row is the article of its thread"
+_ROOT_OPTIONS = "--comments-only if the table holds comments alone, or else --no-comments-only"
 _COMMENTS_ONLY = (
     "read as comments without their articles; if the first row of each thread is its article, pass "
     "--no-comments-only"
@@ -269,8 +268,11 @@ class ThreadBuilder:
         rule = roots.choose_root_rule(
             rows, threads, marks, is_marked, self._mapping, self._label.rpartition("/")[2]
         )
-        if rule.first_rows and rule.reason is None and len(rows) > threads.max() + 1:
-            self._note(logging.WARNING, _DOUBTFUL_ROOT)
+        if rule.first_rows and rule.reason in (None, roots.FORUM) and len(rows) > threads.max() + 1:
+            has_our_names = all(self._mapping.columns.get(role) == (role,) for role in ("post_id", "text"))
+            if rule.reason is None and self._mapping.has_parents and not has_our_names:
+                raise InputError(f"{self._label}: {_DOUBTFUL_ROOT}; pass {_ROOT_OPTIONS}")
+            self._note(logging.WARNING, f"{_DOUBTFUL_ROOT}; it was taken to be. Pass {_ROOT_OPTIONS}")
         elif not rule.first_rows and not is_marked.any() and marks.is_head.any():
             is_doubtful = rule.reason is None and len(rows) > _FEWEST_ROWS_TO_WARN
             self._note(logging.WARNING if is_doubtful else logging.INFO, _COMMENTS_ONLY)

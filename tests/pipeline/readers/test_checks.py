@@ -8,7 +8,7 @@ import pytest
 
 from replytree import load
 from replytree.errors import InputError
-from support.tables import save
+from support.tables import read_as_hinted, save
 
 ROWS = range(30)
 # Ten branches in nested order, newest first, with no, one or five replies.
@@ -160,3 +160,71 @@ def test_a_parent_of_0_is_top_level_beside_message_ids():
     parents = [IDS[TOPS[row]] if IS_REPLY[row] else "0" for row in ROWS]
     posts = load(frame(comment=None, message_id=IDS, body=TEXTS, parent=parents))
     assert (posts["parent_id"] == "root").sum() == 10
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        ({"good_count": [row * row % 11 % 3 for row in ROWS]}, "good_count may or may not be the votes"),
+        ({"Pull ID": [("13", "26")[row % 2] for row in ROWS]}, "Pull ID may or may not be the thread"),
+        ({"Parent ID": [None] * 26 + IDS[:4]}, "no column holds ids"),
+        ({"id": IDS, "parent": [str(90000 + row) for row in ROWS]}, "it matches no id"),
+        ({"date": [f"day {row} of the fair" for row in ROWS]}, "cannot be read as dates"),
+        ({"id": [*ROWS], "date": None, "zorvak": [None] * 27 + [24, 25, 27]}, "only a few small numbers"),
+    ],
+)
+def test_a_reading_that_the_file_belies_is_refused_with_a_hint_that_works(columns, cause):
+    with pytest.raises(InputError, match=cause):
+        load(frame(**columns))
+    assert set(TEXTS) <= set(read_as_hinted(frame(**columns)).posts["text"].to_pylist())
+
+
+def test_a_list_of_comments_that_would_be_lost_is_refused(tmp_path):
+    posts = frame().to_dict("records")
+    pinned = {"id": 1, "pinnedComments": [{"by": "Kai", "body": "Mind the rules, all of you."}]}
+    path = save(tmp_path, json.dumps({"comments": posts, "boxes": [pinned]}), "page.json")
+    with pytest.raises(InputError, match="the list pinnedComments holds others"):
+        load(path)
+    assert len(read_as_hinted(path).posts) == len(posts) + 1
+
+
+def test_levels_do_not_show_whether_the_first_row_is_the_article():
+    table = frame(comment=None, date=None, text=TEXTS, depth=[0, *[1, 2, 2] * 9, 1, 1])
+    with pytest.raises(InputError, match="--comments-only if"):
+        load(table)
+    assert [len(load(table, comments_only=each)) for each in (True, False)] == [31, 30]
+
+
+def test_titled_posts_of_a_board_each_start_a_thread():
+    table = frame(comment=None, content=TEXTS, title=[f"Question {row}" for row in ROWS], category="Bridges")
+    assert load(table)["position"].tolist() == [0] * len(ROWS)
+    assert load(table.assign(rating=4))["thread_id"].nunique() == 1
+
+
+def test_opening_posts_may_have_the_fields_of_their_replies(tmp_path):
+    posts = frame(comment=None, content=TEXTS, id=IDS, title="Untitled").to_dict("records")
+    topics = [posts[at] | {"Replies": posts[at + 1 : at + 10]} for at in (0, 10, 20)]
+    roots = load(save(tmp_path, json.dumps(topics), "board.json")).query("position == 0")
+    assert roots["text"].tolist() == TEXTS[::10]
+
+
+def test_what_comments_descend_from_is_their_article_if_it_has_other_fields():
+    is_paper = [row % 10 == 0 for row in ROWS]
+    table = frame(id=IDS, forum=[IDS[row - row % 10] for row in ROWS])
+    table = table.assign(replyto=table["id"].shift().mask(is_paper), comment=table["comment"].mask(is_paper))
+    assert load(table).query("position == 0")["post_id"].tolist() == IDS[::10]
+
+
+def test_a_flag_may_be_named_after_a_level():
+    flags = ["Yes" if each else "No" for each in IS_REPLY]
+    posts = load(frame(**{"Is 2nd Level Comment": flags}))
+    assert (posts["parent_id"].notna() & (posts["parent_id"] != "root")).sum() == sum(IS_REPLY)
+
+
+def test_row_numbers_with_gaps_are_no_votes():
+    assert load(frame(**{"Unnamed: 0": [0, 1, 2, 3, 14, 22] + [None] * 24})[:6])["score"].isna().all()
+
+
+def test_a_printed_list_of_ancestors_gives_the_parent():
+    lists = [str(["gone", IDS[TOPS[row]]]) if IS_REPLY[row] else None for row in ROWS]
+    assert links(frame(id=IDS, references=lists)) == BRANCHES

@@ -14,7 +14,7 @@ from replytree import import_files, load, parse, reconstruct
 from replytree.errors import InputError
 from replytree.trees import depths
 from support.exports import saved
-from support.tables import column, read, save
+from support.tables import column, read, read_as_hinted, save
 
 WORDS = ["Milk goes in first.", "Never, it scalds.", "It does not scald.", "I take mine black."]
 TIMES = [f"2024-03-14 09:0{minute}" for minute in range(4)]
@@ -372,7 +372,7 @@ COLUMNS = st.sampled_from(CELLS).flatmap(
 
 @given(st.dictionaries(NAMES, COLUMNS, max_size=5))
 def test_any_columns_give_valid_trees_with_every_row(columns):
-    batch, _ = read(pd.DataFrame({"comment": WORDS} | columns), keep_everything=True)
+    batch = read_as_hinted(pd.DataFrame({"comment": WORDS} | columns), keep_everything=True)
     parents = batch.rows_of("parent_id")
     assert (depths(parents) >= 0).all()
     assert (parents >= 0).tolist() == batch.posts["parent_id"].is_valid().to_pylist()

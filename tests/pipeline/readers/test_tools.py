@@ -124,6 +124,10 @@ def slack(r):
     )
 
 
+def forum_dl(kind, **item):
+    return {"generator": "forum-dl", "extractor": "phpbb", "type": kind, "item": {"path": ["3", "7"]} | item}
+
+
 MAPPED = {
     "youtube-api": ({"items": each(youtube_thread, TALK[::3])}, TWO_LEVELS),
     "yt-dlp": (
@@ -261,6 +265,18 @@ MAPPED = {
                 ),
             ]
         },
+        [None] * len(TALK),
+    ),
+    "forum-dl": (
+        (
+            forum_dl("board", path=["3"], title="Drinks"),
+            forum_dl("thread", title="Tea"),
+            forum_dl("post", subpath=["10"], author="Ann", creation_time="2024-03-14", content="Milk first?"),
+            *(
+                forum_dl("post", subpath=[r.id], author=r.author, creation_time=r.time, content=r.text)
+                for r in TALK
+            ),
+        ),
         [None] * len(TALK),
     ),
     "zeeschuimer-tiktok": (tuple(each(tiktok)), FULL),
