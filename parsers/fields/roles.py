@@ -99,6 +99,8 @@ class _RoleFinder(DoubtScorer):
         for other_score, other in ranked[1:]:
             rows = {row for row, cell in enumerate(other.cells) if cell is not None}
             is_named = other.score(role) >= 0.4 or (role == "created_at" and other.is_date)
+            # Beside an author, a bare `name` is that of something else.
+            is_named &= role != "author" or other.concepts != {"name"}
             is_shared = role in _SHARED or (role == "thread_id" and "item" in first.concepts & other.concepts)
             if is_shared and is_named and rows and 10 * len(rows & filled) < len(rows):
                 chosen.append(other)

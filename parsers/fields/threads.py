@@ -94,7 +94,7 @@ class ThreadScorer(RoleScorer):
         has_gaps = field.fill < 0.95 and field.cells.count(None) > 1
         if field.uniqueness > 0.7 or has_gaps or field.is_flag or field.is_date or field.is_age:
             return False
-        if _holds_own_titles(field) or _holds_handles(field):
+        if _holds_own_titles(field) or _holds_handles(field) or _holds_anchors(field):
             return False
         # A name that says `count` was misread where the values are words.
         concepts = field.concepts if field.is_count else field.concepts - {"count"}
@@ -227,6 +227,11 @@ def _holds_own_titles(field: FieldSample) -> bool:
     sizes = sorted(Counter(field.present).values())
     has_default = len(sizes) > 2 and sizes[-2] == 1 and 2 * sizes[-1] > len(field.present)
     return field.concepts == {"comment", "title"} or (field.concepts == {"title"} and has_default)
+
+
+def _holds_anchors(field: FieldSample) -> bool:
+    """Say whether addresses lead to several places in one page."""
+    return field.is_url and len({cell.partition("#")[0] for cell in field.distinct}) < len(field.distinct)
 
 
 def _holds_handles(field: FieldSample) -> bool:
