@@ -30,10 +30,8 @@ def is_path(field: FieldSample, ids: FieldSample) -> bool:
         return False
     parents = [last_ancestor(path or "", own) for path, own in zip(field.cells, ids.cells, strict=True)]
     links = find_links(FieldSample("", parents), ids)
-    return (
-        bool(links.parents)
-        and links.found_share > 0.7
-        and (field.fill < 1 or ends_with_ids(field, ids) or not id_separator(field))
+    return links.found_share > 0.7 and (
+        field.fill < 1 or ends_with_ids(field, ids) or not id_separator(field)
     )
 
 

@@ -63,7 +63,7 @@ class DoubtScorer(ThreadScorer):
         return bool(title and title.fill == 1 and title.uniqueness > 0.9) and not is_rated
 
     def _add_doubt(self, role: str, doubt: Doubt) -> None:
-        if role not in self._given and (role not in self._doubts or doubt.is_serious):
+        if role not in self._given and (doubt.is_serious or role not in self._doubts):
             self._doubts[role] = doubt
 
     def _contradictions(self) -> Iterator[tuple[str, str]]:
@@ -162,8 +162,6 @@ class DoubtScorer(ThreadScorer):
             # An id that rows share is that of something which they belong to.
             return 1
         if len(field.present) < 6:
-            return 0
-        if field.is_number and not (field.is_token and field.distinct.isdisjoint(("-1", "-2"))):
             return 0
         is_named = bool(field.concepts & {"item", "post", "thread"})
         if field.is_number and not is_named and self._is_header_known:

@@ -52,9 +52,6 @@ def chance_of_marks(
     for field in counts:
         if sizes and all(field.cells[top] == str(sizes.get(top, 0)) for top in tops):
             return 0
-        exact = [size for top, size in sizes.items() if field.cells[top] == str(size)]
-        if len(exact) >= 0.8 * len(sizes) and len(set(exact)) > 1:
-            return 0.2 ** len(exact) / max(exact) ** 2
     if len(sizes) < _FEWEST_BRANCHES:
         return math.inf
     known = [(row, time) for row, time in enumerate(times) if time is not None]

@@ -29,9 +29,6 @@ class RoleScorer:
         ids = self._fields["post_id"]
         threads = self._fields.get("thread_id", ids)
         posts = len(set(zip(threads.cells, ids.cells, strict=True)))
-        texts = set(zip(threads.cells, ids.cells, self._fields["text"].cells, strict=True))
-        if threads is not ids and ids.fill == 1 and len(texts) > max(10, 1.5 * posts):
-            return True
         others = (each for each in self._fields.values() if each.score("post_id") >= 0.85)
         return any(
             len(each.distinct) >= 1.5 * posts or ("comment" in each.concepts and threads is ids)
@@ -152,13 +149,9 @@ class RoleScorer:
 
     def _holds_logins(self, field: FieldSample) -> bool:
         """Say whether a bare `id` holds the authors' names, as it often does in Korea and China."""
-        is_varied = len({len(cell) for cell in field.examples}) > 3 and not (
-            field.is_opaque or field.is_number
-        )
         return (
             field.concepts == {"id"}
-            and not field.is_url
-            and (is_varied or field.share(re.compile(r"^@|\*\*").search) > 0.5)
+            and field.share(re.compile(r"^@|\*\*").search) > 0.5
             and not any(each.score("author") or each.score("parent_id") for each in self._fields.values())
         )
 
@@ -183,7 +176,7 @@ class RoleScorer:
             return 0.01
         if not field.present or field.is_list or field.is_flag or field.is_date or field.length > 80:
             return 0
-        if named >= 0.5 or (named and "user" in field.concepts):
+        if named >= 0.5:
             is_code = field.is_url or field.is_number or field.share(re.compile(r"t[13]_").match) > 0
             if is_code and "user" not in field.concepts:
                 return 0
@@ -198,15 +191,8 @@ class RoleScorer:
         """Score short values that are mentioned in the text, or too varied to be labels."""
         is_short = field.share(lambda cell: cell.count(" ") <= 2 and not re.match(r"\d+\W", cell)) > 0.8
         text = self._field("text")
-        if (
-            not (text and is_short)
-            or field.is_number
-            or field.is_url
-            or field.is_serialised
-            or field.is_age
-            or field.is_count
-            or field.length > 30
-        ):
+        is_other = field.is_number or field.is_url or field.is_serialised or field.is_age or field.is_count
+        if not (text and is_short) or is_other or field.length > 30:
             return 0
         mentioned = set(re.findall(r"@(\w+)", " ".join(text.present)))
         is_mentioned = any(name.lstrip("@").split(" ")[0] in mentioned for name in field.distinct)
@@ -214,14 +200,10 @@ class RoleScorer:
         fewest, enough = (8, 50) if self._is_header_known else (2, 15)
         is_varied = len(field.distinct) >= max(fewest, min(0.3 * len(field.present), enough))
         is_varied |= field.is_handle and len(field.distinct) >= 4 and not field.is_in_runs
-        is_derived = sum(
-            bool(name and words and name.lower() in words.lower())
-            for name, words in zip(field.cells, text.cells, strict=True)
-        )
         is_unlikely = self._is_header_known and (
             field.is_opaque or field.fill < 0.9 or not field.is_fixed_by(self._field("author_id") or field)
         )
-        if not is_mentioned and (not is_varied or is_unlikely or 2 * is_derived > len(field.present)):
+        if not is_mentioned and (not is_varied or is_unlikely):
             return 0
         return (
             0.2
@@ -241,21 +223,14 @@ class RoleScorer:
     def _unnamed_author_id_score(self, field: FieldSample) -> float:
         """Score a bare id, such as `guid`, that several posts share and that is not their thread's."""
         ids, thread = self._field("post_id"), self._field("thread_id")
-        if (
-            not (ids and thread)
-            or field.concepts != {"id"}
-            or parse_name(field.name).unknown_words
-            or field.fill < 0.95
-        ):
+        if not (ids and thread) or parse_name(field.name) != ({"id"}, 0):
             return 0
         is_within_thread = len(thread.distinct) > 1 and thread.is_fixed_by(field)
         return field.is_opaque and 1 < len(field.distinct) < len(ids.distinct) and not is_within_thread
 
     def _is_article_field(self, field: FieldSample) -> bool:
         """Say whether a field repeats on every row what is true of the article."""
-        is_repeated = len(field.present) > 3 and field.uniqueness <= 0.5
-        is_of_post = "post" in field.concepts and len(field.present) < 20
-        return is_repeated and (is_of_post or (field.is_in_runs and field.uniqueness <= 0.25))
+        return len(field.present) > 3 and field.is_in_runs and field.uniqueness <= 0.25
 
 
 def may_name_parents(field: FieldSample) -> bool:

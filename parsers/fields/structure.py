@@ -127,13 +127,6 @@ def infer_structure(nodes: Sequence[Node], given: Columns, *, least_evidence: in
     if says_top and "thread_id" not in given and "comment" in parse_name(posts[0].kind).concepts:
         # In a list of comments, `root_id` is a top-level comment and not an article.
         inference = _roles(posts[:SAMPLE_ROWS], {**given, "thread_id": ()}, without=kinds)
-    if is_nested and not keys and "thread_id" not in given:
-        # Replies may leave their thread to the comment that they are in.
-        tops = [node for node in posts if not (node.holder and node.holder.kind in kinds)][:SAMPLE_ROWS]
-        found = _roles(tops, given, without=kinds).mapping.columns
-        threads = {role: names for role, names in found.items() if role.startswith("thread_")}
-        columns = {**inference.mapping.columns, **threads}
-        inference = inference._replace(mapping=replace(inference.mapping, columns=columns))
     # Replies may first appear after the sample.
     empty = {name for node in posts for name, value in node.fields.items() if value == []}
     empty -= {*by_kind, *inference.mapping.columns.get("children", ())}
@@ -193,12 +186,11 @@ def _roles(nodes: Sequence[Node], given: Columns, without: Sequence[str] = ()) -
     sample = sample_of(nodes, without)
     lists = {name for name, values in sample.items() if any(isinstance(each, list) for each in values)}
     lists -= {name for name in lists if all(listed_ids(each) for each in sample[name] if each)}
+    # Unlike `messages`, a `message` is one rich text.
     sample = {
-        name: values
-        for name, values in sample.items()
-        if name not in lists
-        or not names_posts(name)
-        or (parse_name(name).concepts == {"message"} and not name.endswith("s"))
+        name: sample[name]
+        for name in sample
+        if name == "message" or not (name in lists and names_posts(name))
     }
     return infer_roles(
         sample, {role: names for role, names in given.items() if not names or set(names) & sample.keys()}
@@ -220,12 +212,7 @@ def _post_kinds(main: _Candidate, candidates: dict[str, _Candidate]) -> list[str
         is_inside = not (candidate.holders.isdisjoint(kinds) or _QUOTED.search(kind))
         is_named = names_posts(kind) and "text" in name_scores(candidate.columns["text"][0])
         has_bylines = "created_at" in candidate.columns and candidate.columns.keys() & {"author", "author_id"}
-        is_beside = is_named and parse_name(kind).concepts & {"comment", "reply"} and not _QUOTED.search(kind)
-        return bool(
-            _is_alike(candidate, main)
-            or (is_inside and (is_named or has_bylines))
-            or (is_beside and has_bylines and candidate.holders == main.holders)
-        )
+        return bool(_is_alike(candidate, main) or (is_inside and (is_named or has_bylines)))
 
     kinds = [main.kind]
     while more := [

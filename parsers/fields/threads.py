@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from functools import cached_property
 
-from replytree.parsers.fields.links import find_links, id_separator, refers_to
+from replytree.parsers.fields.links import find_links, refers_to
 from replytree.parsers.fields.names import parse_name, simplified
 from replytree.parsers.fields.scoring import RoleScorer, may_name_parents
-from replytree.parsers.fields.values import TOP_MARKS, FieldSample, differ_in_text, kind_level
+from replytree.parsers.fields.values import TOP_MARKS, FieldSample, kind_level
 
 _THREAD_CONCEPTS = {"id", "name", "url", "title", "text", "thread", "item", "post", "top"}
 _LABEL = re.compile("(?i)topic|them|sujet|tema|тема|主题|话题")
@@ -27,8 +27,6 @@ class ThreadScorer(RoleScorer):
                 return max(named, 0.3 * field.is_in_runs) * bool(ids and self._names_container(field, ids))
         if _holds_handles(field) or (field.is_counter and re.search("(?i)n(?:o|r|um|umber)$", field.name)):
             return 0
-        if field.concepts == {"comment", "id"} and self._holds_branches(field):
-            return 0
         if named < 0.9 and self._separates_replies(field):
             return 0
         return self._named_thread_score(field, named) if named >= 0.6 else self._unnamed_thread_score(field)
@@ -37,9 +35,6 @@ class ThreadScorer(RoleScorer):
         ids = self._field("post_id")
         # Beside a post's own id, `post_url` is that post's address.
         is_own = "post" in field.concepts and "id" not in field.concepts and ids and "post" in ids.concepts
-        # So is `entry_id` the id of an `entry`.
-        text = self._field("text")
-        is_own = is_own or (text and text.concepts == {"item"} and "item" in field.concepts)
         if field.uniqueness > 0.7 and (is_own or named < 0.7):
             return 0
         if (ids and self._names_top_comment(field, ids)) or self._is_finer_than_titles(field):
@@ -68,11 +63,10 @@ class ThreadScorer(RoleScorer):
             return max(named, 0.35)
         if named:
             is_key = field.length >= 8 or field.is_opaque or ("id" in field.concepts and field.is_in_runs)
-            is_vague = named < 0.45 and not is_key
-            if is_vague or (field.is_number and field.concepts & {"url", "title"}):
+            if named < 0.45 and not is_key:
                 return 0
             return named if len(field.distinct) > 1 else named / 10
-        if len(field.distinct) < 2 or not field.is_in_runs or (ids and refers_to(field, ids)):
+        if len(field.distinct) < 2 or not field.is_in_runs:
             return 0
         is_title = field.is_prose and field.length >= 20
         is_slug = field.is_token and field.length >= 10 and not self._is_header_known
@@ -84,9 +78,7 @@ class ThreadScorer(RoleScorer):
         """Say whether each comment stands beside the title of a different article."""
         text = self._field("text")
         titles = (each for each in self._free() if each.concepts == {"title"} and each.fill == 1)
-        return bool(text and "comment" in text.concepts) and any(
-            each.uniqueness > 0.7 and each.is_prose and text and differ_in_text(each, text) for each in titles
-        )
+        return bool(text and "comment" in text.concepts) and any(each.uniqueness > 0.7 for each in titles)
 
     def _may_group_threads(self, field: FieldSample) -> bool:
         """Say whether a field repeats as a thread's key does, and its name and the authors allow that."""
@@ -127,21 +119,13 @@ class ThreadScorer(RoleScorer):
 
     def _is_finer_than_titles(self, field: FieldSample) -> bool:
         """Say whether each row has its own address, while the titles of threads repeat."""
-        titles = (each for each in self._free() if each.score("thread_title") and each.is_prose)
-        return (
-            field.is_url
-            and field.uniqueness == 1
-            and any(each.uniqueness <= 0.7 and self._may_group_threads(each) for each in titles)
-        )
+        titles = (each for each in self._free() if each.score("thread_title"))
+        return field.is_url and field.uniqueness == 1 and any(map(self._may_group_threads, titles))
 
     def _names_container(self, field: FieldSample, ids: FieldSample) -> bool:
         """Say whether a `parent` is what the posts are in, since another field names their own parents."""
         others = (each for each in self._free() if each is not field and may_name_parents(each))
-        return (
-            field.uniqueness <= 0.5
-            and field.distinct.isdisjoint(TOP_MARKS)
-            and any(refers_to(each, ids) for each in others)
-        )
+        return field.distinct.isdisjoint(TOP_MARKS) and any(refers_to(each, ids) for each in others)
 
     @cached_property
     def _links(self) -> dict[int, int]:
@@ -171,7 +155,6 @@ class ThreadScorer(RoleScorer):
             field.fill == 1
             and len(self._links) >= 3 * len(field.distinct)
             and find_links(field, ids).own == len(field.distinct) == len(field.cells) - len(self._links)
-            and field.concepts.isdisjoint({"top", "parent", "comment"})
             and not self._names_top_comment(field, ids)
         )
 
@@ -201,13 +184,9 @@ class ThreadScorer(RoleScorer):
             # What the comments descend from has other fields than they have.
             return False
         says_comment = "comment" in ids.concepts | field.concepts | text.concepts
-        is_for_comments = (
-            says_comment or id_separator(ids) or field.distinct & set(TOP_MARKS) or field.fill < 1
-        )
+        is_for_comments = says_comment or field.distinct & set(TOP_MARKS) or field.fill < 1
         return bool(is_for_comments) or any(
-            other is not field
-            and (other.score("thread_id") >= 0.75 or (other.is_opaque and not other.concepts))
-            and len(other.distinct) <= len(field.distinct)
+            (other.score("thread_id") >= 0.75 or (other.is_opaque and not other.concepts))
             and other.distinct.isdisjoint(field.distinct)
             and other.is_fixed_by(field)
             for other in self._free()
@@ -219,7 +198,7 @@ def _marks_first_rows(kind: FieldSample, key: FieldSample) -> bool:
     if len(kind.distinct) != 2 or {kind_level(word) for word in kind.distinct} != {1, 2}:
         return False
     tops = [own for own, word in zip(key.cells, kind.cells, strict=True) if word and kind_level(word) == 1]
-    return len(key.distinct) > 2 and len(tops) <= len(key.distinct) * 1.05 and key.uniqueness > 0.1
+    return len(key.distinct) > 2 and len(tops) <= len(key.distinct) * 1.05
 
 
 def _holds_own_titles(field: FieldSample) -> bool:

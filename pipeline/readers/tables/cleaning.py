@@ -27,7 +27,7 @@ from replytree.pipeline.arrow.columns import (
 from replytree.pipeline.arrow.thread_order import bare_ids
 from replytree.pipeline.readers.options import ReadOptions
 from replytree.pipeline.readers.report import ImportReport, InputFault
-from replytree.pipeline.readers.tables import parents, values, wordpress
+from replytree.pipeline.readers.tables import fillers, parents, values, wordpress
 from replytree.pipeline.readers.tables.privacy import AddressMask, is_private
 from replytree.pipeline.readers.tables.raw_table import (
     IS_AGE,
@@ -43,7 +43,6 @@ from replytree.pipeline.readers.tables.roles import (
     HIDDEN,
     choose_mapping,
     describe,
-    is_filler,
     sample_values,
     warnings,
 )
@@ -53,18 +52,8 @@ from replytree.schema import INPUT_ROW, POSTS, PREDICTIONS
 _CLOCK = r"^\s*\d\d?:\d\d"
 _ZONE = r"(?:Z|UTC|GMT|:\d\d(?:\.\d+)? ?[+-]\d\d(?::?\d\d)?)$"
 # The columns of these roles stay beside what is read from them, which may hold less.
-_KEPT_ROLES = (
-    "score",
-    "section",
-    "downvotes",
-    "depth",
-    "path",
-    "children",
-    "kind",
-    "reply_to",
-    "parent_text",
-    "fetched_at",
-)
+_WORKING_ROLES = ("section", "reply_to", "parent_text", "children")
+_KEPT_ROLES = (*_WORKING_ROLES, "score", "downvotes", "depth", "path", "kind", "fetched_at")
 
 
 class ChunkNormalizer:
@@ -122,7 +111,10 @@ class ChunkNormalizer:
     def clean(self, chunk: pa.Table, times: TimeReader) -> pa.Table:
         given, chunk = chunk, self._flattened(chunk)
         self._learn_new_columns(chunk)
-        is_kept = self._posts_among(chunk)
+        is_kept = np.ones(len(chunk), bool)
+        for reason, is_out in self._rows_left_out(chunk):
+            self._import_report.leave_out(reason, int((is_out & is_kept).sum()))
+            is_kept &= ~is_out
         if not is_kept.all():
             given, chunk = given.filter(is_kept), chunk.filter(is_kept)
         ours = {
@@ -177,40 +169,20 @@ class ChunkNormalizer:
             columns[:-1] = [null_where(each, is_among(as_text(each), ["0"])) for each in columns[:-1]]
         return values.first_filled(columns, len(chunk))
 
-    def _posts_among(self, chunk: pa.Table) -> Mask:
-        ids, texts = self._column("post_id", chunk), self._column("text", chunk)
-        is_wordless = values.is_empty(texts)
-        reasons = {}
-        if (is_bare := is_wordless & values.is_empty(ids)).any():
-            # Where no row has an id, one with an author is a post, such as a sticker.
-            others = ("title",) if "post_id" in self.mapping.columns else ("title", "author")
-            has_more = np.any([~values.is_empty(self._column(role, chunk)) for role in others], axis=0)
-            reasons["row with no id and no text"] = is_bare & ~has_more
-        if is_text(texts.type) and self._part.format in ("CSV", "Excel") and not self.is_ours:
-            rows = np.flatnonzero(is_wordless | as_mask(pc.starts_with(texts, "--")))
-            cells = chunk.select([name for name in chunk.column_names if name not in HIDDEN]).take(rows)
-            is_out = [is_filler(row) for row in zip(*cells.to_pydict().values(), strict=True)]
-            reasons["row of totals or dashes"] = np.isin(np.arange(len(chunk)), rows[np.array(is_out, bool)])
-        if is_text(texts.type) and self._part.format in ("CSV", "Excel"):
-            is_header = as_mask(pc.equal(texts, self.mapping.columns["text"][0]))
-            for name in chunk.column_names[:3] if is_header.any() else ():
-                if (
-                    name not in HIDDEN
-                    and not name.startswith("Unnamed: ")
-                    and name not in self._part.constants
-                ):
-                    is_header &= is_among(as_text(chunk[name]), [name])
-            reasons["repeated header"] = is_header
+    def _rows_left_out(self, chunk: pa.Table) -> Iterator[tuple[str, Mask]]:
+        column = partial(self._column, chunk=chunk)
+        yield "row with no id and no text", fillers.bare_rows(column, "post_id" in self.mapping.columns)
+        if is_text(column("text").type) and self._part.format in ("CSV", "Excel"):
+            own = chunk.drop_columns([name for name in HIDDEN if name in chunk.column_names])
+            if not self.is_ours:
+                yield "row of totals or dashes", fillers.totals_and_rules(own, column("text"))
+            own = own.drop_columns(list(self._part.constants))
+            yield "repeated header", fillers.headers(own, column("text"), self.mapping.columns["text"][0])
         if not self._options.keep_everything:
-            reasons |= wordpress.unpublished(chunk) if self.is_wordpress else {}
+            yield from wordpress.unpublished(chunk).items() if self.is_wordpress else ()
             for name, unwanted in self.mapping.skip.items():
                 for value in unwanted if name in chunk.column_names else ():
-                    reasons[f"{name} {value}"] = is_among(as_text(chunk[name]), [value])
-        is_kept = np.ones(len(chunk), bool)
-        for reason, is_out in reasons.items():
-            self._import_report.leave_out(reason, int((is_out & is_kept).sum()))
-            is_kept &= ~is_out
-        return is_kept
+                    yield f"{name} {value}", is_among(as_text(chunk[name]), [value])
 
     def _read(self, role: str, chunk: pa.Table, name: str | None = None) -> Column:
         """Read the columns of a role, or the one of them that is named."""
@@ -252,13 +224,7 @@ class ChunkNormalizer:
 
     def _working_columns(self, chunk: pa.Table) -> dict[str, Column]:
         columns = self.mapping.columns
-        roles = (
-            "section",
-            "reply_to",
-            "parent_text",
-            "children",
-            *(role for role in ARTICLE_ROLES if role != "thread_created_at"),
-        )
+        roles = (*_WORKING_ROLES, *(role for role in ARTICLE_ROLES if role != "thread_created_at"))
         found = {working(role): self._read(role, chunk) for role in roles if role in columns}
         if "thread_created_at" in columns:
             times = TimeReader(self._options).read(self._column("thread_created_at", chunk), "")

@@ -12,7 +12,6 @@ from replytree.parsers.fields.names import parse_name
 from replytree.parsers.fields.values import NULLS, TOP_MARKS, kind_level, listed_ids
 from replytree.pipeline.arrow.columns import (
     Column,
-    Mask,
     Rows,
     as_mask,
     find,
@@ -118,18 +117,6 @@ def parents_by_children(children: Column, ids: Column, threads: Rows) -> Rows:
     listing = np.repeat(np.arange(len(lists)), [len(each) for each in lists])
     listed = bare_ids(pa.array(chain.from_iterable(lists), pa.string()))
     return np.append(listing, -1)[find(joined(threads, bare_ids(ids)), joined(threads[listing], listed))]
-
-
-def parents_by_name(names: Column, authors: Column, groups: Rows, ranks: Rows) -> tuple[Rows, Mask]:
-    """Return the last earlier row in each row's group whose author has the name, and whether it is alone."""
-    keys = [joined(groups, pc.utf8_ltrim(each, "@")) for each in (authors, names)]
-    distinct = pc.unique(keys[0]).drop_null()
-    own, wanted = (np.array(pc.index_in(key, distinct).fill_null(-1), np.int64) for key in keys)
-    size = len(ranks) + 1
-    order = np.argsort(own * size + ranks)
-    places = (own * size + ranks)[order]
-    first, stop = (np.searchsorted(places, wanted * size + bound) for bound in (0, ranks))
-    return np.where((wanted >= 0) & (stop > first), order[stop - 1], -1), stop - first == 1
 
 
 def top_ancestors(parents: Rows) -> Rows:

@@ -17,6 +17,7 @@ from replytree.parsers.fields.roles import SAMPLE_ROWS, Inference, infer_roles
 from replytree.parsers.fields.structure import matching_mapping, with_inferred_roles
 from replytree.pipeline.arrow.columns import as_text
 from replytree.pipeline.readers.options import ReadOptions
+from replytree.pipeline.readers.tables.fillers import is_filler
 from replytree.pipeline.readers.tables.raw_table import ROW, is_replytree_table, working
 from replytree.schema import INPUT_ROW, POSTS, prediction_columns
 
@@ -39,8 +40,6 @@ _NOUNS = {
 _NAMES_SHOWN = 30
 _ROWS_FOR_MARKUP = 100
 _SAMPLE_CELLS = 120_000
-TOTALS = ("Total", "TOTAL", "Totals", "Grand Total", "Sum")
-_RULE = re.compile(r"[-\s]*")
 
 
 def choose_mapping(sample: pa.Table, known: Inference | None, options: ReadOptions, label: str) -> Inference:
@@ -101,8 +100,7 @@ def warnings(inference: Inference) -> Iterator[str]:
     """Yield a warning for each column that may have a role which it was not given."""
     for role, (rival, *_) in inference.doubts.items():
         if chosen := inference.mapping.columns.get(role):
-            readings = f"this reading is {hint(role, chosen[0])}, and the other {hint(role, rival)}"
-            yield f"either of two columns could be the {_NOUNS[role]}; {readings}"
+            yield f"{_question(inference, role)}; {listed(chosen)} was used"
         elif role == "parent_id" and "post_id" not in inference.mapping.columns:
             yield _question(inference, role)
         else:
@@ -124,17 +122,6 @@ def sample_values(chunk: pa.Table) -> dict[str, list[object]]:
     # Empty rows, rules and totals would hide that every post has an id and a thread.
     is_post = [not is_filler(row) for row in zip(*columns.values(), strict=True)]
     return {name: list(compress(values, is_post)) for name, values in columns.items()}
-
-
-def is_filler(row: Sequence[object]) -> bool:
-    """Say whether a row is empty, a rule of dashes, or a row of totals."""
-    cells = (
-        cell for cell in row if cell is not None and not (isinstance(cell, str) and _RULE.fullmatch(cell))
-    )
-    first = next(cells, None)
-    return first is None or (
-        first in TOTALS and not any(isinstance(cell, str) and " " in cell for cell in cells)
-    )
 
 
 def describe(mapping: FieldMapping, names: Sequence[str], dropped: Iterable[str]) -> Iterator[str]:

@@ -13,13 +13,11 @@ from replytree.errors import InputError
 from replytree.links import LinkEvidence
 from replytree.parsers.fields.mapping import FieldMapping
 from replytree.parsers.fields.nesting import IS_ARTICLE
-from replytree.parsers.fields.values import NULLS
 from replytree.pipeline.arrow.columns import (
     Mask,
     Rows,
     as_mask,
     find,
-    is_among,
     joined,
     matches,
     null_where,
@@ -31,23 +29,21 @@ from replytree.pipeline.arrow.thread_order import (
     ParentMarks,
     mark_parents,
     names_article,
-    rank_rows,
 )
 from replytree.pipeline.readers.link_rules import comment_depths, with_two_level_caps
 from replytree.pipeline.readers.options import ReadOptions
-from replytree.pipeline.readers.tables import roots, row_order
+from replytree.pipeline.readers.tables import addressees, roots, row_order
+from replytree.pipeline.readers.tables.addressees import DEPTH, REPLY_TO
 from replytree.pipeline.readers.tables.parents import (
     completed,
     parents_by_children,
     parents_by_depth,
-    parents_by_name,
     top_ancestors,
     unrounded,
 )
 from replytree.pipeline.readers.tables.raw_table import IS_UNZONED, working
-from replytree.pipeline.readers.tables.values import gist
 
-_IS_BLANK, _DEPTH, _REPLY_TO, _PARENT_TEXT = map(working, ("is_blank", "depth", "reply_to", "parent_text"))
+_IS_BLANK = working("is_blank")
 _REDDIT_THREAD = r"(?:reddit[^/]*|/r/\w+)/comments/(?P<key>\w+)"
 _PAGE = r"^(?P<key>[^#]+?)(?:#|[?&](?:lc|cid|\w*[Cc]omment\w*|replytocom)=)"
 # A table this short is not worth a warning about its order.
@@ -111,8 +107,8 @@ class ThreadBuilder:
         if "post_id" not in columns:
             rows = _with_repeats_numbered(rows, threads)
         if "parent_text" in columns and rows["parent_id"].null_count == len(rows):
-            rows = _link_by_text(rows, threads)
-        if _DEPTH in rows.column_names and rows["parent_id"].null_count == len(rows):
+            rows = addressees.link_by_text(rows, threads)
+        if DEPTH in rows.column_names and rows["parent_id"].null_count == len(rows):
             rows = self._link_by_depth(rows, threads)
         is_linked = rows["parent_id"].null_count < len(rows)
         marks = mark_parents(rows, threads)
@@ -122,7 +118,7 @@ class ThreadBuilder:
         if IS_UNZONED in rows.column_names and rows["position"].null_count == len(rows):
             rows = self._order_mixed_zones(rows, threads)
         if "reply_to" in columns and not is_linked:
-            rows = _link_by_name(rows, threads)
+            rows = addressees.link_by_name(rows, threads)
             marks = mark_parents(rows, threads)
         batch = self._arrange(rows, threads, marks)
         if "parent_source" in columns or self._options.depth_cap or self._options.flat:
@@ -133,11 +129,11 @@ class ThreadBuilder:
         """Mark the links that a source with one level of replies could not have recorded."""
         is_known = self._mapping.depth_cap == 2
         if has_names and (depth := comment_depths(batch)).max() == 2:
-            is_known |= bool((_named_siblings(batch)[0][depth == 2] >= 0).any())
+            is_known |= bool((addressees.named_siblings(batch)[0][depth == 2] >= 0).any())
         batch = with_two_level_caps(batch, self._evidence, is_known=is_known)
         if batch.threads["depth_cap"].null_count < len(batch) and batch.has_source(["capped"]).any():
             self._note(logging.INFO, _TWO_LEVELS)
-        return _uncap_by_name(batch) if has_names else batch
+        return addressees.uncap_by_name(batch) if has_names else batch
 
     def _split_threads(self, rows: pa.Table, threads: Rows) -> tuple[pa.Table, Rows]:
         """Find the threads of a table that names none, from where its parents or addresses lead."""
@@ -177,13 +173,13 @@ class ThreadBuilder:
         return with_columns(rows, thread_id=keys), find(both, pc.unique(both))
 
     def _link_by_depth(self, rows: pa.Table, threads: Rows) -> pa.Table:
-        parents = parents_by_depth(rows[_DEPTH], threads, rows["created_at"])
-        if _REPLY_TO in rows.column_names and (parents is None or not _names_agree(rows, parents)):
+        parents = parents_by_depth(rows[DEPTH], threads, rows["created_at"])
+        if REPLY_TO in rows.column_names and (parents is None or not addressees.names_agree(rows, parents)):
             return rows
         if parents is None:
             self._note(logging.WARNING, _NOT_NESTED)
             return rows
-        depths, ids = rows[_DEPTH], take_rows(rows["post_id"], parents)
+        depths, ids = rows[DEPTH], take_rows(rows["post_id"], parents)
         # That a row is a comment, or a reply somewhere below the article, does not say what it answers.
         is_kind_alone = "depth" not in self._mapping.columns and (pc.max(depths).as_py() or 0) < 2
         is_flag_alone = self._mapping.depth_cap == 2 and names_article(ids, rows["thread_id"]).any()
@@ -298,52 +294,6 @@ def _with_repeats_numbered(rows: pa.Table, threads: Rows) -> pa.Table:
     repeats[order] = np.arange(len(rows)) - np.searchsorted(firsts[order], firsts[order])
     numbered = pc.binary_join_element_wise(rows["post_id"], pa.array(repeats + 1).cast(pa.string()), "-")
     return with_columns(rows, post_id=pc.if_else(repeats > 0, numbered, rows["post_id"]))
-
-
-def _names_agree(rows: pa.Table, parents: Rows) -> bool:
-    """Say whether replies name authors in the branches that their depths put them in."""
-    found, _ = parents_by_name(rows[_REPLY_TO], rows["author"], top_ancestors(parents), np.arange(len(rows)))
-    is_named = as_mask(rows[_REPLY_TO].is_valid())
-    return bool((found[is_named] >= 0).sum() >= 0.9 * is_named.sum())
-
-
-def _link_by_name(rows: pa.Table, threads: Rows) -> pa.Table:
-    """Link each reply to the last post by the author that it names. Among several, that is only a guess."""
-    parents, is_sure = parents_by_name(rows[_REPLY_TO], rows["author"], threads, rank_rows(rows, threads))
-    is_top = as_mask(rows[_REPLY_TO].is_null())
-    if _DEPTH in rows.column_names:
-        is_top &= as_mask(pc.equal(rows[_DEPTH], pc.min(rows[_DEPTH])))
-    ids = pc.if_else(is_top, "0", take_rows(rows["post_id"], parents))
-    return with_columns(rows, parent_id=ids, parent_source=np.where(is_sure | is_top, "stated", "quoted"))
-
-
-def _link_by_text(rows: pa.Table, threads: Rows) -> pa.Table:
-    """Link each reply to the nearest row above with the text that it gives as its parent's."""
-    wanted, texts = (gist(rows[name]) for name in (_PARENT_TEXT, "text"))
-    is_top = is_among(wanted.fill_null(""), ("", *NULLS)) | as_mask(pc.equal(wanted, texts))
-    parents, is_sure = parents_by_name(null_where(wanted, is_top), texts, threads, np.arange(len(rows)))
-    anywhere = find(joined(threads, wanted), joined(threads, texts))
-    parents = np.where((parents < 0) & (anywhere != np.arange(len(rows))), anywhere, parents)
-    ids = pc.if_else(is_top, "0", take_rows(rows["post_id"], parents))
-    return with_columns(rows, parent_id=ids, parent_source=np.where(is_sure | is_top, "stated", "quoted"))
-
-
-def _named_siblings(batch: Batch) -> tuple[Rows, Mask]:
-    """Return the last earlier reply by the author whom each reply names, and whether it is the only one."""
-    posts, above = batch.posts, batch.rows_of("parent_id")
-    siblings, is_sure = parents_by_name(posts[_REPLY_TO], posts["author"], above, np.arange(len(posts)))
-    names = (pc.utf8_ltrim(each, "@") for each in (posts[_REPLY_TO], take_rows(posts["author"], above)))
-    return np.where(as_mask(pc.equal(*names)) | (above < 0), -1, siblings), is_sure
-
-
-def _uncap_by_name(batch: Batch) -> Batch:
-    """Give a capped reply its true parent, where it names an author with one earlier post in the branch."""
-    siblings, is_sure = _named_siblings(batch)
-    is_found = batch.has_source(["capped"]) & (siblings >= 0) & is_sure
-    return batch.with_columns(
-        parent_id=batch.ids_of(np.where(is_found, siblings, batch.rows_of("parent_id"))),
-        parent_source=pc.if_else(is_found, "stated", batch.posts["parent_source"]),
-    )
 
 
 def _answers_unnamed_article(rows: pa.Table, threads: Rows, marks: ParentMarks) -> Mask:
