@@ -223,7 +223,7 @@ class RoleScorer:
     def _unnamed_author_id_score(self, field: FieldSample) -> float:
         """Score a bare id, such as `guid`, that several posts share and that is not their thread's."""
         ids, thread = self._field("post_id"), self._field("thread_id")
-        if not (ids and thread) or parse_name(field.name) != ({"id"}, 0):
+        if not (ids and thread) or field.concepts != {"id"} or parse_name(field.name).unknown_words:
             return 0
         is_within_thread = len(thread.distinct) > 1 and thread.is_fixed_by(field)
         return field.is_opaque and 1 < len(field.distinct) < len(ids.distinct) and not is_within_thread
