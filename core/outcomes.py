@@ -13,6 +13,7 @@ class Outcome(StrEnum):
     BLOCKED = "blocked"
     ROBOTS_REFUSED = "robots_refused"
     UNREACHABLE = "unreachable"
+    OVER_LIMIT = "over_limit"
     OFF_SITE = "off_site"
     MARKUP_DRIFT = "markup_drift"
     HELD_BACK = "held_back"
@@ -34,6 +35,7 @@ _ADVICE = {
     Outcome.BLOCKED: "the site refused the request; ask its owner for access or for an export",
     Outcome.ROBOTS_REFUSED: "robots.txt forbids the crawl; ask the site's owner for permission or an export",
     Outcome.UNREACHABLE: "the address gave no page; check it, or try again later",
+    Outcome.OVER_LIMIT: "the answer is too large, or redirects too often; ask the site's owner for an export",
     Outcome.OFF_SITE: "the address leads to another site; crawl that one if it is what you meant",
     Outcome.MARKUP_DRIFT: "pages yield far less than before, so the markup may have changed; try --profile",
     Outcome.HELD_BACK: (

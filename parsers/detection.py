@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Literal
 
 from replytree.parsers.classifier.page_features import PageFeatures
 from replytree.parsers.generic.containers import release
+from replytree.parsers.generic.page_stats import kind_of
 from replytree.parsers.generic.structure import (
     LEAST_ALONE,
     LEAST_IF_EXPECTED,
@@ -20,14 +22,13 @@ from replytree.parsers.posts.article import Article
 from replytree.parsers.posts.extraction import Extraction, find_regions, give_digest_ids, read_posts
 from replytree.parsers.posts.hooks import hooks_of
 from replytree.parsers.posts.paging import thread_key
-from replytree.parsers.posts.regions import Regions
+from replytree.parsers.posts.regions import NO_POST, Regions
 from replytree.parsers.profiles import PostRules, Profile, builtin_profile
-from replytree.parsers.site_evidence import SiteEvidence
+from replytree.parsers.site_evidence import PAGES_OF_PROOF, SiteEvidence
 from replytree.parsers.tree.document import Document
+from replytree.parsers.tree.markup import Element
 from replytree.parsers.tree.selectors import find_first, first_value
 from replytree.parsers.words.numbers import count_in
-
-_PAGES_OF_PROOF = 3
 
 
 def extract_posts(
@@ -38,17 +39,21 @@ def extract_posts(
     The profile that is returned describes what was really found.
     """
     document = page.document
-    profile, extraction = _by_profiles(document, [chosen] if chosen else detect(document, site.platforms))
+    profile, extraction = _by_profiles(
+        document, [chosen] if chosen else detect(document, site.platforms), site
+    )
     if extraction.written > 1:
         site.platforms[profile.name] = site.platforms.get(profile.name, 0) + 1
     # A forum has one theme, so a profile that fits its topics misses none. A blog may host other things.
-    is_proven = profile.kind == "forum" and site.platforms.get(profile.name, 0) >= _PAGES_OF_PROOF
+    is_proven = profile.kind == "forum" and site.platforms.get(profile.name, 0) >= PAGES_OF_PROOF
     if not is_proven and not is_listing(document, profile) and _may_have_missed_posts(extraction, profile):
         # A blog engine also hosts forums, whose posts are not called comments.
         kind = "auto" if profile.kind == "comments" and profile.name in PLATFORMS else profile.kind
         is_expected = is_continuation or bool(extraction.written or extraction.comments_expected)
         guess = read_structure(page, kind, site, is_expected=is_expected, is_later=is_continuation)
         profile, extraction = _better_of(document, profile, extraction, guess)
+        extraction.is_list = guess.are_teasers
+        extraction.unread = max((_unread(dates, extraction) for dates in guess.bylines), key=len, default=[])
     if profile.kind != "forum":
         extraction.drop_pings()
     return profile, extraction
@@ -75,10 +80,21 @@ def _better_of(
     return replace(profile, post=PostRules(), kind=kind, root=root or profile.root), found
 
 
+def _unread(dates: list[Element], extraction: Extraction) -> list[Element]:
+    """Return the dates that are in no post, or are a second byline in one. The first may be the root's."""
+    regions, time = extraction.regions, extraction.example[2]
+    owners = [NO_POST if regions is None else regions.owner(date) for date in dates]
+    return [
+        date
+        for date, (before, own) in zip(dates[1:], pairwise(owners), strict=False)
+        if own == NO_POST or (own == before and time is not None and kind_of(date) == kind_of(time))
+    ]
+
+
 def detect(document: Document, pages_read: Mapping[str, int] | None = None) -> Iterator[Profile]:
     """Yield the profiles that a page has signs of. A forum that has read the site's pages comes first."""
     generator = document.meta.get("generator", "")
-    proven = (name for name, pages in (pages_read or {}).items() if pages >= _PAGES_OF_PROOF)
+    proven = (name for name, pages in (pages_read or {}).items() if pages >= PAGES_OF_PROOF)
     forums = [name for name in proven if name in PLATFORMS and builtin_profile(name).kind == "forum"]
     for name in dict.fromkeys((*forums, *PLATFORMS)):
         profile = builtin_profile(name)
@@ -91,7 +107,9 @@ def is_listing(document: Document, profile: Profile) -> bool:
     return bool(find_first(document, profile.thread.listing))
 
 
-def _by_profiles(document: Document, profiles: Iterable[Profile]) -> tuple[Profile, Extraction]:
+def _by_profiles(
+    document: Document, profiles: Iterable[Profile], site: SiteEvidence
+) -> tuple[Profile, Extraction]:
     first = None
     for profile in profiles:
         extraction = Extraction() if is_listing(document, profile) else read_by_profile(document, profile)
@@ -100,7 +118,7 @@ def _by_profiles(document: Document, profiles: Iterable[Profile]) -> tuple[Profi
             is_builtin = profile.name in PLATFORMS and profile is builtin_profile(profile.name)
             is_sure = not is_builtin or _fits_wholly(extraction)
             extraction.probability = 1 if is_sure else judge(extraction).probability
-            if extraction.probability >= _least_probability(extraction, profile):
+            if extraction.probability >= _least_probability(extraction, profile, site):
                 return profile, extraction
             if extraction.regions:
                 release(extraction.regions)
@@ -116,14 +134,15 @@ def _fits_wholly(extraction: Extraction) -> bool:
     return not is_learned and 2 * sum(map(bool, is_whole)) > len(extraction.posts)
 
 
-def _least_probability(extraction: Extraction, profile: Profile) -> float:
+def _least_probability(extraction: Extraction, profile: Profile, site: SiteEvidence) -> float:
     """Return how sure the classifier must be. A forum's index may have the rows of posts, but no texts."""
     has_texts = (
         extraction.regions is None
         or profile.kind != "forum"
         or any(extraction.regions.first_matches(profile.post.text))
     )
-    return LEAST_IF_EXPECTED if has_texts else LEAST_ALONE
+    is_proven = site.platforms.get(profile.name, 0) >= PAGES_OF_PROOF
+    return LEAST_ALONE if not has_texts else 0 if is_proven else LEAST_IF_EXPECTED
 
 
 def read_by_profile(document: Document, profile: Profile) -> Extraction:

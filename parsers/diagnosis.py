@@ -47,7 +47,7 @@ def is_blocked(document: Document, thread: Thread) -> bool:
 
 
 def explain_emptiness(
-    document: Document, thread: Thread, *, seems_filled: bool
+    document: Document, thread: Thread, *, seems_filled: bool, is_markup_known: bool
 ) -> tuple[Outcome, str | None]:
     """Return the outcome of a page without posts, and the widget that would load them."""
     if is_blocked(document, thread):
@@ -61,9 +61,9 @@ def explain_emptiness(
         return Outcome.UNKNOWN_MARKUP, None
     if has_place_for_script(document):
         return Outcome.SCRIPT_LOADED, provider_mentioned(document) or OWN
-    # The platforms' own empty comment areas are just that.
+    # Where other pages have their comments in the HTML, an empty area for them is just that.
     if (
-        thread.platform not in PLATFORMS
+        not (is_markup_known or thread.platform in PLATFORMS)
         and (features := own_widget_features(document))
         and fitted_models()["widget"].probability(features) >= _LEAST_FOR_OWN_WIDGET
     ):

@@ -1,5 +1,6 @@
 """Parse a page's HTML into its thread."""
 
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,14 +31,16 @@ from replytree.parsers.posts.paging import Paging, own_path_key, thread_key
 from replytree.parsers.posts.root import rooted_posts
 from replytree.parsers.profiles import Profile, builtin_profile, load_profile
 from replytree.parsers.site_evidence import Doubt, SiteEvidence
+from replytree.parsers.text import line_of
 from replytree.parsers.tree.document import Document
-from replytree.parsers.tree.markup import Element, page_text
+from replytree.parsers.tree.markup import DEEPEST_NESTING, Element, page_text
 from replytree.parsers.tree.selectors import Field, find_all
 from replytree.parsers.urls import resolve_url
 from replytree.parsers.widgets import widget_label
 from replytree.parsers.words.numbers import count_in
 from replytree.records import Thread
 
+logger = logging.getLogger("replytree")
 LARGEST_PAGE = 64 * 2**20
 _FEWEST_LINKS_OF_INDEX = 5
 _SURELY = 0.95
@@ -58,6 +61,8 @@ class ParsedPage:
     # What other pages of the site may settle.
     pending: tuple[Doubt, ...]
     post_elements: Sequence[Element]
+    # The dates, as shown, of what has the form of further posts but was not read.
+    unread: list[str]
     # The id that the page gives its thread; None where `thread_id` is only the address.
     thread_key: str | None
     page_number: int | None
@@ -147,13 +152,15 @@ def read_page(
         is_continuation: the page is a later one of a thread, so its root is a placeholder.
     """
     site, chosen = site or SiteEvidence(), _chosen_profile(profile, platform)
+    was_known = site.has_layout or bool(site.platforms)
     result = _read(html, url, fetched_at, timezone, chosen, encoding, site, is_continuation=is_continuation)
     thread, features, rules, extraction, key, paging, widget, is_order_unproven = result
     document = features.document
     possible = _possible_kinds(result)
     scores = kind_scores(features, extraction.probability, possible)
     pending: list[Doubt] = ["day_order"] if is_order_unproven else []
-    if not extraction.posts and not site.has_layout and scores["index"] < _SURELY and possible != ("other",):
+    is_early = not (extraction.posts or was_known) and scores["index"] < _SURELY and possible != ("other",)
+    if is_early or extraction.unread:
         pending.append("layout")
     if extraction.is_opening_unsure and not is_continuation:
         pending.append("opening" if rules.kind == "forum" else "article")
@@ -165,6 +172,7 @@ def read_page(
         widget=widget,
         pending=tuple(pending),
         post_elements=extraction.regions.boxes if extraction.regions else (),
+        unread=list(map(line_of, extraction.unread)),
         thread_key=key,
         page_number=paging.number,
         other_pages=paging.others,
@@ -205,11 +213,15 @@ def _read(
     document = Document(page_text(html, encoding), url)
     features = PageFeatures(document)
     rules, extraction = extract_posts(features, chosen, site, is_continuation=is_continuation)
+    if document.is_nesting_cut and extraction.posts and not extraction.is_nested:
+        logger.warning(
+            "%s nests elements over %d deep, so its posts have no parents", url or "the page", DEEPEST_NESTING
+        )
     key = thread_key(document, rules.thread)
     may_be_thread = not is_listing(document, rules) and (bool(extraction.posts) or rules.kind != "forum")
     find_pages = partial(hooks_of(rules.name).find_pages, document, rules.thread, key)
     paging = find_pages() if extraction.posts or is_continuation else Paging(1, [])
-    article = Article(document, rules.root, extraction.regions)
+    article = Article(document, rules.root, extraction.regions, site)
 
     thread = _new_thread(document, rules, key, article)
     thread.fetched_at = fetched_at and to_utc(fetched_at)
@@ -230,7 +242,9 @@ def _read(
     elif extraction.posts or paging.others:
         thread.outcome = judge_count(thread, bool(paging.others) or thread.root.deleted)
     else:
-        thread.outcome, widget = explain_emptiness(document, thread, seems_filled=extraction.is_profile_wrong)
+        thread.outcome, widget = explain_emptiness(
+            document, thread, seems_filled=extraction.is_profile_wrong, is_markup_known=site.has_layout
+        )
     return _Result(thread, features, rules, extraction, key, paging, widget, is_order_unproven)
 
 
@@ -248,7 +262,7 @@ def _possible_kinds(result: _Result) -> tuple[PageKind, ...]:
     document, thread = result.features.document, result.thread
     if result.extraction.posts or thread.outcome is Outcome.BLOCKED:
         return ("other",)
-    if is_listing(document, result.rules):
+    if result.extraction.is_list or is_listing(document, result.rules):
         return ("index",)
     if result.rules.kind == "forum":
         return ("index", "other")

@@ -175,7 +175,10 @@ class SiteClient:
             return TransientError(f"{url} {cause}")
         if isinstance(error, DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error):
             limit = self.crawler.settings.getint("DOWNLOAD_MAXSIZE") // 2**20
-            return FetchError(f"{url} is larger than the limit of {limit} MB")
+            return FetchError(f"{url} is larger than the limit of {limit} MB", Outcome.OVER_LIMIT)
+        if isinstance(error, IgnoreRequest) and "redirections" in str(error):
+            limit = self.crawler.settings.getint("REDIRECT_MAX_TIMES")
+            return FetchError(f"{url} redirects more than {limit} times", Outcome.OVER_LIMIT)
         if isinstance(error, IgnoreRequest):
             return FetchError(f"{url}: {self.redact(str(error))}")
         if any(sign in repr(error).lower() for sign in ("certificate", "verificationerror")):

@@ -20,7 +20,8 @@ class FetchError(Exception):
     @property
     def is_outage(self) -> bool:
         """Tell whether the server is out of order, as against refusing or lacking the page."""
-        return self.outcome is Outcome.UNREACHABLE and not 400 <= (self.status or 0) < 500
+        is_failure = self.outcome in (Outcome.UNREACHABLE, Outcome.OVER_LIMIT)
+        return is_failure and not 400 <= (self.status or 0) < 500
 
     @classmethod
     def from_status(cls, status: int, url: str) -> "FetchError":

@@ -31,7 +31,9 @@ def opening_features(
     headings = islice(document.with_tag("h1", "h2", "h3"), 20)
     titles = [document.position[heading] for heading in headings if line_of(heading) == article.title]
     after_title = max((place for place in titles if place < start), default=max(start - 60, 0)) + 1
-    between = [text for part in document.texts for text in part[after_title:start]]
+    between = [
+        text for part in document.texts for text in part[after_title:start] if text not in document.title
+    ]
     names = " ".join(element.get("class", "") for element in document.elements[after_title:start]).lower()
     summary = _letters(document.meta.get("og:description") or document.meta.get("description") or "")[:200]
     opens_summary = len(opening := _letters(first.text)[:20]) > 10 and opening in summary

@@ -103,6 +103,17 @@ class Candidate:
     def with_bylines(self) -> float:
         return max(self._signs[:2])
 
+    @property
+    def share_of_prose(self) -> float:
+        return sum(self._sizes) / (self.stats.total + 1)
+
+    @property
+    def bylines(self) -> list[Element]:
+        """Return the date of each box that has text of its own, unless the boxes advertise other pages."""
+        written = (span for span, size in zip(self.spans, self._sizes, strict=True) if size > _SHORTEST_TEXT)
+        dates = [date for span in written if (date := self.stats.dates.first_in(*span)) is not None]
+        return [] if self._teaser_share() > 0.3 else dates
+
     @cached_property
     def uniformity(self) -> float:
         return max(Counter(map(self.stats.kind, self.boxes)).values()) / len(self.boxes)

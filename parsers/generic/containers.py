@@ -25,6 +25,7 @@ _MOST_GROUPS = 300
 # A line such as "Ada closed this on 3 May 2020" is no post.
 _LONGEST_EVENT = 60
 _MOST_CANDIDATES = 16
+_LONGEST_BYLINE, _LOOSE_TAGS = 8, ("b", "strong", "br", "hr")
 
 
 def find_candidates(document: Document) -> list[tuple[Candidate, dict[str, float]]]:
@@ -136,6 +137,8 @@ def _without_strays(stats: PageStats, boxes: list[Element]) -> list[Element]:
         boxes = [box for box in boxes if not hints.is_ping(box)]
     while len(boxes) > 2 and _is_list_around(document, boxes[0], boxes[1:]):
         boxes = boxes[1:]
+    if boxes[1:] and stats.is_form(boxes[-1]) and not stats.is_form(boxes[0]):
+        boxes = boxes[:-1]
     if len(boxes) < 4:
         return boxes
     dated = {box for box in boxes if stats.dates.any_in(*stats.span(box))}
@@ -194,13 +197,16 @@ def _starts_of_bylines(stats: PageStats, boxes: list[Element]) -> list[Element]:
 
     The repeated element may be a date that follows the name, or a row that follows the subject's.
     """
-    for _ in range(2):
+    for step in range(_LONGEST_BYLINE):
         earlier = [before for box in boxes if (before := box.getprevious()) is not None]
-        if len(earlier) < len(boxes) or not set(earlier).isdisjoint(boxes):
+        if len(earlier) < len(boxes) or not set(earlier).isdisjoint(boxes) or boxes[0].tag == "hr":
             break
         shapes = {(stats.kind(before), *(child.tag for child in before[:3])) for before in earlier}
         is_text = earlier[0].tag == "p" or any(len(line_of(before)) > 100 for before in earlier[:5])
-        if len(shapes) > 1 or is_text:
+        # Only a byline of loose words, such as a mail's header, has more than a few parts.
+        if len(shapes) > 1 or is_text or (step > 1 and earlier[0].tag not in _LOOSE_TAGS):
+            break
+        if any(len(before.tail or "") > 100 for before in earlier):
             break
         boxes = earlier
     return boxes
@@ -221,7 +227,7 @@ def _lookalikes(stats: PageStats, boxes: list[Element]) -> list[Element]:
         and hints.stem(element.get("id", "")) == id_stem
         and not hints.is_ping(element)
         and stats.prose_in(element) > 0
-        and (stats.dates.any_in(*stats.span(element)) or element.find(".//textarea") is None)
+        and not stats.is_form(element)
     ]
 
 

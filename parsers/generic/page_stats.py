@@ -14,11 +14,12 @@ from replytree.parsers.text import line_of
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.words import hints
-from replytree.parsers.words.bylines import REPLY_WORDS
+from replytree.parsers.words.bylines import REPLY_WORDS, SAID
 from replytree.parsers.words.names import is_attribution
 
 ElementKind = tuple[str, str]
 _DIGIT = re.compile(r"\d")
+_SAYS = re.compile(rf"{SAID} ?[:…]", re.IGNORECASE)
 # With any white space inside it.
 _LONGEST_BYLINE, _LONGEST_AGO = 250, 60
 # It begins with a set of characters, by which a search skips most of a text.
@@ -57,12 +58,14 @@ class ElementIndex:
 class PageStats:
     def __init__(self, document: Document) -> None:
         self.document = document
-        self.kind: Callable[[Element], ElementKind] = cache(_kind_of)
+        self.kind: Callable[[Element], ElementKind] = cache(kind_of)
         self.links = ElementIndex(document, document.with_tag("a"))
         # An element's tail is counted just before the element that follows it.
         self._bylines: dict[Element, list[str]] = defaultdict(list)
         self._reply_words: list[Element] = []
         self._tails: list[Element] = []
+        # The elements that a word such as "says:" follows.
+        self._speakers: list[Element] = []
         elements, (texts, tails) = document.elements, document.texts
         sizes = [*map(len, texts), 0]
         for index, text in compress(enumerate(texts), texts):
@@ -75,6 +78,8 @@ class PageStats:
             if len(text) < _LONGEST_BYLINE and _may_be_date(text):
                 self._bylines[parent_of(element)].append(text)
                 self._tails.append(element)
+            elif text[-1] in ":…" and _SAYS.fullmatch(text):
+                self._speakers.append(element)
         self._text = [0, *accumulate(sizes)]
         linked = [0] * len(sizes)
         for link in self.links.elements:
@@ -103,13 +108,23 @@ class PageStats:
     def longest_link(self, start: int, end: int) -> int:
         return max(self._link_sizes[start:end], default=0)
 
+    def is_form(self, box: Element) -> bool:
+        """Return whether a box has a field to write in, and no date."""
+        return self._text_areas.any_in(*self.span(box)) and not self.dates.any_in(*self.span(box))
+
+    @cached_property
+    def _text_areas(self) -> ElementIndex:
+        return ElementIndex(self.document, self.document.with_tag("textarea"))
+
     def anchor_groups(self) -> Iterator[list[Element]]:
         """Yield sets of elements of which each post may have one."""
         yield from self._date_groups
-        by_own_kind = defaultdict(list)
+        # Posts may differ in their surroundings, or in their own names as stripes do.
+        alike: dict[object, list[list[Element]]] = defaultdict(list)
         for group in self._date_groups:
-            by_own_kind[self.kind(group[0])].append(group)
-        yield from (self.document.merged(groups) for groups in by_own_kind.values() if len(groups) > 1)
+            alike[self.kind(group[0])].append(group)
+            alike[group[0].tag, group[0].getparent()].append(group)
+        yield from (self.document.merged(groups) for groups in alike.values() if len(groups) > 1)
         yield from (group for group in self._author_groups if len(group) > 1)
         yield from (group for group in self._grouped(self.reply_links.elements) if len(group) > 1)
         named = self._grouped(self._named(hints.COMMENT, hints.COMMENT_PARTS))
@@ -123,7 +138,7 @@ class PageStats:
     def loose_dates(self) -> list[Element]:
         """Return the elements that a time follows as bare text, where one parent has several such."""
         dated = [
-            each for each in self._tails if has_clock(each.tail or "") and _is_mostly_date(each.tail or "")
+            each for each in self._tails if has_clock(each.tail or "") and is_mostly_date(each.tail or "")
         ]
         parents = Counter(map(parent_of, dated))
         return [each for each in dated if parents[parent_of(each)] > 1 and each not in self.typed]
@@ -172,7 +187,7 @@ class PageStats:
 
     @cached_property
     def _author_groups(self) -> list[list[Element]]:
-        cites = self.document.with_tag("cite")
+        cites = self.document.merged([self.document.with_tag("cite"), self._speakers])
         return self._grouped(
             self.document.merged([self._named(hints.AUTHOR, hints.AUTHOR_PARTS), self.people.elements, cites])
         )
@@ -192,7 +207,7 @@ class PageStats:
 
     def _is_date(self, element: Element) -> bool:
         texts = self._bylines.get(element, [])[:4]
-        return element in self._timed or any(map(_is_mostly_date, texts))
+        return element in self._timed or any(map(is_mostly_date, texts))
 
     def _is_other_date(self, element: Element) -> bool:
         """Return whether a date says when the author joined, or when the post was edited."""
@@ -242,7 +257,7 @@ def _matches(pattern: re.Pattern[str], name: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _is_mostly_date(text: str) -> bool:
+def is_mostly_date(text: str) -> bool:
     text = " ".join(text.split())
     found = find_date(text) if len(text) < 110 else None
     if found is None:
@@ -250,14 +265,14 @@ def _is_mostly_date(text: str) -> bool:
     return len(text) - (found.end - found.start) < (60 if found.clock else 35)
 
 
-def _kind_of(element: Element) -> ElementKind:
+def kind_of(element: Element) -> ElementKind:
     """Return the tag, with the first class or else the id, less what differs from post to post."""
-    return str(element.tag), _first_class(element.get(b"class") or element.get(b"id") or "")
+    return str(element.tag), _first_class(element.get(b"class")) or hints.id_stem(element)
 
 
 @lru_cache(maxsize=4096)
-def _first_class(names: str) -> str:
-    return hints.stem(next(iter(hints.steady_classes(names)), ""))
+def _first_class(names: str | None) -> str:
+    return hints.stem(next(iter(hints.steady_classes(names or "")), ""))
 
 
 def _may_be_date(text: str) -> object:

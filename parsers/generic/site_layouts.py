@@ -2,62 +2,84 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate, chain, islice, product
 
+from replytree.parsers.generic.page_stats import is_mostly_date
 from replytree.parsers.posts.extraction import Extraction
 from replytree.parsers.posts.regions import Regions
 from replytree.parsers.posts.runs import RUN, head_of
 from replytree.parsers.profiles import PostRules
 from replytree.parsers.site_evidence import SiteLayout
+from replytree.parsers.text import line_of
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.tree.selectors import Field, Selector
 from replytree.parsers.words import hints
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_][\w-]*", re.ASCII)
-_ID_STEM = re.compile(r"[A-Za-z_-]+")
+_ID_STEM = re.compile(r"[A-Za-z_-]+?(?=[0-9a-f]{8}|[^A-Za-z_-]|$)")
 # A class with a number at its end names one post, or one depth.
 _NUMBERED = re.compile(r"[-_]\d+$|\d{3}|^[a-z]+\d$")
 _MOST_ANCESTORS = 4
+# In elements, and in characters.
+_LONGEST_BYLINE, _LONGEST_LINE = 9, 160
 
 
 def describe_layout(extraction: Extraction, regions: Regions) -> SiteLayout | None:
     """Return the simplest selector that picks just these posts, with the paths to their fields."""
     boxes = [regions.boxes[index] for index in regions.templates[0]]
-    heads = list(map(head_of, boxes))
-    own, run = _own_selectors(heads), f"{RUN} > " * (boxes[0].tag == RUN)
+    document, heads, is_run = regions.document, list(map(head_of, boxes)), boxes[0].tag == RUN
+    own = _own_selectors(heads)
     steps = (f"{_step(above)} > " for above in islice(boxes[0].iterancestors(), _MOST_ANCESTORS))
     paths = list(accumulate(steps, lambda path, step: step + path, initial=""))
     marks = filter(None, (_path(heads[0], field) for field in reversed(extraction.example)))
+    places = range(_LONGEST_BYLINE if is_run else 0)
+    date_at = next((place for place in places if all(_has_date_at(place, head) for head in heads)), None)
     # Boxes that only a field tells from their siblings have like ones in other places too.
     for mark, path, selector in chain(product([""], paths, own), product(marks, paths[::-1], own)):
-        is_plain = (path + selector + mark).isalnum()
-        if not is_plain and _head_selector(path + run + selector, mark).find(regions.document) == heads:
-            text, author, time = (_path(boxes[0], field) for field in extraction.example)
-            return SiteLayout(path + selector, bool(run), author, time, text, mark)
+        if (path + selector + mark).isalnum():
+            continue
+        layout = SiteLayout(
+            path + selector, is_run, mark=mark, date_at=date_at if selector.isalnum() else None
+        )
+        # The next page will not have its runs wrapped.
+        wrapped = heads_in(document, replace(layout, select=f"{path}{RUN} > {selector}")) if is_run else []
+        if document.merged([wrapped, heads_in(document, layout)]) == heads:
+            layout.text, layout.author, layout.time = (_path(boxes[0], field) for field in extraction.example)
+            return layout
     return None
 
 
 def heads_in(document: Document, layout: SiteLayout) -> list[Element]:
     """Return the element at the start of each post, if the page has this layout."""
-    return _head_selector(layout.select, layout.mark).find(document)
+    css = f"{layout.select} > {layout.mark}" if layout.mark else layout.select
+    heads = Selector(css, up=css.count(">") - layout.select.count(">")).find(document)
+    if layout.date_at is not None:
+        return [head for head in heads if _has_date_at(layout.date_at, head)]
+    # The form for a new comment may stand in a box like theirs.
+    is_form = heads and layout.time and heads[-1].find(".//textarea") is not None
+    times = Selector(f"{layout.select} > {layout.time}").find(document) if is_form else []
+    return heads[:-1] if is_form and not (times and document.contains(heads[-1], times[-1])) else heads
 
 
 def rules_of(layout: SiteLayout) -> PostRules:
-    return _rules(layout.select, layout.mark, layout.siblings, layout.author, layout.time, layout.text)
+    """Return the selectors of a layout's fields."""
+    return _rules(RUN if layout.siblings else layout.select, layout.author, layout.time, layout.text)
 
 
 @lru_cache(maxsize=64)
-def _rules(select: str, mark: str, siblings: bool, *paths: str) -> PostRules:
-    box = RUN if siblings else select
+def _rules(box: str, *paths: str) -> PostRules:
     author, time, text = ((Selector(f"{box} > {path}"),) if path else () for path in paths)
-    return PostRules(select=(_head_selector(select, mark, siblings),), author=author, time=time, text=text)
+    return PostRules(author=author, time=time, text=text)
 
 
-def _head_selector(select: str, mark: str, siblings: bool = False) -> Selector:
-    css = f"{select} > {mark}" if mark else select
-    return Selector(css, up=css.count(">") - select.count(">"), siblings=siblings)
+def _has_date_at(place: int, head: Element) -> bool:
+    line = next(islice(chain([head], head.itersiblings()), place, None), None)
+    if line is None or len(text := line_of(line)) > _LONGEST_LINE:
+        return False
+    return is_mostly_date(text) or any(map(is_mostly_date, line.itertext()))
 
 
 def selector_like(element: Element | None) -> Field:
@@ -70,7 +92,8 @@ def _own_selectors(heads: Sequence[Element]) -> list[str]:
     tag = _tag(heads[0])
     shared = [name for name in _classes(heads[0]) if all(name in _classes(head) for head in heads[1:])]
     stems = {stem and stem[0] for head in heads for stem in [_ID_STEM.match(head.get("id", ""))]}
-    with_id = f'[id^="{min(filter(None, stems))}"]' if len(stems) == 1 and all(stems) else ""
+    has_stem = len(stems) == 1 and all(stems) and all(map(hints.id_stem, heads))
+    with_id = f'[id^="{min(filter(None, stems))}"]' if has_stem else ""
     forms = [f"{tag}.{name}" for name in shared[:1]] + [tag + with_id]
     return list(dict.fromkeys([*forms, *(f"{tag}.{name}{with_id}" for name in shared[:3])]))
 

@@ -1,6 +1,6 @@
 """Read a page that no profile describes: by its schema.org markup, or by what repeats on it."""
 
-import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
@@ -11,16 +11,19 @@ from replytree.parsers.classifier.post_features import post_features
 from replytree.parsers.generic.candidates import Candidate
 from replytree.parsers.generic.containers import find_candidates, regions_of, release, with_other_replies
 from replytree.parsers.generic.site_layouts import describe_layout, heads_in, rules_of, selector_like
+from replytree.parsers.generic.teasers import are_articles
 from replytree.parsers.posts.article import Article
-from replytree.parsers.posts.extraction import Extraction, digest, find_regions, read_posts
+from replytree.parsers.posts.extraction import Extraction, find_regions, read_posts
 from replytree.parsers.posts.linked_data import linked_article, linked_comments
 from replytree.parsers.posts.regions import NO_POST, Regions
+from replytree.parsers.posts.runs import wrap_runs
 from replytree.parsers.profiles import PostRules, RootRules
-from replytree.parsers.site_evidence import SURE, SiteEvidence, SiteLayout
+from replytree.parsers.site_evidence import ODDS_OF_SIGN, SURE, SiteEvidence, SiteLayout
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
 from replytree.parsers.tree.selectors import Selector, find_all
 from replytree.parsers.words import hints
+from replytree.records import Post
 
 MICRODATA = PostRules(
     skip=(Selector('[itemtype$="/FAQPage"] [itemtype$="/Answer"]'),),
@@ -40,13 +43,12 @@ LEAST_ALONE, LEAST_IF_EXPECTED = 0.33, 0.05
 _WEIGHT_OF_POSTS, _WEIGHT_OF_CANDIDATE = 0.75, 0.4
 _PAGES_OF_KNOWN_LAYOUT = 5
 _MOST_GUESSES = 3
+_SHARE_OF_LIST = 0.7
 # A larger share of posts that link to pages of their own makes them a list.
 _MOST_HEADLINES = 0.3
 # How many times a page's own opinion of its first post the site's counts for, at most.
 _WEIGHT_OF_SITE = 3
-# The least log-odds where a page has a plain sign of whether its first post is the root.
-_ODDS_OF_SIGN = 3
-_LONGEST_HEADER = 400
+_LONGEST_HEADER, _SHORTEST_ARTICLE = 400, 150
 
 
 @dataclass(slots=True)
@@ -58,6 +60,12 @@ class Guess:
     features: Features = field(default_factory=dict)
     # The layout of the site that the page has too.
     layout: SiteLayout | None = None
+    # The posts are where that layout has them.
+    is_expected: bool = False
+    # The dates of each set of elements on the page that has the form of posts, believed or not.
+    bylines: list[list[Element]] = field(default_factory=list)
+    # The posts, or on a page without posts most of its text, are articles that have pages of their own.
+    are_teasers: bool = False
     # The first post is the root.
     is_forum: bool = False
     # Too few of the site's pages have had a say in that.
@@ -70,12 +78,20 @@ def judge(extraction: Extraction, candidate_odds: float | None = None) -> Guess:
         return Guess(extraction, float(bool(extraction.written)))
     features = post_features(extraction, extraction.regions)
     odds = fitted_models()["posts"].log_odds(features)
-    if candidate_odds is not None:
-        # Posts that each lead by their title to a page of their own are a front page's, however they read.
-        if features["distinct_titles"] > 0.5 and not features["is_comment"]:
-            return Guess(extraction, 0, features)
-        odds = _WEIGHT_OF_POSTS * odds + _WEIGHT_OF_CANDIDATE * candidate_odds
-    return Guess(extraction, logistic(odds), features)
+    if candidate_odds is None:
+        return Guess(extraction, logistic(odds), features)
+    guess = Guess(
+        extraction, logistic(_WEIGHT_OF_POSTS * odds + _WEIGHT_OF_CANDIDATE * candidate_odds), features
+    )
+    return Guess(extraction, are_teasers=True) if _are_teasers(guess) else guess
+
+
+def _are_teasers(guess: Guess) -> bool:
+    """Return whether the posts each lead to a page of their own, as a front page's do, however they read."""
+    row, regions = guess.features, guess.extraction.regions
+    if not row or regions is None or row["is_comment"]:
+        return False
+    return row["distinct_titles"] > 0.5 or are_articles(guess.extraction.posts, regions)
 
 
 def read_structure(
@@ -85,14 +101,13 @@ def read_structure(
 
     `is_expected` says that the page is known to have posts, and `is_later` that it lacks the opening one.
     """
-    document = page.document
-    usable = [known for known in site.layouts if known.is_trusted or is_expected]
-    layout, heads = next(
-        ((known, heads) for known in usable if (heads := heads_in(document, known))), (None, [])
-    )
-    best = Guess()
-    if heads or is_expected or fitted_models()["page"].probability(page.of_posts) >= LEAST_TO_SEARCH:
-        best = _search(document, kind, site, layout, heads)
+    document, best = page.document, Guess()
+    if (
+        site.has_layout
+        or is_expected
+        or fitted_models()["page"].probability(page.of_posts) >= LEAST_TO_SEARCH
+    ):
+        best = _search(document, kind, site, is_expected)
     linked = linked_comments(linked_article(document))
     if len(linked.posts) > 2 * len(best.extraction.posts):
         return Guess(linked, 1, is_forum=kind == "forum")
@@ -103,60 +118,86 @@ def read_structure(
     return best
 
 
-def _search(
-    document: Document, kind: str, site: SiteEvidence, layout: SiteLayout | None, heads: list[Element]
-) -> Guess:
+def _search(document: Document, kind: str, site: SiteEvidence, is_expected: bool) -> Guess:
     marked = _by_rules(document, MICRODATA, kind) if document.mentions("schema.org/") else Guess()
+    candidates = [
+        pair for pair in find_candidates(document) if not _is_boilerplate(document, pair[0].spans, site)
+    ]
+    usable = ((known, heads_in(document, known)) for known in site.layouts if known.is_trusted or is_expected)
+    # A blog's list of articles may have passed for posts, and then its layout fits each article.
+    layout, heads = max(usable, key=lambda pair: min(len(pair[1]), 2), default=(None, []))
+    if not (layout and heads and (layout.siblings or _has_fields(Regions(document, heads), layout))):
+        layout, heads = None, []
+    ranked = _ranked(candidates, heads)
+    bylines = [found.bylines for found, odds in ranked if odds > 0 and site.is_kept]
     best = marked if marked.probability >= LEAST_ALONE else Guess()
-    if layout:
-        by_layout = _by_layout(document, layout, kind, site)
-        if (regions := by_layout.extraction.regions) is None:
-            layout, heads = None, []
-        # A few posts show too little of their own template.
-        elif len(heads) < _MOST_GUESSES and layout.text and layout.pages > 1 and not site.has_two_levels:
-            return by_layout
-        else:
-            release(regions)
+    # A few posts show too little of their own template.
+    is_few = layout is not None and len(heads) < _MOST_GUESSES and layout.pages > 1
+    least_size = max(len(best.extraction.posts), len(heads) * is_few)
+    guess = _by_candidates(ranked, least_size, heads, kind, site)
+    if guess.extraction.posts:
+        best = replace(guess, layout=layout if guess.is_expected else None)
+    elif layout and len(heads) > len(best.extraction.posts):
+        best = _by_layout(document, layout, heads, kind, site)
+    elif not best.extraction.posts:
+        best = guess
+    best.bylines = [] if guess.are_teasers else bylines
+    return best
+
+
+def _by_candidates(
+    ranked: list[tuple[Candidate, float]],
+    least_size: int,
+    heads: list[Element],
+    kind: str,
+    site: SiteEvidence,
+) -> Guess:
+    """Return the first candidate of more than `least_size` posts that is believed."""
     # Where a site's layout is known, posts in another are likelier a sidebar's, a member's or a search's.
-    pages = site.layouts[0].pages if site.layouts else 0
-    is_known = pages >= _PAGES_OF_KNOWN_LAYOUT
-    least_of_others = math.inf if heads and is_known else SURE if heads or is_known else LEAST_ALONE
+    is_known = len(heads) > 1 or any(layout.pages >= _PAGES_OF_KNOWN_LAYOUT for layout in site.layouts)
     doubt = 0.0
-    for found, odds in _ranked(document, heads):
+    for found, odds in ranked:
         is_expected = _covers(found, heads)
-        least = LEAST_IF_EXPECTED if is_expected else least_of_others
+        least = LEAST_IF_EXPECTED if is_expected else SURE if is_known else LEAST_ALONE
         regions = regions_of(found)
-        if len(regions) > len(best.extraction.posts) and least < 1:
+        if len(regions) > (least_size if is_expected else max(least_size, len(heads))):
             is_forum = kind == "forum" or (kind == "auto" and not found.are_comments)
             guess = judge(read_posts(regions, PostRules(), is_forum=is_forum), odds)
+            if guess.are_teasers and found.share_of_prose > _SHARE_OF_LIST:
+                release(regions)
+                return Guess(are_teasers=True)
             if guess.probability < least:
                 if not doubt and site.is_kept:
                     _note_doubted(guess, regions, site)
                 doubt = max(doubt, guess.probability)
-            elif not _is_boilerplate(guess, document, site):
-                return replace(guess, layout=layout if is_expected else None)
+            else:
+                return replace(guess, is_expected=is_expected)
         release(regions)
-    if layout and len(heads) > len(best.extraction.posts):
-        return _by_layout(document, layout, kind, site)
-    return best if best.extraction.posts else Guess(probability=doubt)
+    return Guess(probability=doubt)
 
 
 def _note_doubted(guess: Guess, regions: Regions, site: SiteEvidence) -> None:
-    """Add support to the layout of posts that read as talk, on a site that has shown no surer ones."""
-    if not (row := guess.features) or site.has_layout or site.platforms:
+    """Add support to the layout of posts that read as talk, so that many doubtful pages make a sure one."""
+    if not (row := guess.features) or site.platforms or len(regions) < 2:
         return
-    is_signed = row["signed"] * row["dated_or_shown"] > 0.8 and row["authors"] > 1
-    is_written = row["personal"] > 0.3 and row["distinct_texts"] == 1 and row["cut_short"] < 0.5
-    if is_signed and is_written and row["headlines"] < _MOST_HEADLINES:
-        layout = describe_layout(guess.extraction, regions)
-        if layout and not _is_boilerplate(guess, regions.document, site):
-            site.add_layout(layout, min(guess.probability, LEAST_ALONE), is_believed=False)
+    signs = (
+        row["signed"] > 0.8 and row["authors"] > 1,
+        row["dated_or_shown"] > 0.8 and row["forward"] > 2 * row["backward"],
+        row["personal"] > 0.3,
+    )
+    is_written = row["distinct_texts"] == 1 and row["cut_short"] < 0.5 and row["headlines"] < _MOST_HEADLINES
+    # Beside a known layout, what does not run forward in time is likelier a list of recent activity.
+    is_talk = sum(signs) >= 2 and (signs[1] or not site.has_layout)
+    if is_written and is_talk and (layout := describe_layout(guess.extraction, regions)):
+        site.add_layout(layout, min(guess.probability, LEAST_ALONE), is_believed=False)
 
 
-def _ranked(document: Document, heads: list[Element]) -> list[tuple[Candidate, float]]:
+def _ranked(
+    candidates: list[tuple[Candidate, dict[str, float]]], heads: list[Element]
+) -> list[tuple[Candidate, float]]:
     """Return the few best candidates with their log-odds."""
     models = fitted_models()
-    ranked = sorted(find_candidates(document), key=lambda pair: -models["ranker"].log_odds(pair[1]))
+    ranked = sorted(candidates, key=lambda pair: -models["ranker"].log_odds(pair[1]))
     scored = ((found, models["candidate"].log_odds(row)) for found, row in ranked if not _is_ruled_out(row))
     likely = (pair for pair in scored if logistic(pair[1]) >= LEAST_TO_READ or _covers(pair[0], heads))
     best = list(islice(likely, _MOST_GUESSES))
@@ -181,21 +222,36 @@ def _by_rules(document: Document, rules: PostRules, kind: str) -> Guess:
     return judge(read_posts(regions, rules, is_forum=kind == "forum")) if regions else Guess()
 
 
-def _by_layout(document: Document, layout: SiteLayout, kind: str, site: SiteEvidence) -> Guess:
-    """Read the posts where the site's other pages had them. Rows of an index lack the same fields."""
+def _has_fields(regions: Regions, layout: SiteLayout) -> bool:
+    """Return whether some posts have the layout's text and most other fields, as an index's rows do not."""
     rules = rules_of(layout)
-    if (regions := find_regions(document, rules)) is None:
-        return Guess()
-    known = [regions.first_matches(part) for part in (rules.text, rules.author, rules.time) if part]
-    if known and all(any(matches) for matches in known[:1]) and sum(map(any, known)) >= len(known) - 1:
+    found = [any(regions.first_matches(part)) for part in (rules.text, rules.author, rules.time) if part]
+    return (found[0] if rules.text else any(found) or not found) and found.count(False) < 2
+
+
+def _by_layout(
+    document: Document, layout: SiteLayout, heads: list[Element], kind: str, site: SiteEvidence
+) -> Guess:
+    """Read the posts where the site's other pages had them."""
+    rules, regions = (
+        rules_of(layout),
+        Regions(document, wrap_runs(document, heads) if layout.siblings else heads),
+    )
+    if _has_fields(regions, layout):
         if site.has_two_levels and not layout.siblings and (whole := with_other_replies(regions)):
             regions, rules = whole, PostRules()
-        guess = judge(read_posts(regions, rules, is_forum=kind == "forum" or layout.opening_odds > 0))
+        elif rules.text and not all(regions.first_matches(rules.text)):
+            # The paths are those of one post, and others may have other classes.
+            rules = PostRules()
+        is_forum, is_few = kind == "forum" or layout.opening_odds > 0, len(regions) < _MOST_GUESSES
+        guess = judge(
+            read_posts(regions, rules, is_forum=is_forum, is_text_known=is_few and rules != PostRules())
+        )
         # Short or odd posts do not overrule a layout of many pages, unless they lead away as teasers do.
-        is_whole = guess.features and len(known) > 1 and all(map(all, known)) and layout.pages > 2
-        is_sure = is_whole and (len(regions) == 1 or guess.features["distinct_headlines"] < _MOST_HEADLINES)
-        if guess.probability >= LEAST_IF_EXPECTED or is_sure:
-            if not _is_boilerplate(guess, document, site):
+        is_sure = guess.features and layout.is_specific and (layout.pages > 2 or not layout.pages)
+        is_sure = is_sure and (len(regions) == 1 or guess.features["distinct_headlines"] < _MOST_HEADLINES)
+        if (guess.probability >= LEAST_IF_EXPECTED or is_sure) and not _are_teasers(guess):
+            if not _is_boilerplate(document, zip(regions.starts, regions.ends, strict=True), site):
                 return replace(guess, layout=layout)
             if layout.pages < _PAGES_OF_KNOWN_LAYOUT and layout in site.layouts:
                 site.layouts.remove(layout)
@@ -203,10 +259,13 @@ def _by_layout(document: Document, layout: SiteLayout, kind: str, site: SiteEvid
     return Guess()
 
 
-def _is_boilerplate(guess: Guess, document: Document, site: SiteEvidence) -> bool:
-    """Return whether the very same posts were on other pages, as a sidebar's are."""
-    block = "\n".join(post.text[:100] for post in guess.extraction.posts[:20])
-    return site.is_boilerplate(digest(block), digest(hints.stem(document.title)))
+def _is_boilerplate(document: Document, spans: Iterable[tuple[int, int]], site: SiteEvidence) -> bool:
+    """Return whether these ranges had the very same text on other pages, as those of a sidebar do."""
+    if not site.is_kept:
+        return False
+    own, tails = document.texts
+    block = "\n".join("".join(own[start:end] + tails[start:end])[:300] for start, end in islice(spans, 20))
+    return site.is_boilerplate(block, document.heading)
 
 
 def _learn(guess: Guess, regions: Regions, kind: str, site: SiteEvidence, is_later: bool) -> None:
@@ -216,10 +275,13 @@ def _learn(guess: Guess, regions: Regions, kind: str, site: SiteEvidence, is_lat
     odds = fitted_models()["opening"].log_odds(features)
     # A lone page may have been cut down to its comments, but a crawled one is whole.
     is_whole = features["thread_address"] or (site.is_kept and regions.document.url)
-    if features["prose_after_title"] and (features["announced"] or features["follows_dated_text"]):
-        odds = min(odds, -_ODDS_OF_SIGN)
-    elif is_whole and odds < _ODDS_OF_SIGN and _has_nothing_above(article, features, regions):
-        odds = _ODDS_OF_SIGN
+    is_article = features["prose_after_title"] and (features["announced"] or features["follows_dated_text"])
+    if is_article or (
+        site.is_kept and not is_later and _has_own_text_above(article, guess.extraction.posts[0], site)
+    ):
+        odds = min(odds, -ODDS_OF_SIGN)
+    elif is_whole and odds < ODDS_OF_SIGN and _has_nothing_above(article, features, regions):
+        odds = ODDS_OF_SIGN
     site.has_two_levels |= len(regions.templates) > 1
     layout, of_site = guess.layout, 0.0
     if layout is None and len(regions) > 1 and site.is_kept:
@@ -228,6 +290,8 @@ def _learn(guess: Guess, regions: Regions, kind: str, site: SiteEvidence, is_lat
         layout = site.add_layout(layout, guess.probability)
         of_site = layout.opening_odds * min(_WEIGHT_OF_SITE / max(layout.pages - 1, 1), 1)
         layout.opening_odds += 0 if is_later else odds
+        if layout.is_trusted and layout.pages > 2 and guess.features["headlines"] < _MOST_HEADLINES:
+            guess.probability = max(guess.probability, SURE)
         guess.is_opening_unsure = kind == "auto" and layout.pages <= _PAGES_OF_KNOWN_LAYOUT
         if not guess.is_opening_unsure and abs(of_site) > 1:
             # One template puts the opening post in the same place on every page.
@@ -236,6 +300,14 @@ def _learn(guess: Guess, regions: Regions, kind: str, site: SiteEvidence, is_lat
     guess.is_forum = (
         bool(features["holds_title"] or odds + of_site > 0) if kind == "auto" else kind == "forum"
     )
+
+
+def _has_own_text_above(article: Article, first: Post, site: SiteEvidence) -> bool:
+    """Return whether prose above the first post is this page's alone, unlike a forum's rules or a summary."""
+    text = article.densest_text
+    is_new = not site.titles_with(text, article.document.heading)
+    is_own = len(text) > _SHORTEST_ARTICLE and first.text[:30] not in text and text[:30] not in first.text
+    return is_own and len(text) > 2 * len(article.title or "") and is_new
 
 
 def _has_nothing_above(article: Article, features: Features, regions: Regions) -> bool:

@@ -183,13 +183,15 @@ class Alignment:
         # The classes of rows take turns, to make stripes.
         names = None if tag == "tr" else element.get(b"class")
         if not names:
-            name = element.get(b"id") or element.get(b"itemprop")
-            return hints.stem(name) if name else DATED_LINE if tag == "p" and _is_dated_line(element) else ""
+            name = hints.id_stem(element) or element.get(b"itemprop")
+            return name or (DATED_LINE if tag == "p" and _is_dated_line(element) else "")
         if names not in self._labels:
             steady = hints.steady_classes(names)
             shared = next(filter(self._is_shared, steady), steady[0] if steady else "")
             self._labels[names] = hints.stem(shared)
-        return None if names in ("hidden", "hide", "sr-only") else self._labels[names]
+        if names in ("hidden", "hide", "sr-only"):
+            return None
+        return self._labels[names] or hints.id_stem(element)
 
     def _is_shared(self, name: str) -> bool:
         groups = self.regions.document.classes[name]

@@ -11,6 +11,7 @@ from replytree.parsers.posts import linked_data
 from replytree.parsers.posts.regions import NO_POST, Match, Regions
 from replytree.parsers.posts.timestamps import Timestamp, parse_timestamp, read_timestamp
 from replytree.parsers.profiles import RootRules
+from replytree.parsers.site_evidence import SiteEvidence
 from replytree.parsers.text import UNSEEN_TAGS, element_to_text, html_to_line, line_of
 from replytree.parsers.tree.document import Document
 from replytree.parsers.tree.markup import Element
@@ -51,8 +52,11 @@ _ELEMENTS_TRIED = 8
 class Article:
     """Finds each field when first asked, by the profile's rules and then by common conventions."""
 
-    def __init__(self, document: Document, rules: RootRules, posts: Regions | None) -> None:
-        self.document, self.rules, self.posts = document, rules, posts
+    def __init__(
+        self, document: Document, rules: RootRules, posts: Regions | None, site: SiteEvidence | None = None
+    ) -> None:
+        self.document, self.rules, self.posts, self._site = document, rules, posts, site
+        self._texts: dict[Element, str] = {}
 
     @cached_property
     def linked(self) -> linked_data.Json:
@@ -122,14 +126,26 @@ class Article:
                 return text
         if self.rules.text and self.rules.text_is_optional:
             return ""
-        named = {match.element: self._text_of(match.element) for match in islice(self._matches(_TEXTS), 3)}
-        if len(text := max(named.values(), key=len, default="")) > 500:
+        named = [self._text_of(match.element) for match in islice(self._matches(_TEXTS), 3)]
+        if len(text := max(named, key=len, default="")) > 500:
             return text
-        densest = self._densest()
-        found = "" if densest is None else named.get(densest) or self._text_of(densest)
+        found = self.densest_text
+        # A list of articles repeats their texts too, so only pages with posts show what is the template's.
+        if (
+            found
+            and self._site
+            and self._site.is_boilerplate(found, self.document.heading, is_noted=bool(self.posts))
+        ):
+            found = ""
         description = html_to_line(self.document.meta.get("og:description", ""))
         best = text if 3 * len(text) > len(found) else found
         return best or linked_data.text_of(self.linked) or description or self._short_text()
+
+    @cached_property
+    def densest_text(self) -> str:
+        """Return the text of the element before the comments that has the most prose."""
+        densest = self._densest()
+        return "" if densest is None else self._text_of(densest)
 
     def _short_text(self) -> str:
         """Return the paragraphs that follow the title, where they are too short to stand out as prose."""
@@ -192,6 +208,11 @@ class Article:
         return next((stamp for stamp in stamps if stamp.precision > 1), named)
 
     def _text_of(self, body: Element) -> str:
+        if body not in self._texts:
+            self._texts[body] = self._write(body)
+        return self._texts[body]
+
+    def _write(self, body: Element) -> str:
         document = self.document
         start, end = document.position[body], document.end(body)
         named = (
@@ -215,9 +236,9 @@ class Article:
     def _densest(self) -> Element | None:
         """Return the element before the comments with the most prose in it or in its paragraphs."""
         scores: Counter[Element] = Counter()
-        limit = self.posts.starts[0] if self.posts else None
+        limit, title = self.posts.starts[0] if self.posts else None, self.document.title
         for element, own, tail in zip(self.document.elements[:limit], *self.document.texts, strict=False):
-            if own and len(own) > _SHORTEST_PARAGRAPH and element.tag not in _NOT_PROSE:
+            if own and len(own) > _SHORTEST_PARAGRAPH and element.tag not in _NOT_PROSE and own not in title:
                 _credit(scores, element, own)
             if tail and len(tail) > _SHORTEST_PARAGRAPH and (parent := element.getparent()) is not None:
                 _credit(scores, parent, tail)

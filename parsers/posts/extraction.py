@@ -46,6 +46,10 @@ class Extraction:
     comments_expected: int | None = None
     # That the page has a conversation: these posts, or else the likeliest that were not believed.
     probability: float = 0
+    # The date of each further element that has the form of a post, but was not read as one.
+    unread: Sequence[Element] = ()
+    # The page is mostly a list of articles.
+    is_list: bool = False
     # A user's profile found no posts, though the page seems to have some.
     is_profile_wrong: bool = False
     # Other pages of the site may yet show whether the first post is the root.
@@ -88,8 +92,16 @@ def find_regions(document: Document, rules: PostRules) -> Regions | None:
     return None
 
 
-def read_posts(regions: Regions, rules: PostRules, *, is_forum: bool, topic: str | None = None) -> Extraction:
-    fields = find_fields(regions, rules)
+def read_posts(
+    regions: Regions,
+    rules: PostRules,
+    *,
+    is_forum: bool,
+    topic: str | None = None,
+    is_text_known: bool = False,
+) -> Extraction:
+    """Read the posts. With `is_text_known`, a text is where the rules say, or else is the whole post."""
+    fields = find_fields(regions, rules, is_text_known=is_text_known)
     extraction = Extraction([Post(post_id="") for _ in regions.boxes], regions=regions)
     columns = zip(extraction.posts, fields.authors, fields.stamps, fields.bodies, strict=True)
     for post, author, stamp, body in columns:

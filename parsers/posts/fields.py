@@ -43,7 +43,7 @@ class PostFields:
         return set(self.bodies)
 
 
-def find_fields(regions: Regions, rules: PostRules) -> PostFields:
+def find_fields(regions: Regions, rules: PostRules, *, is_text_known: bool = False) -> PostFields:
     language = regions.document.language
     authors, times, bodies = map(regions.first_matches, (rules.author, rules.time, rules.text))
     fields = PostFields(
@@ -59,7 +59,8 @@ def find_fields(regions: Regions, rules: PostRules) -> PostFields:
     has_bodies = 3 * written > signed and not _hold(regions, fields.bodies, known_authors, known_times)
     if not (has_bodies and 2 * signed >= written and any(map(any, fields.stamps))):
         for indices in regions.templates:
-            layout = PostLayout(regions, indices, fields.removed, known_authors, known_times)
+            text = (fields.bodies[indices[0]] if rules.text else regions.boxes[-1]) if is_text_known else None
+            layout = PostLayout(regions, indices, fields.removed, known_authors, known_times, text)
             _learn(fields, layout, has_bodies)
             layout.alignment.unlink()
     fields.removed.update(_closing_controls(fields.bodies))

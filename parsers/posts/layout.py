@@ -20,7 +20,7 @@ _LONGEST_BYLINE = 150
 
 
 class PostLayout:
-    """Learns the parts that a profile did not find. `authors` and `times` give those that it did."""
+    """Learns the parts that a profile did not find. `authors`, `times` and one `text` give the others."""
 
     def __init__(
         self,
@@ -29,10 +29,11 @@ class PostLayout:
         removed: Container[Element],
         authors: Elements,
         times: Elements,
+        text: Element | None = None,
     ) -> None:
         self.alignment = alignment = Alignment(regions, indices, removed)
         self.indices = indices
-        self._known_authors, self._known_times = authors, times
+        self._known_authors, self._known_times, self._known_text = authors, times, text
         self._usual = [slot for slot in alignment.slots if not slot.in_quote and alignment.reach(slot) >= 0.5]
 
     @cached_property
@@ -114,6 +115,8 @@ class PostLayout:
         """Go down towards the prose, and stop where the writers' own markup begins."""
         known = (self._slot_of_most(self._known_authors), self._time_slot)
         self.alignment.measure_prose({slot.family for slot in known if slot and _has_short_lines(slot)})
+        if self._known_text in self.alignment.slot_of:
+            return self.alignment.slot_of[self._known_text]
         slot = self.alignment.top
         while slot.children:
             child = max(slot.children.values(), key=_body_score)

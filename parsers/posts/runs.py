@@ -28,7 +28,7 @@ def wrap_runs(document: Document, heads: Sequence[Element]) -> list[Element]:
                 break
             rest.append(sibling)
         if (rest or [head])[-1].getnext() is None:
-            rest = _like(rest, model) if model else rest[:_USUAL_RUN]
+            rest = _like(rest, model or Counter(sibling.tag for sibling in rest[:_USUAL_RUN]))
         else:
             model |= Counter(sibling.tag for sibling in rest)
         runs.append([head, *rest])
@@ -82,7 +82,8 @@ def _like(siblings: list[Element], model: Counter[object]) -> list[Element]:
     seen: Counter[object] = Counter()
     for index, sibling in enumerate(siblings):
         seen[sibling.tag] += 1
-        if seen[sibling.tag] > model[sibling.tag] and not (sibling.tag in _TYPED and model.keys() & _TYPED):
+        is_typed = sibling.tag == "br" or (sibling.tag in _TYPED and model.keys() & _TYPED)
+        if seen[sibling.tag] > model[sibling.tag] and not is_typed:
             return siblings[:index]
     return siblings
 

@@ -29,7 +29,8 @@ def time_score(slot: Slot, coverage: float) -> float:
     sample = _sample(slot)
     stamps = [read_timestamp(element) for element in sample]
     dated = mean(bool(stamp.when) or has_clock(stamp.shown or "") for stamp in stamps)
-    if dated < 0.3:
+    # Writers mention times in their paragraphs.
+    if dated < (0.6 if slot.is_flow else 0.3):
         return 0
     days = [stamp.when.days for stamp in stamps if isinstance(stamp.when, WrittenDate)]
     return (

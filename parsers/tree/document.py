@@ -214,6 +214,13 @@ class Document:
         return "" if title is None else line_of(title)
 
     @cached_property
+    def heading(self) -> str:
+        """Return the title with the first headings, which tell pages apart where all have one title."""
+        return " ".join(
+            [self.title, *map(line_of, self.with_tag("h1")[:2]), *map(line_of, self.with_tag("h2")[:1])]
+        )
+
+    @cached_property
     def language(self) -> str | None:
         """Return the tag that the page declares, such as `de-AT`."""
         declared = self.root.get("lang") or self.root.get("xml:lang")

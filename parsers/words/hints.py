@@ -71,7 +71,8 @@ _PING = pattern_of("pingback, trackback")
 _COMMENT_WORD = any_of("comment, kommentar, commentaire, comentario, commento, reactie")
 _ONE_COMMENT = re.compile(rf"(?:^|[ _-]){_COMMENT_WORD}(?:[_-]*(?:item|entry|single|block|box|\d+))?(?: |$)")
 _NUMBERED_COMMENT = re.compile(r"comment[-_]?\d+$", re.IGNORECASE)
-_VARYING = re.compile(r"\d+")
+_POST_ID = re.compile(r"(?:[a-z]?|comments?|post|msg)[-_]?\d*")
+_VARYING = re.compile(r"(?<![a-zA-Z])[0-9a-f]{8,}(?![a-zA-Z])|\d+")
 _ALTERNATING = pattern_of("odd, even, ^alt$, first, last, clearfix")
 
 
@@ -115,6 +116,12 @@ def is_numbered_comment(element: Element) -> bool:
 def stem(name: str) -> str:
     """Return a class or id without the numbers that differ from post to post."""
     return _VARYING.sub("", name)
+
+
+def id_stem(element: Element) -> str:
+    """Return what an element's id may share with those of other posts. A heading's is made of its words."""
+    name = element.get(b"id")
+    return stem(name) if name and (element.tag not in HEADINGS or _POST_ID.fullmatch(name)) else ""
 
 
 def steady_classes(class_attribute: str) -> list[str]:

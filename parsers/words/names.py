@@ -15,7 +15,7 @@ LONGEST_NAME = 80
 _MARKS = "-–—|,·•»"
 # "von" and "de" begin surnames too, so they count only alone or after a word such as "posted".
 _LEAD_WORDS = any_of(rf"""
-    (?i:{POSTED} {BY})\b:?, (?:[Bb]y|par|por|[Vv]on$|de$|Опубликовано)\b:?,
+    (?i:{POSTED}(?: #?\d+)? {BY})\b:?, (?:[Bb]y|par|por|[Vv]on$|de$|Опубликовано)\b:?,
     (?i:from|author|autor|auteur|name|von|автор(?: \w+)?|作者|نویسنده) ?[:：]
 """)
 _LEAD = re.compile(rf"(?:#?\d+[.)] +|(?:#\d+ )?[{_MARKS}] +)?(?:{_LEAD_WORDS}|(?<= ))\s*")

@@ -28,6 +28,7 @@ def conclude(report: SiteReport, recorder: Recorder, closing: SiteClosed) -> Non
         # A page that is waiting for its next try still leaves the dataset short.
         if failing and outcome in (
             Outcome.UNREACHABLE,
+            Outcome.OVER_LIMIT,
             Outcome.INCOMPLETE,
             Outcome.MARKUP_DRIFT,
             Outcome.UNKNOWN_MARKUP,

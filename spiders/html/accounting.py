@@ -13,12 +13,14 @@ from replytree.parsers.site_evidence import SiteEvidence
 from replytree.spiders.errors import FetchError
 from replytree.spiders.html.discovery import Discovery
 from replytree.spiders.html.link_queue import Role, role_of
-from replytree.spiders.html.pages import FetchedPage
+from replytree.spiders.html.pages import FetchedPage, PageFetcher
 from replytree.spiders.html.row_counts import RowFacts
-from replytree.spiders.html.shortfalls import Shortfalls
+from replytree.spiders.html.shortfalls import Shortfalls, UnreadPosts
 
 _MOST_DOUBTS = 2000
 _MOST_BYTES_KEPT = 32 * 2**20
+# A site shows its layouts early, so only so many pages without posts are kept.
+_MOST_EMPTY_KEPT = 200
 
 
 class Accounting:
@@ -27,7 +29,9 @@ class Accounting:
         # For each lead, the reasons for another look.
         self._doubts: dict[str, dict[str, Any]] = cursor.setdefault("doubts", {})
         self.shortfalls = Shortfalls(cursor.setdefault("shortfalls", {}))
+        self.unread = UnreadPosts(cursor.setdefault("unread", {}))
         self._responses: dict[str, dict[str, Response]] = {}
+        self._empty: dict[str, tuple[int, Response]] = {}
         self._bytes_kept = 0
         # The first failure of a link that was only being tried out.
         self.first_failure: FetchError | None = None
@@ -45,10 +49,15 @@ class Accounting:
             self._doubt(lead, [], failed=True)
         return False
 
-    def is_unanswered(self, lead: Lead, page: FetchedPage, row: RowFacts | None) -> bool:
-        """Tell whether a page of text is a thread whose opening post has no reply, as its row says."""
-        count = row and (row["named_count"] or self._discovery.counts.count_in(row))
-        return count == 0 and bool(page.thread.root.text) and self._discovery.stats_of(lead).is_thread
+    def is_unanswered(self, lead: Lead, page: FetchedPage, row: RowFacts | None, site: SiteEvidence) -> bool:
+        """Tell whether a listed page of text is a thread whose opening post has no reply."""
+        stats = self._discovery.stats_of(lead)
+        if not (row and page.thread.root.text and page.anchors) or page.has_posts or page.parsed.unread:
+            return False
+        count = row["named_count"] or self._discovery.counts.count_in(row)
+        # Where the opening post is laid out like its replies, a page without that layout is no thread.
+        is_likely = count == 0 or (count is None and site.has_layout and site.layouts[0].opening_odds < 0)
+        return is_likely and stats.threads >= 3 and stats.threads > 10 * stats.indexes
 
     def note_overruled(self, lead: Lead, page: FetchedPage) -> None:
         """Remember a page of posts that was taken for an index, in case its pattern proves one of threads."""
@@ -82,6 +91,7 @@ class Accounting:
     def note_thread(self, lead: Lead, pages: list[FetchedPage], row: RowFacts | None, comments: int) -> None:
         """Learn from a thread's row, and note what about the thread is still open."""
         counts = self._discovery.counts
+        self.unread.note(lead.key, pages)
         pending = sorted({doubt for page in pages for doubt in page.parsed.pending})
         is_unchecked = (
             row is not None
@@ -93,9 +103,22 @@ class Accounting:
         if pending or (is_unchecked and len(self._doubts) < _MOST_DOUBTS // 10):
             self._doubt(lead, pages, pending=pending, row=row if is_unchecked else None, comments=comments)
 
-    def settled(self, evidence: SiteEvidence) -> list[Lead]:
+    def note_empty(self, lead: Lead, page: FetchedPage, site: SiteEvidence) -> None:
+        """Keep a page without posts, in case the site goes on to show a layout that finds some on it."""
+        if (
+            not lead.notes.get("is_reread")
+            and len(self._empty) < _MOST_EMPTY_KEPT
+            and self._has_room_for([page])
+        ):
+            self._empty[lead.key] = site.templates_known, page.response
+
+    def settled(self, pages: PageFetcher) -> list[Lead]:
         """Return the leads whose doubts the crawl has settled against them."""
-        leads = []
+        leads, evidence = [], pages.evidence
+        for key, (known, response) in self._empty.items():
+            if known < evidence.templates_known and pages.parse(response).has_posts:
+                self._doubts[key] = self._doubts.get(key, {}) | {"pending": ["layout"]}
+                self._responses[key] = {key: response}
         for key, doubt in list(self._doubts.items()):
             lead = self._frontier.get(key)
             if lead and self._needs_another_look(lead, doubt, evidence):
@@ -119,6 +142,7 @@ class Accounting:
             or (count is not None and count > doubt["comments"])
             or ((doubt.get("failed") or doubt.get("is_bare")) and stats.hits)
             or (doubt.get("is_text") and stats.has_threads)
+            or ("has_posts" in doubt and evidence.has_layout)
             or (("is_bare" in doubt or "has_posts" in doubt) and stats.is_thread)
         )
 
@@ -126,6 +150,9 @@ class Accounting:
         if len(self._doubts) >= _MOST_DOUBTS or lead.notes.get("is_reread"):
             return
         self._doubts[lead.key] = reasons
-        if pages and self._bytes_kept < _MOST_BYTES_KEPT:
-            self._bytes_kept += sum(len(page.response.body) for page in pages)
+        if pages and self._has_room_for(pages):
             self._responses[lead.key] = {page.key: page.response for page in pages}
+
+    def _has_room_for(self, pages: list[FetchedPage]) -> bool:
+        self._bytes_kept += sum(len(page.response.body) for page in pages)
+        return self._bytes_kept <= _MOST_BYTES_KEPT

@@ -30,7 +30,7 @@ _ACTION = re.compile(
     rf"[/:](?:{_ACTIONS})(?:\.\w+)*(?:/[\d/]*)?(?:[?&]|$)|/(?:wp-(?:admin|json|content|includes)|cdn-cgi)\b"
     rf"|[?&](?:action|do|mode|view|op|act)=(?:{_ACTIONS}|{_PEOPLE})(?:&|$)"
     rf"|/(?!users(?:$|\?page=))(?:{_PEOPLE})(?:(?:\.php)?(?:\?|$)|/(?!{_TITLE})[^/]*$)"
-    r"|[?&](?:share|print\w*|\w*reply_?to\w*|like\w*|mark|watch|redirect\w*|return\w*|destination)="
+    r"|/[~@][^/?]+$|[?&](?:share|print\w*|\w*reply_?to\w*|like\w*|mark|watch|redirect\w*|return\w*|destination)="
     r"|[?&](?!page|next)\w*(?:token|nonce|_key)=(?!\d{1,7}(?:&|$))",
     re.IGNORECASE,
 )
@@ -46,10 +46,12 @@ _DEFAULT_FILE = re.compile(r"/(?:index|default)\.(?:php|html?|aspx?)$")
 _QUERY_IN_FILE_NAME = re.compile(
     r"(.*?(?:\.(?:php|aspx?|cgi|pl|html)(?=@)|(?=%3[fF])))(?:@|%3[fF])(.+?)(?:\.html)?"
 )
+_HASH_OF_QUERY = re.compile(r"(?<=[^/])[0-9a-f]{4}(?:-\d)?(?=\.html\?)")
 _NUMBER = re.compile(r"\d{1,18}")
+_TOKEN = re.compile(r"\d+|[^\W\d_]+")
 _NAMED_NUMBER = re.compile(r"([a-zA-Z]{0,12})[=/-]?(\d{1,18})")
 _DATE_IN_PATH = re.compile(r"/(?:19|20)\d\d(?:/\d\d?){1,2}(?=/|$)")
-_PERIOD = re.compile(r"[/=](?:199|20[0-3])\d(?:[/_-](?:0?[1-9]|1[0-2]))(?:_01_archive)?(?:\.\w+)?$")
+_PERIOD = re.compile(r"[/=](?:199|20[0-3])\d[/_-](?:0?[1-9]|1[0-2])(?:_\d\d_archive|/[0-3]\d)?(?:\.\w+)?$")
 _SLUG = re.compile(
     r"(?<![\w-])(?:[^\W_]+(?:[-_][^\W_]+)+|(?=[a-z]*\d)(?=\d*[a-z])[0-9a-z]{6,})(?![\w=-])", re.IGNORECASE
 )
@@ -86,9 +88,14 @@ def is_file(key: str) -> bool:
     return _FILE.search(key) is not None and not _TITLE_ABOUT_FILE.search(key)
 
 
+def without_hash(key: str) -> str:
+    """Remove the four characters that HTTrack adds to the name of each page that has a query."""
+    return _HASH_OF_QUERY.sub("", key) if ".html?" in key else key
+
+
 def is_action(key: str) -> bool:
     """Tell whether an address is for signing in, replying, voting, printing or a person's profile."""
-    return _ACTION.search(key) is not None
+    return _ACTION.search(without_hash(key)) is not None
 
 
 def is_view(key: str) -> bool:
@@ -138,6 +145,22 @@ def added_numbers(key: str, first: str) -> tuple[int, ...]:
     # Another spelling of the address may give its numbers other names.
     renamed = {int(digits) for _, digits in before}
     return tuple([number for number in numbers if number not in renamed] or numbers[-1:])
+
+
+def adds_page_mark(key: str, first: str) -> bool:
+    """Tell whether an address is another with one number put in, and perhaps a word such as "page"."""
+    own, others = _tokens(key), _tokens(first)
+    added = len(own) - len(others)
+    if not (0 < added <= 3 and others):
+        return False
+    start = next((at for at, token in enumerate(others) if token != own[at]), len(others))
+    mark = own[start : start + added]
+    return own[start + added :] == others[start:] and sum(map(str.isdecimal, mark)) == 1
+
+
+@lru_cache(1024)
+def _tokens(key: str) -> list[str]:
+    return _TOKEN.findall(without_hash(key).replace(".html", ""))
 
 
 def differs_in_one_number(key: str, other: str) -> bool:

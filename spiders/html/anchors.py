@@ -37,6 +37,7 @@ _PREVIOUS = re.compile(
     r"|הקודם|السابق|قبلی|上一?[页頁]|前|이전)",
     re.IGNORECASE,
 )
+_NEIGHBOUR = re.compile(r"\W*\w+ (?:thread|topic|post|entry|article|thema)\W*", re.IGNORECASE)
 _STEP_NAME = re.compile(
     r"(?<![a-z])(?:(next|older|(?:chevron|angle|arrow)-right)|prev(?:ious)?|newer)(?:page)?(?![a-z])"
 )
@@ -68,7 +69,7 @@ class Anchor(NamedTuple):
     def turn(self) -> Turn | None:
         """Return the page that the link's label offers to turn to, whatever its address."""
         element, text = self.element, self.text
-        if len(text) > _LONGEST_STEP:
+        if len(text) > _LONGEST_STEP or _is_neighbour(text):
             return None
         if text and (turn := _turn_in_text(text)):
             return turn
@@ -154,6 +155,12 @@ def _resolve(origin: str, base: str, link: str) -> tuple[str, str, bool, bool, s
     url = without_session(url) if "?" in url or ";" in url else url.rstrip()
     key = page_key(url)
     return None if is_file(key) and url[-1] != "/" else (url, key, is_action(key), is_view(key), fragment)
+
+
+@lru_cache(4096)
+def _is_neighbour(text: str) -> bool:
+    """Tell whether a label such as "Next Thread" leads to another thread."""
+    return _NEIGHBOUR.fullmatch(text) is not None
 
 
 @lru_cache(4096)

@@ -105,13 +105,13 @@ class Discovery:
     def read_thread_links(self, pages: list[FetchedPage], own_keys: set[str]) -> None:
         """Offer the links on a thread's pages, as posts and menus lead to threads that no index lists."""
         for page in pages if self.folder is not None and not self._has_profile else ():
+            names = {post.author for post in page.thread.comments}
             for anchor in page.onward_anchors:
-                if (
-                    anchor.key not in self._seen
-                    and anchor.key not in own_keys
-                    and not isinstance(anchor.turn, int)
-                ):
-                    self._offer_stray(anchor, {})
+                if anchor.key in self._seen or anchor.key in own_keys or isinstance(anchor.turn, int):
+                    continue
+                self._offer_stray(anchor, {})
+                if anchor.text in names and page.is_in_post(anchor):
+                    self.patterns.stats(self.patterns.pattern_of(anchor.key)).people += 1
 
     def read_index(self, lead: Lead, page: FetchedPage, *, turns_pages: bool) -> Result:
         """Offer the links on a page that is no thread, and say what they have added."""

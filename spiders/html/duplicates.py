@@ -78,6 +78,11 @@ class Duplicates:
         known = [bool(marks & self._fingerprints) for marks in map(_fingerprints, posts) if marks]
         return 2 * sum(known) > len(known)
 
+    def has_all_of(self, comments: list[Post]) -> bool:
+        """Tell whether there are several comments, and each was read in this run."""
+        marks = set(map(fingerprint, comments)) - {None}
+        return len(marks) > 1 and marks <= self._fingerprints
+
     def repeats_stored(self, thread: Thread) -> bool:
         """Tell whether most of a page's posts are in threads of earlier runs, and it is none of those."""
         known = self._fingerprints, self._stored_fingerprints

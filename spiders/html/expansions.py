@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from replytree.records import Post, Thread
 from replytree.spiders.errors import FetchError
-from replytree.spiders.html.addresses import numbers_in
+from replytree.spiders.html.addresses import adds_page_mark, numbers_in
 from replytree.spiders.html.anchors import Anchor
 from replytree.spiders.html.duplicates import fingerprint
 from replytree.spiders.html.pages import FetchedPage
@@ -41,7 +41,7 @@ class Expansions:
         if key in links.own_keys or links.is_listed(key):
             return None
         names_post = links.names_post(f"{key} {anchor.fragment}")
-        if not (names_post or links.name.is_in(key)):
+        if not (names_post or links.name.is_in(key) or adds_page_mark(key, links.first.key)):
             return None
         says_more = MORE_POSTS.search(anchor.text[:60]) is not None
         if anchor.is_view and not says_more:
@@ -94,12 +94,17 @@ class Expansions:
         is_other = page.own_id is not None and page.thread.thread_id != first.thread_id
         # What a link to more gives may be bare posts, with no page around them.
         is_sure = bool(MORE_POSTS.search(anchor.text[:60])) and not page.thread.title
+        is_sure |= adds_page_mark(anchor.key, self._links.first.key)
         if is_other or not ((shares_ids and repeats) or self._links.is_same_thread(page, is_sure=is_sure)):
             stats.leads_elsewhere = (
                 bool(unseen) and not (repeats or stats.continuations) and page.key == anchor.key
             )
+            if stats.leads_elsewhere:
+                self._links.own_keys.discard(anchor.key)
             return []
         # Another view of the same posts has other ids, and its texts may differ a little.
-        if (repeats and not shares_ids) or page.thread.platform != first.platform:
+        if (
+            repeats and 2 * len(unseen) <= len(posts) and not shares_ids
+        ) or page.thread.platform != first.platform:
             return []
         return [post for post in unseen if post.post_id not in self._posts]

@@ -77,7 +77,9 @@ def _unpacked(response: Response) -> bytes:
     except zlib.error:
         raise FetchError(f"{response.url} is damaged") from None
     if len(body) == DOWNLOAD_MAXSIZE:
-        raise FetchError(f"{response.url} is larger than the limit of {DOWNLOAD_MAXSIZE >> 20} MB")
+        raise FetchError(
+            f"{response.url} is larger than the limit of {DOWNLOAD_MAXSIZE >> 20} MB", Outcome.OVER_LIMIT
+        )
     return body
 
 

@@ -121,7 +121,7 @@ class IndexLayout:
                 # A thread's address may look like an action or a view, but not in a list so short.
                 is_title = len(free) >= 3 and (" " in row.title.text or bool(row.text().strip()))
                 is_title &= not _SIGNING_IN.search(row.title.key)
-                is_title |= not (row.title.is_action or row.title.is_view)
+                is_title |= not (row.title.is_action or row.title.is_view) or _is_section(row.title, free)
                 if is_title and (row.element is not row.title.element or is_wordy):
                     rows[row.element] = row
                     above_rows.update(row.element.iterancestors())
@@ -144,6 +144,13 @@ class IndexLayout:
             path, is_furniture = hash((path, each.tag, column)), is_furniture or _is_furniture(each)
             self._paths[each] = path, is_furniture
         return path, is_furniture
+
+
+def _is_section(anchor: Anchor, members: list[Anchor]) -> bool:
+    """Tell whether a link such as /forums/search is listed with other sections in its folder."""
+    folder = anchor.key.rpartition("/")[0]
+    beside = (other.key.rpartition("/")[0] for other in members if not other.is_action)
+    return bool(folder) and folder in beside and "?" not in anchor.key and not _SIGNING_IN.search(anchor.key)
 
 
 def _name_in_row(element: Element, cell: Element) -> str:
@@ -192,7 +199,7 @@ def _weight(members: list[Anchor]) -> float:
     """Say how much a list's links look like titles, as against dates, authors and links to last posts."""
     element = members[0].element
     names = [each.get("class", "") for each in (element, *islice(element.iterancestors(), 3))]
-    weight = float(sum(min(sum(map(str.isalpha, each.text[:60])), 30) for each in members))
+    weight = float(sum(min(sum(map(str.isalpha, text[:60])), 30) for text in {each.text for each in members}))
     if is_title(element):
         weight *= 4
     # A whole teaser has many classes, among them its author's and its tags'.

@@ -201,7 +201,7 @@ def _has_tries_left(
 ) -> bool:
     """Tell whether a group gets another try. While no thread has been found at all, it gets many more."""
     factor = 10 if is_urgent else 1
-    if stats.duplicates >= _MOST_DUPLICATES and not (stats.hits or stats.stray_hits):
+    if stats.is_person or (stats.duplicates >= _MOST_DUPLICATES and not (stats.hits or stats.stray_hits)):
         return False
     if role.is_listed:
         is_near = role is Role.TITLE and lead.notes.get("distance", 0) <= 1

@@ -1,8 +1,11 @@
 """Fetch and parse a site's pages, with what its other pages have taught the parser."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cached_property
+from html import unescape
 
 from scrapy.http import Response, TextResponse
 from w3lib.encoding import http_content_type_encoding
@@ -12,14 +15,28 @@ from replytree.parsers.dates import resolve_zone
 from replytree.parsers.page import ParsedPage, read_page
 from replytree.parsers.profiles import load_profile, platform_names
 from replytree.parsers.site_evidence import SiteEvidence
+from replytree.parsers.text import UNSEEN_TAGS, line_of
+from replytree.parsers.urls import resolve_url
 from replytree.records import Thread
 from replytree.spiders.base import SiteSpider
 from replytree.spiders.client import TransientError
 from replytree.spiders.errors import FetchError
-from replytree.spiders.html.addresses import numbers_in, page_key, without_session
+from replytree.spiders.html.addresses import is_period, numbers_in, page_key, without_session
 from replytree.spiders.html.anchors import Anchor, Turn, read_anchors
-from replytree.spiders.html.indexes import is_title
+from replytree.spiders.html.indexes import IndexLayout, is_title, named_count
+from replytree.spiders.origins import on_origin_of
 from replytree.spiders.truncation import is_closed, is_unclosed_html
+
+_REFRESH = re.compile(rb"""refresh["']?\s+content=["']?[0-3] ?; ?url=["']?([^"'>]+)""", re.IGNORECASE)
+_LARGEST_REDIRECT, _MOST_REFRESHES = 2000, 3
+_SAMPLE = 40
+
+
+def _refresh_target(response: Response) -> str | None:
+    """Return where a page that only redirects leads. A copy of a site has one for each HTTP redirect."""
+    found = _REFRESH.search(response.body) if len(response.body) < _LARGEST_REDIRECT else None
+    url = found and resolve_url(response.url, unescape(found[1].decode(errors="replace")))
+    return on_origin_of(url, response.url) if url and url != response.url else None
 
 
 class PageFetcher:
@@ -48,9 +65,14 @@ class PageFetcher:
                 raise TransientError(f"{url} is cut short")
             return response
 
-        return await self._client.fetch(
+        response = await self._client.fetch(
             url, check, headers=conditions, accept=[304] if conditions else (), is_optional=is_optional
         )
+        for _ in range(_MOST_REFRESHES):
+            if not (target := _refresh_target(response)):
+                break
+            response = await self._client.fetch(target, check, is_optional=is_optional)
+        return response
 
     def parse(self, response: Response, *, is_later: bool = False) -> "FetchedPage":
         if not isinstance(response, TextResponse):
@@ -137,20 +159,36 @@ class FetchedPage:
                 homes.add(anchor.key)
         return homes
 
-    def links_to_a_title(self) -> bool:
-        """Tell whether a heading or title links to another page than the front one."""
-        return any(is_title(anchor.element) and anchor.key != "/" for anchor in self.onward_anchors)
+    def lists_articles(self) -> bool:
+        """Tell whether what passes for an article or a thread shows articles that have pages of their own."""
+        anchors, thread = [anchor for anchor in self.onward_anchors if anchor.key != "/"], self.thread
+        if is_period(self.key) and not self.own_id:
+            return any(is_title(anchor.element) or named_count(anchor.text) is not None for anchor in anchors)
+        if thread.comments or (self.own_id and not is_period(self.key)):
+            return False
+        if any(anchor.text == thread.title and is_title(anchor.element) for anchor in anchors):
+            return not self.has_posts
+        # Its longest paragraph is then in the row of one of them.
+        sample = max(thread.root.text.split("\n"), key=len).lstrip("> ")[:_SAMPLE]
+        rows = IndexLayout().rows(self.anchors, self.key) if sample and not self.has_posts else []
+        places = Counter(
+            (row.element.tag, row.element.getparent()) for row in rows if is_title(row.title.element)
+        )
+        listed = (row.element for row in rows if places[row.element.tag, row.element.getparent()] > 1)
+        return any(sample in line_of(element) for element in listed)
 
-    def text_outside_posts(self) -> str:
-        posts, texts = set(self.parsed.post_elements), []
+    def pieces_outside_posts(self) -> Iterator[str]:
+        posts = set(self.parsed.post_elements)
         waiting = list(self.parsed.tree.iterchildren("body"))
         while waiting:
             element = waiting.pop()
-            texts.append(element.tail or "")
-            if element not in posts and element.tag not in ("script", "style"):
-                texts.append(element.text or "")
+            yield element.tail or ""
+            if element not in posts and element.tag not in UNSEEN_TAGS:
+                yield element.text or ""
                 waiting += element
-        return " ".join(" ".join(texts).split())
+
+    def text_outside_posts(self) -> str:
+        return " ".join(" ".join(self.pieces_outside_posts()).split())
 
     def parse_as_later_page(self) -> "FetchedPage":
         return self._fetcher.parse(self.response, is_later=True)

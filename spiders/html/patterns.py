@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from replytree.spiders.html.addresses import without_hash
+
 _DIGITS = re.compile(r"\d+")
 # A namespace and ids may stand before a word, and ids and an extension after it.
-_PART = re.compile(r"((?:\w+:)?(?:#[-_.,])*)(.*?)((?:[-_.,][a-z]?#)*(?:\.[a-z]{2,5})?)", re.DOTALL)
+_PART = re.compile(r"((?:\w+:)?(?:(?:[a-z]?#)+[-_.,])*)(.*?)((?:[-_.,][a-z]?#)*(?:\.[a-z]{2,5})?)", re.DOTALL)
 _SLUG_OR_HASH = re.compile(r"[-_+ ].*[-_+ ]|#[a-zA-Z]|.{25}")
 _SCRIPTS = (".php", ".asp", ".aspx", ".cgi", ".pl", ".jsp")
 # A place is variable once it has held more words than this. Early places in a path name kinds of page.
@@ -39,6 +41,8 @@ class PatternStats:
     continuation_misses: int = 0
     largest_thread_tried: int = 0
     leads_elsewhere: bool = False
+    # How many posts have linked their writers' names to such pages.
+    people: int = 0
     # How often a page proved to be its thread's first, or -1 once one was not.
     first_pages: int = 0
 
@@ -49,6 +53,10 @@ class PatternStats:
     @property
     def has_threads(self) -> bool:
         return bool(self.threads or self.articles or self.stray_threads)
+
+    @property
+    def is_person(self) -> bool:
+        return self.people >= 3 and not self.hits
 
     @property
     def is_index(self) -> bool:
@@ -91,7 +99,7 @@ class AddressPatterns:
     def pattern_of(self, key: str, *, is_new: bool = False) -> str:
         """Return the pattern of a page key. Say `is_new` once for each address, to learn from it."""
         pattern = ""
-        for before, word, after, most_words in _parts(without_numbers(key)):
+        for before, word, after, most_words in _parts(without_numbers(without_hash(key))):
             if most_words and not self._is_literal(f"{pattern}{before}{after} {most_words}", word, is_new):
                 word = "*"
             pattern += before + word + after

@@ -23,7 +23,7 @@ class RowCounts:
     def __init__(self, saved: dict[str, Any]) -> None:
         # For each place: threads compared, and the matches without and with the opening post.
         self._tallies: dict[str, list[int]] = saved.setdefault("tallies", {})
-        # The first count that matched, or -1 once another has. A constant proves nothing.
+        # The first number that matched, or -1 once another has. A constant proves nothing.
         self._first_match: dict[str, int] = saved.setdefault("first_match", {})
 
     def learn(self, row: RowFacts, comments: int) -> None:
@@ -35,7 +35,7 @@ class RowCounts:
             tally[0] += 1
             if is_match:
                 tally[1 + number - comments] += 1
-                if self._first_match.setdefault(place, comments) != comments:
+                if self._first_match.setdefault(place, number) != number:
                     self._first_match[place] = -1
 
     def count_in(self, row: RowFacts) -> int | None:
@@ -45,7 +45,7 @@ class RowCounts:
             if (tally := self._tallies.get(place)) and self._first_match[place] < 0:
                 matches = max(tally[1:])
                 if matches >= max(_FEWEST_MATCHES, _LEAST_SHARE * tally[0]) and matches > best:
-                    best, count = matches, number - (tally[2] > tally[1])
+                    best, count = matches, max(number - (tally[2] > tally[1]), 0)
         return count
 
     def has_count(self, row: RowFacts) -> bool:

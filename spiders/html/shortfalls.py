@@ -6,10 +6,14 @@ the site lacks little. A flat board with no trace of removals counts exactly, so
 """
 
 import re
+from collections import Counter
 from typing import Any
 
+from replytree.messages import pluralize
 from replytree.outcomes import Outcome
+from replytree.parsers.profiles import GENERIC
 from replytree.records import Thread
+from replytree.spiders.html.indexes import digest
 from replytree.spiders.html.pages import FetchedPage
 from replytree.spiders.items import Problem
 
@@ -22,6 +26,8 @@ _FEWEST_EXACT = 5
 _LEAST_EXACT_SHARE = 0.6
 # Of all that a site counts: where it has trees or marks of removed comments, and elsewhere.
 _LARGEST_SHARE_PRUNED, _LARGEST_SHARE_UNSHOWN = 0.1, 0.01
+_MOST_PAGES_NOTED, _FEWEST_UNREAD = 200, 2
+_LARGEST_SHARE_UNREAD = 0.15
 _PAGES_MEASURED = 30
 _LETTERS_PER_COMMENT = 60
 
@@ -82,6 +88,66 @@ class Shortfalls:
             return Problem(Outcome.INCOMPLETE, worst["spare"][1])
         del saved["worst"]
         return None
+
+
+class UnreadPosts:
+    """Weighs what one site's pages show beyond the posts that were read. `saved` is JSON.
+
+    One sign is a run of dated blocks. The other is much prose that was not stored. Neither counts if it is
+    on several pages, as a sidebar is.
+    """
+
+    def __init__(self, saved: dict[str, Any]) -> None:
+        self._saved = saved
+        # For each lead: a page, how many dated blocks it has, and a digest of their dates.
+        self._dated: dict[str, list[Any]] = saved.setdefault("dated", {})
+        # For each page of this run: the length of its stored text, and that of each other paragraph by hash.
+        self._prose: dict[str, tuple[int, dict[int, int]]] = {}
+
+    def note(self, key: str, pages: list[FetchedPage]) -> None:
+        self._dated.pop(key, None)
+        page = max(pages, key=lambda page: len(page.parsed.unread))
+        if (dates := page.parsed.unread) and len(self._dated) < _MOST_PAGES_NOTED:
+            self._dated[key] = [page.url, len(dates), digest(dates)]
+        page = pages[0]
+        if page.thread.platform == GENERIC and (
+            page.url in self._prose or len(self._prose) < _MOST_PAGES_NOTED
+        ):
+            root = "".join(page.thread.root.text.replace(">", "").split())
+            pieces = ("".join(piece.replace(">", "").split()) for piece in page.pieces_outside_posts())
+            spare = {
+                hash(piece): len(piece)
+                for piece in pieces
+                if len(piece) > _LETTERS_PER_COMMENT and piece not in root
+            }
+            self._prose[page.url] = sum(len(post.text) for post in page.thread.posts), spare
+
+    def problem(self) -> Problem | None:
+        if len(self._prose) >= _FEWEST_EXACT:
+            self._saved["prose"] = self._page_with_unread_prose()
+        if url := self._saved.get("prose"):
+            return Problem(
+                Outcome.INCOMPLETE, f"{url} and other pages have much text that was not read as posts"
+            )
+        repeats = Counter(dates for _, _, dates in self._dated.values())
+        own = [(count, url) for url, count, dates in self._dated.values() if repeats[dates] == 1]
+        if sum(count for count, _ in own) < _FEWEST_UNREAD:
+            return None
+        count, url = max(own)
+        detail = f"{url} seems to have {pluralize(count, 'post')} that could not be read"
+        return Problem(Outcome.INCOMPLETE, detail + f", as do {len(own) - 1} more pages" * (len(own) > 2))
+
+    def _page_with_unread_prose(self) -> str | None:
+        repeats = Counter(piece for _, spare in self._prose.values() for piece in spare)
+        unread = {
+            url: sum(size for piece, size in spare.items() if repeats[piece] == 1)
+            for url, (_, spare) in self._prose.items()
+        }
+        stored = sum(size for size, _ in self._prose.values())
+        is_much = (
+            sum(unread.values()) > _LARGEST_SHARE_UNREAD * stored and sum(map(bool, unread.values())) > 2
+        )
+        return max(unread, key=unread.__getitem__) if is_much else None
 
 
 def _offers_more(page: FetchedPage) -> bool:

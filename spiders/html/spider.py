@@ -55,6 +55,7 @@ class HtmlSpider(SiteSpider):
         )
         if self.options.refresh:
             self.cursor.pop("shortfalls", None)
+            self.cursor.pop("unread", None)
         self._accounting = Accounting(self.frontier, self.cursor, self._discovery)
         self._visitor = PageVisitor(self, self._pages, self._discovery, self._accounting, start, self.blog)
         self._visitor.skips_blog_posts = self.is_beside_blog
@@ -160,7 +161,7 @@ class HtmlSpider(SiteSpider):
         return self._discovery.queue.release()
 
     def second_looks(self) -> list[Lead]:
-        leads = self._accounting.settled(self._pages.evidence)
+        leads = self._accounting.settled(self._pages)
         for lead in leads:
             lead.notes["is_reread"] = True
         # The start page comes last, when its lists and excerpts can be told from comments of its own.
@@ -186,7 +187,7 @@ class HtmlSpider(SiteSpider):
         return 2 * finds >= len(start.thread.comments)
 
     def final_problem(self) -> Problem | None:
-        if shortfall := self._accounting.shortfalls.problem():
+        if shortfall := self._accounting.shortfalls.problem() or self._accounting.unread.problem():
             return shortfall
         if self._is_one_thread or self._visitor.threads_read or self._discovery.patterns.any_threads():
             return None

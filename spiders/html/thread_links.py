@@ -10,6 +10,7 @@ from replytree.records import Post
 from replytree.spiders.html.addresses import (
     PageName,
     added_numbers,
+    adds_page_mark,
     differs_in_one_number,
     is_action,
     numbers_in,
@@ -70,6 +71,10 @@ class ThreadLinks:
     def names_post(self, text: str) -> bool:
         return not self._post_numbers.isdisjoint(numbers_in(without_dates(text)))
 
+    def is_paged(self, key: str) -> bool:
+        """Tell whether two addresses, this one and the thread's, differ as two pages of a thread do."""
+        return adds_page_mark(key, self.first.key) or adds_page_mark(self.first.key, key)
+
     def stats(self, key: str) -> PatternStats:
         return self.patterns.stats(self.patterns.pattern_of(key))
 
@@ -105,13 +110,20 @@ class ThreadLinks:
         own, other = (_words(each.thread.title) for each in (first, page))
         if own <= (whole := _words(first.parsed.tree.findtext("head/title"))) and not _is_like(own, other):
             own, other = whole, _words(page.parsed.tree.findtext("head/title"))
-        return is_sure or (self._has_own_title and _is_like(own, other) and not first.own_id)
+        if self._has_own_title and _is_like(own, other):
+            return is_sure or not first.own_id
+        # In a copy of a site, a redirect to the next thread is a page whose address names this one.
+        is_other = (
+            page.has_posts and len(own - other) > 1 and len(other - own) > 1 and page.parsed.page_number == 1
+        )
+        return is_sure and not is_other
 
     def _judge(self, anchor: Anchor, turn: Turn, page: FetchedPage) -> PagerLink | None:
         key = anchor.key
         if anchor.fragment and self.names_post(anchor.fragment):
             return None
-        is_named, added = self.name.is_in(key), added_numbers(key, self.first.key)
+        is_paged, added = self.is_paged(key), added_numbers(key, self.first.key)
+        is_named = is_paged or self.name.is_in(key)
         if isinstance(turn, int):
             is_named |= fits_label(turn, added) and differs_in_one_number(key, self.first.key) and turn < 4
             is_page, is_sure = fits_label(turn, added) or (turn == 1 and is_named), is_named
@@ -120,16 +132,20 @@ class ThreadLinks:
         else:
             # "Next" may lead to the next thread, whose address adds no number or has the same pattern.
             has_turned = self.stats(key).continuations > 0
-            is_named = is_named and (has_turned or (self.name.slug or "") in key)
+            is_named = is_named and (is_paged or has_turned or (self.name.slug or "") in key)
             if is_named:
                 is_page = bool(added) or len(key) <= len(page.key)
             else:
                 is_like = self.patterns.pattern_of(key) == self.patterns.pattern_of(self.first.key)
                 is_page = bool(added) and not is_like and not self.stats(key).threads
-            is_sure = is_named and (has_turned or anchor.element.get("rel") == "next")
+            is_sure = is_named and (
+                has_turned or (is_paged and bool(added)) or anchor.element.get("rel") == "next"
+            )
         if self.is_listed(key) and not (is_page and is_sure and isinstance(turn, int) and added):
             return None
-        is_foreign = not is_named and (self._has_other_slug(key) or page.is_in_post(anchor))
+        is_foreign = (not is_named and self._has_other_slug(key)) or (
+            not is_paged and page.is_in_post(anchor)
+        )
         if is_foreign and not isinstance(turn, int):
             return None
         if is_page and not is_foreign and (is_named or not self.stats(key).indexes):

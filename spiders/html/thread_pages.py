@@ -56,7 +56,10 @@ class ThreadReader:
     async def find_first_page(self) -> FetchedPage:
         """Go back to page 1, unless pages of the entry's pattern have proved to be first pages."""
         links, entry = self._links, self._entry
-        stats, tried = links.stats(entry.key), {entry.key, self._lead.key}
+        turns, tried = {turn for _, turn in entry.turns}, {entry.key, self._lead.key}
+        # In a copy of a site, first and later pages may have addresses of one pattern.
+        seems_later = 1 in turns and (2 not in turns or "previous" in turns)
+        stats = links.patterns.stats(links.patterns.pattern_of(entry.key) + " later" * seems_later)
         links.note_posts(entry.thread.posts)
         while (stats.first_pages < 2 or entry.thread.root.deleted) and len(tried) < MOST_PAGES:
             pager = [link for link in links.pager(links.first) if link.key not in tried]

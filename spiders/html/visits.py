@@ -14,7 +14,7 @@ from replytree.spiders.ai_optout import page_refuses_training
 from replytree.spiders.base import SiteSpider
 from replytree.spiders.errors import FetchError, Gone
 from replytree.spiders.html.accounting import Accounting
-from replytree.spiders.html.addresses import folder_of, is_period, is_under, page_key, without_session
+from replytree.spiders.html.addresses import folder_of, is_under, page_key, without_session
 from replytree.spiders.html.discovery import Discovery
 from replytree.spiders.html.duplicates import Duplicates
 from replytree.spiders.html.link_queue import Result, Role, role_of
@@ -132,12 +132,16 @@ class PageVisitor:
         self, lead: Lead, page: FetchedPage, row: RowFacts | None
     ) -> tuple[ThreadItem, Result]:
         discovery, notes, response = self._discovery, lead.notes, page.response
+        if not page.has_posts:
+            self._accounting.note_empty(lead, page, self._pages.evidence)
         if not page.has_posts or page.parsed.kind_scores["thread"] < _SURE:
             await discovery.messages.probe(page)
         is_index = role_of(lead) is Role.PAGER or "lists" in notes or discovery.stats_of(lead).is_index
         if not is_index and (item := await self.widgets.read(lead, page.parsed, response)):
             return self._with_widget(item, page)
-        is_thread = self._is_thread(lead, page) or self._accounting.is_unanswered(lead, page, row)
+        is_thread = self._is_thread(lead, page) or self._accounting.is_unanswered(
+            lead, page, row, self._pages.evidence
+        )
         if is_thread and not discovery.messages.groups(page):
             return await self._read_thread(lead, page, row)
         if page.has_posts:
@@ -189,11 +193,14 @@ class PageVisitor:
     def _is_thread(self, lead: Lead, page: FetchedPage) -> bool:
         """Overrule the page's own class where the site's other pages know better."""
         if lead.thread_id or "role" not in lead.notes:
-            return page.parsed.is_thread or (lead.key == self._start.key and not lead.comments)
+            is_same = lead.key == self._start.key or bool(
+                lead.thread_id and page.thread.root.text and page.anchors
+            )
+            return page.parsed.is_thread or (is_same and not lead.comments)
         if not page.parsed.is_thread or (page.own_id and page.has_posts):
             return page.parsed.is_thread
         role, stats = role_of(lead), self._discovery.stats_of(lead)
-        if is_period(page.key) and not page.own_id and not stats.threads and page.links_to_a_title():
+        if not stats.threads and page.lists_articles():
             return False
         is_doubtful = not page.has_posts or page.parsed.kind_scores["thread"] < _SURE
         if is_doubtful and (stats.is_index or (role is Role.PAGER and not stats.has_threads)):
@@ -206,6 +213,8 @@ class PageVisitor:
             return False
         if page.has_posts or page.thread.outcome is not Outcome.NO_COMMENTS:
             return True
+        if stats.indexes > stats.threads + stats.articles and not page.own_id:
+            return False
         # An article that no list names, or with no date or place for comments, is as likely a page of help.
         return role.is_listed + page.may_get_comments + stats.has_threads >= 2
 
@@ -221,7 +230,9 @@ class PageVisitor:
         if is_new and (
             self._is_duplicate(lead, page) or self._is_duplicate(lead, await reader.find_first_page())
         ):
-            return ThreadItem(lead), Result.DUPLICATE
+            # A short index may pass for an article, with the same notice for its text as another has.
+            result = Result.NOTHING if page.has_posts else discovery.read_index(lead, page, turns_pages=True)
+            return ThreadItem(lead), result if result is Result.NEW_THREADS else Result.DUPLICATE
         if not is_new:
             await reader.find_first_page()
         count = discovery.counts.count_in(row) if row else None
@@ -258,6 +269,8 @@ class PageVisitor:
             # What passes for an article may be an index, such as a blog's list of whole posts.
             discovery.read_index(lead, page, turns_pages=True)
             lead.notes.pop("lists", None)
+        if not page.has_posts and role_of(lead).is_listed and discovery.stats_of(lead).threads >= 3:
+            self._pages.evidence.add_bare_article()
         self.threads_read += 1
         return item, Result.THREAD if page.has_posts or thread.comments else Result.ARTICLE
 
@@ -273,9 +286,10 @@ class PageVisitor:
             return True
         # A print view, or a page of someone's posts, has an address of another pattern than the threads'.
         stats = self._discovery.stats_of(lead)
-        is_trusted = (page.own_id and page.thread.platform != "generic") or stats.threads >= 3
-        if is_trusted:
+        if page.own_id and page.thread.platform != "generic":
             return False
+        if stats.threads >= 3:
+            return self._duplicates.has_all_of(page.thread.comments)
         is_stray_rerun = self._discovery.is_rerun and not role_of(lead).is_listed
         return self._duplicates.has_most_of(page.thread.posts) or (
             is_stray_rerun and self._duplicates.repeats_stored(page.thread)
