@@ -2,6 +2,7 @@
 
 import ipaddress
 from collections.abc import Iterable
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from replytree.parsers.urls import site_of
@@ -37,6 +38,7 @@ def on_origin_of(url: str, page_url: str) -> str | None:
     return urlsplit(url)._replace(scheme=page.scheme, netloc=page.netloc).geturl()
 
 
+@lru_cache(512)
 def provider_of(host: str) -> str:
     """Return the registered domain, so that `a.blogs.example` and `b.blogs.example` count as one host."""
     try:
@@ -47,6 +49,7 @@ def provider_of(host: str) -> str:
     return ".".join(labels[-3 if under_country else -2 :])
 
 
+@lru_cache(512)
 def is_local(host: str) -> bool:
     """Return whether a host is, by its very name, this machine or on a private network."""
     try:
@@ -55,6 +58,7 @@ def is_local(host: str) -> bool:
         return is_loopback(host)
 
 
+@lru_cache(512)
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -62,6 +66,7 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+@lru_cache(512)
 def _origin(url: str) -> tuple[str, str, int] | None:
     try:
         parts = urlsplit(url)

@@ -59,7 +59,7 @@ class PageFeatures:
             "clocks": len(_CLOCK.findall(lines)),
             "years": len(_YEAR.findall(lines)) + len(_SLASHED.findall(lines)),
             "agos": sum(map(lines.count, _AGO)),
-            "time_tags": len(document.with_tag("time", "abbr", "relative-time")),
+            "time_tags": sum(len(document.with_tag(tag)) for tag in ("time", "abbr", "relative-time")),
             "reply_words": sum(map(REPLY_WORDS.__contains__, lines.lower().split("\n"))),
             "numbered_ids": max((count for name, count in repeats.items() if "0" in name), default=0),
             "comment_ids": sum(count for name, count in repeats.items() if "omment" in name and "0" in name),

@@ -144,7 +144,9 @@ def _named(line: str) -> WrittenDate | None:
     A date with a four-digit year wins, as "Mar" may be a Tuesday and "12 May" follow "Post 3".
     """
     best, best_digits = None, -1
-    for pattern in (_MONTH_DAY, _DAY_MONTH):
+    # Most lines with a digit name no month, which is seen much faster than the patterns fail.
+    has_month = not (line.isascii() and words.MONTHS.keys().isdisjoint(_WORDS.findall(line)))
+    for pattern in (_MONTH_DAY, _DAY_MONTH) if has_month else ():
         start = 0
         while match := pattern.search(line, start):
             start = match.end("day")

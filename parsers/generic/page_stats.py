@@ -73,8 +73,9 @@ class PageStats:
                 self._bylines[elements[index]].append(text)
             elif len(text) < 14 and text.lower() in REPLY_WORDS:
                 self._reply_words.append(elements[index])
-        for element, text in compress(zip(elements, tails, strict=True), tails):
-            sizes[document.end(element) - 1] += len(text)
+        for index, text in compress(enumerate(tails), tails):
+            element = elements[index]
+            sizes[document.end(element) - 1 if len(element) else index] += len(text)
             if len(text) < _LONGEST_BYLINE and _may_be_date(text):
                 self._bylines[parent_of(element)].append(text)
                 self._tails.append(element)
@@ -84,7 +85,8 @@ class PageStats:
         linked = [0] * len(sizes)
         for link in self.links.elements:
             start = document.position[link]
-            size = self._text[document.end(link)] - self._text[start] - len(tails[start])
+            end = document.end(link) if len(link) else start + 1
+            size = self._text[end] - self._text[start] - len(tails[start])
             linked[start] = max(size, 0)
         self._link_sizes = linked
         self._linked = [0, *accumulate(linked)]
@@ -166,7 +168,9 @@ class PageStats:
     @cached_property
     def people(self) -> ElementIndex:
         """Find avatars and links to profiles, which say more than a class such as `name`."""
-        links = [link for link, address in self.document.links if hints.is_profile_link(address)]
+        links = list(
+            compress(self.document.with_tag("a"), map(hints.is_profile_link, self.document.addresses))
+        )
         images = self.document.with_tag("img")
         avatars = [image for image in images if hints.AVATAR.search(image.get(b"src", "")[:200].lower())]
         return ElementIndex(self.document, [*links, *avatars])

@@ -15,7 +15,7 @@ from replytree.parsers.words.patterns import word_set
 # Tags that writers use themselves.
 FLOW_TAGS = word_set("p b i u em strong a font code pre blockquote ul ol h1 h2 h3 h4 h5 h6 center")
 DATED_LINE = "dated"
-_PARAGRAPH_TAGS = word_set("p pre blockquote ul ol")
+PARAGRAPH_TAGS = word_set("p pre blockquote ul ol")
 _EMPTY_TAGS = UNSEEN_TAGS | word_set("br img hr input wbr link path source")
 _YEAR_OR_CLOCK = re.compile(r"\d\d[:\d]\d")
 _DIGIT = re.compile(r"\d")
@@ -146,11 +146,18 @@ class Alignment:
                 tag = str(child.tag)
                 if tag in _EMPTY_TAGS or owners[position[child]] != index or child in removed:
                     continue
-                if (label := self._label(child, tag)) is not None and not _is_filler(child, tag, label):
+                if not child.keys():
+                    label: str | None = DATED_LINE if tag == "p" and _is_dated_line(child) else ""
+                else:
+                    label = self._label(child, tag)
+                if label is None or ((label or tag == "a") and _is_filler(child, tag)):
+                    continue
+                if tag in PARAGRAPH_TAGS and not label:
+                    key = (tag, label, 0)
+                else:
                     number = counts[tag, label] = counts.get((tag, label), 0) + 1
-                    is_paragraph = tag in _PARAGRAPH_TAGS and not label
-                    key = (tag, label, 0 if is_paragraph else min(number, _MOST_ALIKE))
-                    children.append((child, slot.children.get(key) or self._child(slot, key, child)))
+                    key = (tag, label, number if number < _MOST_ALIKE else _MOST_ALIKE)
+                children.append((child, slot.children.get(key) or self._child(slot, key, child)))
             pending += reversed(children)
 
     def _child(self, parent: Slot, key: tuple[str, str, int], element: Element) -> Slot:
@@ -210,7 +217,7 @@ def _is_dated_line(element: Element) -> bool:
     return found is not None and len(line) - (found.end - found.start) < 60
 
 
-def _is_filler(element: Element, tag: str, label: str) -> bool:
+def _is_filler(element: Element, tag: str) -> bool:
     """Return whether it would only shift its like siblings.
 
     An anchor, a linked picture, or an editor's byline.
@@ -218,7 +225,7 @@ def _is_filler(element: Element, tag: str, label: str) -> bool:
     if tag == "a":
         has_words = (element.text or "").strip() or any(child.tag != "img" or child.tail for child in element)
         return not has_words
-    following = element.getnext() if label else None
+    following = element.getnext()
     if following is None or following.get(b"class") != element.get(b"class"):
         return False
     first_words = next(filter(None, map(str.strip, element.itertext())), "")

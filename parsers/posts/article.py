@@ -18,7 +18,7 @@ from replytree.parsers.tree.markup import Element
 from replytree.parsers.tree.selectors import Field, Selector, first_value
 from replytree.parsers.words.names import clean_name, name_in
 from replytree.parsers.words.numbers import score_in
-from replytree.parsers.words.patterns import any_of
+from replytree.parsers.words.patterns import word_set
 
 _TEXTS = (
     Selector(".entry-content, .post-content, .article-body, .article-content, .article__body, .post-body"),
@@ -34,12 +34,11 @@ _TIMES = (
     Selector(".date"),
 )
 _TIME_META = ("article:published_time", "date", "pubdate", "dc.date", "dcterms.created", "parsely-pub-date")
-_BOILERPLATE_WORD = any_of(r"""
-    share, sharing, sharedaddy, shariff, social, related, relatedposts, newsletter, subscribe, advert\w*,
-    ads?, promo, breadcrumbs?, tags, comments?, respond, sidebar, cookies?, consent, pagination, navigation,
-    author-?(?:box|bio)
+_BOILERPLATE = word_set("""
+    share sharing sharedaddy shariff social related relatedposts newsletter subscribe ad ads advert adverts
+    advertisement advertising promo breadcrumb breadcrumbs tags comment comments respond sidebar cookie
+    cookies consent pagination navigation authorbox authorbio
 """)
-_BOILERPLATE = re.compile(rf"(?:^|[ _-]){_BOILERPLATE_WORD}(?:$|[ _-])", re.IGNORECASE)
 _BOILERPLATE_TAGS = ("nav", "aside", "footer", "form", "h1")
 _SITE_NAME = re.compile(r" [-|–—·»:]+ [^-|–—·»]*$| ?\|[^|]*$|(?<![ -~])_[^_]*$")
 _SITE_HEADING = re.compile(r"\bsite[-_]?(?:name|title)\b|\blogo\b")
@@ -267,4 +266,5 @@ def _credit(scores: Counter[Element], holder: Element, text: str) -> None:
 
 @lru_cache(maxsize=4096)
 def _is_boilerplate(names: str) -> bool:
-    return _BOILERPLATE.search(names) is not None
+    words = names.lower().replace("author-b", "authorb").replace("-", " ").replace("_", " ").split()
+    return not _BOILERPLATE.isdisjoint(words)

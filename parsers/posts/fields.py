@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
+from replytree.parsers.posts.alignment import PARAGRAPH_TAGS
 from replytree.parsers.posts.layout import Elements, PostLayout
 from replytree.parsers.posts.regions import Match, Regions
 from replytree.parsers.posts.timestamps import Timestamp, read_timestamp, timestamp_in_attributes
@@ -57,7 +58,8 @@ def find_fields(regions: Regions, rules: PostRules, *, is_text_known: bool = Fal
     written = sum(map(bool, bodies))
     signed = sum(map(bool, fields.authors))
     has_bodies = 3 * written > signed and not _hold(regions, fields.bodies, known_authors, known_times)
-    if not (has_bodies and 2 * signed >= written and any(map(any, fields.stamps))):
+    is_complete = has_bodies and 2 * signed >= written and any(map(any, fields.stamps))
+    if not (is_complete or (not has_bodies and _take_paragraphs(fields, known_authors, known_times))):
         for indices in regions.templates:
             text = (fields.bodies[indices[0]] if rules.text else regions.boxes[-1]) if is_text_known else None
             layout = PostLayout(regions, indices, fields.removed, known_authors, known_times, text)
@@ -65,6 +67,29 @@ def find_fields(regions: Regions, rules: PostRules, *, is_text_known: bool = Fal
             layout.alignment.unlink()
     fields.removed.update(_closing_controls(fields.bodies))
     return fields
+
+
+def _take_paragraphs(fields: PostFields, authors: Elements, times: Elements) -> bool:
+    """Take each text to be the plain paragraphs beside the byline, if every post has just those."""
+    bodies: Elements = []
+    bylines = []
+    for author, time in zip(authors, times, strict=True):
+        if author is None or time is None:
+            return False
+        around = [author, *islice(author.iterancestors(), 4), time, *islice(time.iterancestors(), 4)]
+        holders = (above for above in around[1:5] if above in around[6:])
+        body = next((holder for holder in holders if holder.find("p") is not None), None)
+        if body is None or (body.text or "").strip():
+            return False
+        for child in body:
+            is_typed = child.tag in PARAGRAPH_TAGS and not child.keys()
+            if (child.tail or "").strip() or is_typed == (child in around or child in fields.removed):
+                return False
+        bodies.append(body)
+        bylines += [child for child in body if child in around]
+    fields.bodies = bodies
+    fields.removed.update(bylines)
+    return True
 
 
 def _closing_controls(bodies: Elements) -> Iterator[Element]:

@@ -34,8 +34,9 @@ def find_ids(regions: Regions) -> list[str | None]:
     best = max(sources, key=merit, default=None)
     if best is None or merit(best)[0] < max(0.7 * min(len(regions), _SAMPLE), len(sources[best])):
         return [None] * len(regions)
-    labels = (_labels(regions, index) for index in range(len(regions)))
-    ids = [next((value for source, value in found if source == best), None) for found in labels]
+    labels = (_labels(regions, index) for index in range(_SAMPLE, len(regions)))
+    ids = list(map(sources[best].get, range(min(len(regions), _SAMPLE))))
+    ids += [next((value for source, value in found if source == best), None) for found in labels]
     known = list(filter(None, ids))
     return ids if len(set(known)) >= 0.9 * len(known) else [None] * len(regions)
 
@@ -48,7 +49,10 @@ def find_parent_ids(
     index_of = {post_id: index for index, post_id in enumerate(ids)}
     inside = chain.from_iterable(regions.head(index)[:_ELEMENTS_SEARCHED] for index in range(len(regions)))
     names = sorted(filter(_names_parent, set(chain.from_iterable(map(Element.keys, inside)))))
-    parents = [_parent_in_attributes(regions, index, index_of, names) for index in range(len(regions))]
+    parents = [
+        _parent_in_attributes(regions, index, index_of, names) if names else None
+        for index in range(len(regions))
+    ]
     for link, address in document.links_with("#"):
         if (index := regions.owner(link)) == NO_POST or parents[index]:
             continue
@@ -69,7 +73,7 @@ def find_parent_ids(
 def _parent_in_attributes(
     regions: Regions, index: int, index_of: dict[str, int], names: list[str]
 ) -> str | None:
-    head = regions.head(index)[:_ELEMENTS_SEARCHED] if names else []
+    head = regions.head(index)[:_ELEMENTS_SEARCHED]
     for name in names:
         for value in filter(None, map(Element.get, head, repeat(name.encode()))):
             # With a space it is a caption, such as "Reply to Reader 1".

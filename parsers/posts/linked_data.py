@@ -54,8 +54,8 @@ def string_in(value: Any) -> str | None:
 def linked_article(document: Document) -> Json:
     """Return the first article, posting or question, with its author looked up; empty if there is none."""
     nodes = []
-    for script in document.with_tag("script"):
-        if script.get("type") == "application/ld+json":
+    for script in document.with_tag("script") if document.mentions("ld+json") else ():
+        if script.get(b"type") == "application/ld+json":
             for top in objects_in(load_json(script.text)):
                 inner = [] if "FAQPage" in str(top.get("@type")) else objects_in(top.get("mainEntity"))
                 nodes += [top, *objects_in(top.get("@graph")), *inner]

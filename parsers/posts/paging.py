@@ -101,8 +101,8 @@ def _marked_links(document: Document, own_path: str, key: str | None) -> Iterato
     """Yield links with a page number that name this thread, or are too short to name another."""
     name = key or own_path.partition("?")[0].rpartition("/")[2]
     in_head = (link.get("href", "") for link in document.with_tag("link"))
-    addresses = {*in_head, *document.addresses}
-    for address in filter(_HAS_MARK.search, [each for each in addresses if name in each or len(each) < 20]):
+    addresses = {each for each in (*in_head, *document.addresses) if name in each or len(each) < 20}
+    for address in filter(_HAS_MARK.search, addresses):
         if _mark(address.partition("#")[0]):
             yield address
 

@@ -1,6 +1,7 @@
 """Record which post each part of a page belongs to."""
 
 from collections.abc import Container, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from replytree.parsers.posts.runs import head_of
@@ -20,6 +21,10 @@ class Match(NamedTuple):
     @property
     def value(self) -> str | None:
         return self.given or self.selector.value(self.element)
+
+
+# This skips a call into Python for each field of each post.
+_new_match = partial(tuple.__new__, Match)
 
 
 class Regions:
@@ -68,9 +73,9 @@ class Regions:
                 if index != NO_POST and matches[index] is None:
                     given = None if is_plain else selector.value(element)
                     if is_plain or given is not None:
-                        matches[index] = Match(element, selector, given)
+                        matches[index] = _new_match((element, selector, given))
                         missing -= 1
         return matches
 
     def values(self, field: Field) -> list[str | None]:
-        return [match and match.value for match in self.first_matches(field)]
+        return [match and (match.given or match.value) for match in self.first_matches(field)]

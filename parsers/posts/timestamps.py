@@ -73,15 +73,17 @@ def read_timestamp(
     """Return the most precise time in an element's attributes, its text or those of the elements in it."""
     line = _own_line(element)
     best = parse_timestamp(attribute_value) if attribute_value else timestamp_in_attributes(element)
-    if best.precision == 4 and (not len(element) or attribute_value):
+    precision, has_children = best.precision, len(element) > 0
+    if precision == 4 and (not has_children or attribute_value):
         return Timestamp(best.when, line if 0 < len(line) < 60 and element.tag in _DATE_TAGS else None)
     written = _in_line(line)
-    if not element.keys() and written.precision == 3:
+    is_precise = written.precision == 3
+    if is_precise and not precision:
         return written
-    if len(element) and written.precision < 3:
+    if has_children and not is_precise:
         line = _whole_line(element)
         written = max(written, _in_line(line), key=_precision)
-        for inner in islice(element.iterdescendants(), 8 if best.precision < 4 else 0):
+        for inner in islice(element.iterdescendants(), 8 if precision < 4 else 0):
             if (stamp := timestamp_in_attributes(inner)).when:
                 best = max(best, stamp, key=_precision)
     if best.precision < 3 and written.precision == 2:

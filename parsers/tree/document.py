@@ -9,13 +9,11 @@ from itertools import accumulate, chain, compress, repeat
 from operator import contains, is_not
 
 import stringzilla
-from lxml import etree
 
 from replytree.parsers.text import UNSEEN_TAGS, line_of
-from replytree.parsers.tree.markup import Element, build_page_tree
+from replytree.parsers.tree.markup import Element, build_page_tree, utf8_of, without_styling
 from replytree.parsers.urls import clean_url, resolve_url
 
-_DRAWING_TAGS = ("path", "use", "symbol", "defs", "circle", "rect", "polygon")
 _ENCODED_LETTER = re.compile(rb"&#0*(?:[6-9]\d|1[0-2]\d|[xX]0*[4-7][0-9a-fA-F])(?![0-9a-fA-F])")
 
 
@@ -28,11 +26,8 @@ class Document:
     def __init__(self, html: str, url: str | None) -> None:
         self.html = html
         self.given_url = clean_url(url) if url else None
-        self._source = html.encode("utf-8", "replace")
-        self.root, self.is_nesting_cut = build_page_tree(self._source)
-        # The strokes of icons can be a third of a page's elements.
-        if self.mentions("<svg"):
-            etree.strip_elements(self.root, *_DRAWING_TAGS, with_tail=False)
+        self._source = utf8_of(html)
+        self.root, self.is_nesting_cut = build_page_tree(without_styling(self._source))
         self.index()
 
     def index(self) -> None:
@@ -158,7 +153,7 @@ class Document:
         filled = list(filter(None, groups))
         if len(filled) < 2:
             return filled[0] if filled else []
-        return sorted(set().union(*filled), key=self.position.__getitem__)
+        return sorted(dict.fromkeys(chain.from_iterable(filled)), key=self.position.__getitem__)
 
     def end(self, element: Element) -> int:
         """Return the position after an element's last descendant."""

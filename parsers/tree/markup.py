@@ -5,6 +5,7 @@ import threading
 from contextlib import suppress
 from typing import TypeAlias, cast
 
+import stringzilla
 from lxml import etree
 from w3lib.encoding import html_body_declared_encoding, html_to_unicode, resolve_encoding
 
@@ -13,6 +14,11 @@ from replytree.errors import InputError, UsageError
 Element: TypeAlias = etree._Element
 DEEPEST_NESTING = 2048
 _HEADROOM = 200
+_PIECE = 4096
+_STYLING = ((b"<style", b"</style"), (b"<svg", b"</svg"))
+_START_TAG = re.compile(rb"""<(?:style|svg)(?:\s+[\w:-]+(?:="[^"<]*"|='[^'<]*')?)*\s*>""")
+# These show that a start tag was only mentioned, as in a comment or a script.
+_NOT_IN_STYLING = (b"-->", b"</script", b"</div", b"</p>")
 _PLAIN_NAME = re.compile(r"[a-z][a-z0-9_-]*")
 _CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _PAGE_END = re.compile(rb"</(?:html|body)\s*>", re.IGNORECASE)
@@ -44,6 +50,29 @@ def page_text(html: str | bytes, encoding: str | None) -> str:
 
         encoding = html_body_declared_encoding(html) or UnicodeDammit(html, is_html=True).original_encoding
     return html_to_unicode(f"charset={encoding}", html)[1]
+
+
+def utf8_of(html: str) -> bytes:
+    """Encode a page in pieces, most of which are ASCII and so are only copied."""
+    if html.isascii():
+        return html.encode()
+    pieces = (html[start : start + _PIECE] for start in range(0, len(html), _PIECE))
+    return b"".join([piece.encode("utf-8", "replace") for piece in pieces])
+
+
+def without_styling(source: bytes) -> bytes:
+    """Empty a page's style sheets and drawings, whose strokes can be a third of its elements."""
+    for opener, closer in _STYLING:
+        view, kept, start, end = memoryview(source), [], 0, 0
+        while (found := stringzilla.find(source, opener, end)) >= 0:
+            tag = _START_TAG.match(source, found)
+            if (end := stringzilla.find(source, closer, found)) < 0:
+                break
+            if tag and all(stringzilla.find(source, mark, tag.end(), end) < 0 for mark in _NOT_IN_STYLING):
+                kept.append(view[start : tag.end()])
+                start = end
+        source = b"".join([*kept, view[start:]]) if kept else source
+    return source
 
 
 def build_tree(html: str) -> Element:

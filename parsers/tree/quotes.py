@@ -29,6 +29,10 @@ _ROLES: dict[Role, re.Pattern[str]] = {
         rf"(?![a-z_-]*{_NOT_QUOTING}[a-z_-]*quote)[a-z_-]*(?:quote|zitat)(?:d|[_-]{{0,2}}{_BODY_PART})?"
     ),
 }
+# Each class that has a role holds one of these.
+_MAY_HAVE_ROLE = pattern_of(
+    "quote, zitat, bbcode, box-, reader, sr-, isi, isu, adv, adsby, sig, edit, tit, tion"
+)
 _QUOTE_BLOCKS = ("div", "table", "blockquote")
 # Their header is inside them, so a quote that follows it is a nested one.
 _INNER_HEADERS = ("QuoteAuthor", "bbcode_postedby")
@@ -77,7 +81,7 @@ def wraps_blockquote(element: Element) -> bool:
 
 @lru_cache(maxsize=4096)
 def _role_of_classes(names: str) -> Role | None:
-    words = names[:300].lower().split()
+    words = [word for word in names[:300].lower().split() if _MAY_HAVE_ROLE.search(word)]
     return next((role for role, pattern in _ROLES.items() if any(map(pattern.fullmatch, words))), None)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from itertools import compress, islice, repeat
+from operator import is_not
 
 import cssselect
 from cssselect import parser as syntax
@@ -150,7 +151,7 @@ def _finder(node: syntax.Tree) -> Finder:
     rest = conditions[_cost(conditions[0]) < _NEEDS_TEST :]
     # A selector with no tag has `*`, which everything passes.
     tests = [
-        _test(condition)
+        _filter(condition)
         for condition in rest
         if not isinstance(condition, syntax.Element) or condition.element
     ]
@@ -160,7 +161,7 @@ def _finder(node: syntax.Tree) -> Finder:
     def find(document: Document) -> list[Element]:
         found = source(document)
         for test in tests if found else ():
-            found = list(filter(test, found))
+            found = test(found)
         return found
 
     return find
@@ -199,6 +200,17 @@ def _source(condition: syntax.Tree) -> Finder:
         return document.merged(compress(index.values(), map(compare, index, repeat(wanted))))
 
     return by_value
+
+
+def _filter(condition: syntax.Tree) -> Callable[[list[Element]], list[Element]]:
+    test = _test(condition)
+    if not isinstance(condition, syntax.Attrib):
+        return lambda found: list(filter(test, found))
+    # Most elements lack the attribute, which is seen without a call into Python.
+    name = condition.attrib.lower().encode()
+    return lambda found: list(
+        filter(test, compress(found, map(is_not, map(Element.get, found, repeat(name)), repeat(None))))
+    )
 
 
 def _test(condition: syntax.Tree) -> Callable[[Element], bool]:

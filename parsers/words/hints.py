@@ -71,8 +71,9 @@ _PING = pattern_of("pingback, trackback")
 _COMMENT_WORD = any_of("comment, kommentar, commentaire, comentario, commento, reactie")
 _ONE_COMMENT = re.compile(rf"(?:^|[ _-]){_COMMENT_WORD}(?:[_-]*(?:item|entry|single|block|box|\d+))?(?: |$)")
 _NUMBERED_COMMENT = re.compile(r"comment[-_]?\d+$", re.IGNORECASE)
+_DIGIT = re.compile(r"\d")
 _POST_ID = re.compile(r"(?:[a-z]?|comments?|post|msg)[-_]?\d*")
-_VARYING = re.compile(r"(?<![a-zA-Z])[0-9a-f]{8,}(?![a-zA-Z])|\d+")
+_VARYING = re.compile(r"[\da-f](?<![a-zA-Z].)[\da-f]{7,}+(?![a-zA-Z])|\d+")
 _ALTERNATING = pattern_of("odd, even, ^alt$, first, last, clearfix")
 
 
@@ -88,7 +89,7 @@ def is_one_comment(element: Element) -> bool:
 
 
 def is_aside(names: str) -> bool:
-    return _ASIDE.search(_LAYOUT_CLASS.sub("", names)) is not None
+    return _ASIDE.search(names) is not None and _ASIDE.search(_LAYOUT_CLASS.sub("", names)) is not None
 
 
 def is_quotation(blockquote: Element) -> bool:
@@ -115,7 +116,7 @@ def is_numbered_comment(element: Element) -> bool:
 @lru_cache(maxsize=4096)
 def stem(name: str) -> str:
     """Return a class or id without the numbers that differ from post to post."""
-    return _VARYING.sub("", name)
+    return _VARYING.sub("", name) if _DIGIT.search(name) else name
 
 
 def id_stem(element: Element) -> str:

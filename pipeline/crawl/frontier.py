@@ -14,6 +14,7 @@ from replytree.pipeline.store.tombstones import Tombstones
 SHORTEST_INTERVAL = 3600
 LONGEST_INTERVAL = 90 * 86400
 _OWN = "target = :target AND platform = :platform"
+_BY_URGENCY = sorted(set(Priority) - {Priority.HELD}, reverse=True)
 _IS_HELD = f"urgency = {Priority.HELD:d}"
 
 
@@ -95,7 +96,7 @@ class StoredFrontier:
 
     def take(self, limit: int, since: datetime | None) -> list[Lead]:
         rows: list[sqlite3.Row] = []
-        for priority in sorted(set(Priority) - {Priority.HELD}, reverse=True):
+        for priority in _BY_URGENCY:
             if len(rows) >= limit:
                 break
             rows += self.select(

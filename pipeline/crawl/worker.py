@@ -49,6 +49,8 @@ def run_here(sites: Sequence[SiteOptions], output: Path, on_thread: Callable[[],
     gc.set_threshold(20_000)
     settings = Settings({"LOG_INSTALL_ROOT_HANDLER": False, "LOG_VERSIONS": []})
     settings.setmodule("replytree.spiders.settings")
+    # Only `scrapy crawl` shows Scrapy's statistics and writes its feeds.
+    settings.update({"DOWNLOADER_STATS": False, "EXTENSIONS_BASE": {}}, "cmdline")
     process = AsyncCrawlerProcess(settings)
     # What matters in Scrapy's log reaches the user as outcomes.
     logging.root.addHandler(logging.NullHandler())

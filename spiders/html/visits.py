@@ -132,7 +132,7 @@ class PageVisitor:
         self, lead: Lead, page: FetchedPage, row: RowFacts | None
     ) -> tuple[ThreadItem, Result]:
         discovery, notes, response = self._discovery, lead.notes, page.response
-        if not page.has_posts:
+        if not page.has_posts and page.parsed.kind_scores["index"] < 1:
             self._accounting.note_empty(lead, page, self._pages.evidence)
         if not page.has_posts or page.parsed.kind_scores["thread"] < _SURE:
             await discovery.messages.probe(page)

@@ -18,7 +18,7 @@ from scrapy.utils.httpobj import urlparse_cached
 
 from replytree.spiders.client import SiteClient
 from replytree.spiders.errors import StopSite
-from replytree.spiders.origins import provider_of
+from replytree.spiders.origins import is_local, provider_of
 
 # A longer wait ends the site's run, and the next run honours what is left of it.
 LONGEST_WAIT = 600
@@ -60,9 +60,10 @@ class ThrottleMiddleware:
         client: SiteClient = request.meta["client"]
         client.has_answered = True
         if response.ip_address and not request.meta.get("proxy"):
-            client.is_public |= response.ip_address.is_global
+            is_private = is_local(str(response.ip_address))
+            client.is_public |= not is_private
             if urlparse_cached(request).hostname == urlsplit(client.options.url).hostname:
-                client.is_private = not response.ip_address.is_global
+                client.is_private = is_private
         host = self._host_of(request)
         host.last_used = time.monotonic()
         pause = retry_after(response) if response.status >= 300 else 0
