@@ -63,7 +63,7 @@ def _better_of(
     document: Document, profile: Profile, extraction: Extraction, guess: Guess
 ) -> tuple[Profile, Extraction]:
     found = guess.extraction
-    is_better = found.written > 2 * extraction.written
+    is_better = found.written >= max(2 * extraction.written, 1)
     is_users = profile.name not in PLATFORMS
     # A user who says where the posts are wants to see that they are not there.
     extraction.is_profile_wrong = is_better and bool(profile.post.select) and is_users

@@ -39,6 +39,18 @@ class SiteLayout:
     opening_odds: float = 0
     # The sum of those pages' probabilities of holding a conversation.
     support: float = 0
+    # How many pages had their texts at each path, until one path is settled.
+    text_votes: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def is_text_settled(self) -> bool:
+        votes = self.text_votes.get(self.text, 0)
+        return votes >= PAGES_OF_PROOF and 2 * votes > sum(self.text_votes.values())
+
+    def vote_for_text(self, path: str) -> None:
+        if not self.is_text_settled and (path in self.text_votes or len(self.text_votes) < _MOST_LAYOUTS):
+            self.text_votes[path] = self.text_votes.get(path, 0) + 1
+            self.text = max(self.text_votes, key=self.text_votes.__getitem__)
 
     @property
     def is_specific(self) -> bool:

@@ -4,13 +4,14 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from operator import le
 from typing import cast
 
 from replytree.parsers.dates.written import has_clock
 from replytree.parsers.generic.candidates import Candidate
 from replytree.parsers.generic.page_stats import ElementKind, PageStats, parent_of
+from replytree.parsers.generic.teasers import destination
 from replytree.parsers.posts.regions import NO_POST, Regions
 from replytree.parsers.posts.runs import RUN, unwrap_runs, wrap_runs, wrap_runs_before, wrap_tails
 from replytree.parsers.text import line_of
@@ -241,11 +242,14 @@ def _replies_of_another_template(stats: PageStats, regions: Regions) -> list[Ele
         if (owner == NO_POST or owner in dated) and not hints.NOT_DATE.search(_words_before(date)):
             named = _reply_around(stats, date)
             if named is None and owner == NO_POST:
-                named = _between_posts(regions, date)
+                named = _among_posts(stats, regions, date)
             if named is not None and _is_whole_post(stats, regions, named):
                 replies.append(named)
         dated.add(owner)
-    return replies
+    # Such a reply may come first too, where the article cannot be told from it by its place.
+    kinds = {stats.kind(reply) for reply in replies if stats.kind(reply)[1]}
+    earlier = takewhile(lambda box: stats.kind(box) in kinds, regions.boxes[0].itersiblings(preceding=True))
+    return [*[box for box in earlier if stats.dates.any_in(*stats.span(box))][::-1], *replies]
 
 
 def _reply_around(stats: PageStats, date: Element) -> Element | None:
@@ -264,15 +268,20 @@ def _reply_around(stats: PageStats, date: Element) -> Element | None:
     return named
 
 
-def _between_posts(regions: Regions, date: Element) -> Element | None:
-    """Return the element around a date that has a post on either side, as a moderator's answer may."""
-    for outer in islice(date.iterancestors(), 8):
-        sides = (outer.getprevious(), outer.getnext())
-        if all(side is not None and regions.owner(side) != NO_POST for side in sides):
-            start = regions.document.position[outer]
-            is_written = sum(map(len, regions.document.texts[0][start : regions.document.end(outer)]))
-            return outer if is_written > _LONGEST_EVENT and outer.find(".//p") is not None else None
-    return None
+def _among_posts(stats: PageStats, regions: Regions, date: Element) -> Element | None:
+    """Return the element around a date that stands in the list of posts, as a moderator's answer may."""
+    lists = set(map(parent_of, regions.boxes))
+    outer = next((above for above in islice(date.iterancestors(), 8) if above.getparent() in lists), None)
+    if outer is None or outer.find(".//p") is None:
+        return None
+    start, end = stats.span(outer)
+    if all(
+        side is not None and regions.owner(side) != NO_POST for side in (outer.getprevious(), outer.getnext())
+    ):
+        return outer if sum(map(len, stats.document.texts[0][start:end])) > _LONGEST_EVENT else None
+    is_alone = bisect_left(regions.starts, start) == bisect_left(regions.starts, end)
+    is_post = has_clock(line_of(date)) and len(stats.dates.all_in(start, end)) == 1
+    return outer if is_alone and is_post and not destination(stats, start, end) else None
 
 
 def _words_before(date: Element) -> str:

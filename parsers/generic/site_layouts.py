@@ -64,6 +64,17 @@ def heads_in(document: Document, layout: SiteLayout) -> list[Element]:
     return heads[:-1] if is_form and not (times and document.contains(heads[-1], times[-1])) else heads
 
 
+def text_path(extraction: Extraction, regions: Regions) -> str:
+    return _path(regions.boxes[regions.templates[0][0]], extraction.example[0])
+
+
+def text_in_layout(regions: Regions, layout: SiteLayout) -> Element | None:
+    """Return the element that holds some post's text, which is the post's own if the layout has no other."""
+    if not layout.text:
+        return regions.boxes[-1]
+    return next((match.element for match in regions.first_matches(rules_of(layout).text) if match), None)
+
+
 def rules_of(layout: SiteLayout) -> PostRules:
     """Return the selectors of a layout's fields."""
     return _rules(RUN if layout.siblings else layout.select, layout.author, layout.time, layout.text)

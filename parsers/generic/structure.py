@@ -10,7 +10,14 @@ from replytree.parsers.classifier.page_features import PageFeatures
 from replytree.parsers.classifier.post_features import post_features
 from replytree.parsers.generic.candidates import Candidate
 from replytree.parsers.generic.containers import find_candidates, regions_of, release, with_other_replies
-from replytree.parsers.generic.site_layouts import describe_layout, heads_in, rules_of, selector_like
+from replytree.parsers.generic.site_layouts import (
+    describe_layout,
+    heads_in,
+    rules_of,
+    selector_like,
+    text_in_layout,
+    text_path,
+)
 from replytree.parsers.generic.teasers import are_articles
 from replytree.parsers.posts.article import Article
 from replytree.parsers.posts.extraction import Extraction, find_regions, read_posts
@@ -60,8 +67,6 @@ class Guess:
     features: Features = field(default_factory=dict)
     # The layout of the site that the page has too.
     layout: SiteLayout | None = None
-    # The posts are where that layout has them.
-    is_expected: bool = False
     # The dates of each set of elements on the page that has the form of posts, believed or not.
     bylines: list[list[Element]] = field(default_factory=list)
     # The posts, or on a page without posts most of its text, are articles that have pages of their own.
@@ -134,9 +139,9 @@ def _search(document: Document, kind: str, site: SiteEvidence, is_expected: bool
     # A few posts show too little of their own template.
     is_few = layout is not None and len(heads) < _MOST_GUESSES and layout.pages > 1
     least_size = max(len(best.extraction.posts), len(heads) * is_few)
-    guess = _by_candidates(ranked, least_size, heads, kind, site)
+    guess = _by_candidates(ranked, least_size, layout, heads, kind, site)
     if guess.extraction.posts:
-        best = replace(guess, layout=layout if guess.is_expected else None)
+        best = guess
     elif layout and len(heads) > len(best.extraction.posts):
         best = _by_layout(document, layout, heads, kind, site)
     elif not best.extraction.posts:
@@ -148,13 +153,14 @@ def _search(document: Document, kind: str, site: SiteEvidence, is_expected: bool
 def _by_candidates(
     ranked: list[tuple[Candidate, float]],
     least_size: int,
+    layout: SiteLayout | None,
     heads: list[Element],
     kind: str,
     site: SiteEvidence,
 ) -> Guess:
     """Return the first candidate of more than `least_size` posts that is believed."""
     # Where a site's layout is known, posts in another are likelier a sidebar's, a member's or a search's.
-    is_known = len(heads) > 1 or any(layout.pages >= _PAGES_OF_KNOWN_LAYOUT for layout in site.layouts)
+    is_known = len(heads) > 1 or any(known.pages >= _PAGES_OF_KNOWN_LAYOUT for known in site.layouts)
     doubt = 0.0
     for found, odds in ranked:
         is_expected = _covers(found, heads)
@@ -162,7 +168,10 @@ def _by_candidates(
         regions = regions_of(found)
         if len(regions) > (least_size if is_expected else max(least_size, len(heads))):
             is_forum = kind == "forum" or (kind == "auto" and not found.are_comments)
-            guess = judge(read_posts(regions, PostRules(), is_forum=is_forum), odds)
+            text = (
+                text_in_layout(regions, layout) if is_expected and layout and layout.is_text_settled else None
+            )
+            guess = judge(read_posts(regions, PostRules(), is_forum=is_forum, text=text), odds)
             if guess.are_teasers and found.share_of_prose > _SHARE_OF_LIST:
                 release(regions)
                 return Guess(are_teasers=True)
@@ -171,7 +180,7 @@ def _by_candidates(
                     _note_doubted(guess, regions, site)
                 doubt = max(doubt, guess.probability)
             else:
-                return replace(guess, is_expected=is_expected)
+                return replace(guess, layout=layout if is_expected else None)
         release(regions)
     return Guess(probability=doubt)
 
@@ -244,9 +253,8 @@ def _by_layout(
             # The paths are those of one post, and others may have other classes.
             rules = PostRules()
         is_forum, is_few = kind == "forum" or layout.opening_odds > 0, len(regions) < _MOST_GUESSES
-        guess = judge(
-            read_posts(regions, rules, is_forum=is_forum, is_text_known=is_few and rules != PostRules())
-        )
+        text = text_in_layout(regions, layout) if is_few or layout.is_text_settled else None
+        guess = judge(read_posts(regions, rules, is_forum=is_forum, text=text))
         # Short or odd posts do not overrule a layout of many pages, unless they lead away as teasers do.
         is_sure = guess.features and layout.is_specific and (layout.pages > 2 or not layout.pages)
         is_sure = is_sure and (len(regions) == 1 or guess.features["distinct_headlines"] < _MOST_HEADLINES)
@@ -288,6 +296,8 @@ def _learn(guess: Guess, regions: Regions, kind: str, site: SiteEvidence, is_lat
         layout = describe_layout(guess.extraction, regions)
     if layout is not None:
         layout = site.add_layout(layout, guess.probability)
+        if len(regions) >= _MOST_GUESSES and guess.extraction.example[0] is not None:
+            layout.vote_for_text(text_path(guess.extraction, regions))
         of_site = layout.opening_odds * min(_WEIGHT_OF_SITE / max(layout.pages - 1, 1), 1)
         layout.opening_odds += 0 if is_later else odds
         if layout.is_trusted and layout.pages > 2 and guess.features["headlines"] < _MOST_HEADLINES:

@@ -98,10 +98,10 @@ def read_posts(
     *,
     is_forum: bool,
     topic: str | None = None,
-    is_text_known: bool = False,
+    text: Element | None = None,
 ) -> Extraction:
-    """Read the posts. With `is_text_known`, a text is where the rules say, or else is the whole post."""
-    fields = find_fields(regions, rules, is_text_known=is_text_known)
+    """Read the posts. `text` is the element that holds one's text, where other pages have shown that."""
+    fields = find_fields(regions, rules, text)
     extraction = Extraction([Post(post_id="") for _ in regions.boxes], regions=regions)
     columns = zip(extraction.posts, fields.authors, fields.stamps, fields.bodies, strict=True)
     for post, author, stamp, body in columns:

@@ -44,7 +44,7 @@ class PostFields:
         return set(self.bodies)
 
 
-def find_fields(regions: Regions, rules: PostRules, *, is_text_known: bool = False) -> PostFields:
+def find_fields(regions: Regions, rules: PostRules, text: Element | None = None) -> PostFields:
     language = regions.document.language
     authors, times, bodies = map(regions.first_matches, (rules.author, rules.time, rules.text))
     fields = PostFields(
@@ -61,7 +61,6 @@ def find_fields(regions: Regions, rules: PostRules, *, is_text_known: bool = Fal
     is_complete = has_bodies and 2 * signed >= written and any(map(any, fields.stamps))
     if not (is_complete or (not has_bodies and _take_paragraphs(fields, known_authors, known_times))):
         for indices in regions.templates:
-            text = (fields.bodies[indices[0]] if rules.text else regions.boxes[-1]) if is_text_known else None
             layout = PostLayout(regions, indices, fields.removed, known_authors, known_times, text)
             _learn(fields, layout, has_bodies)
             layout.alignment.unlink()

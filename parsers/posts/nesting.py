@@ -87,6 +87,12 @@ def _is_accident(regions: Regions, parents: Sequence[int], is_forum: bool) -> bo
     is_listed = any(_is_in_reply_list(regions.boxes[index]) for index in replies[:20])
     if len(parents) > _LONGEST_TRUE_CHAIN and list(parents) == list(range(NO_POST, len(parents) - 1)):
         return not is_listed
+    depths: list[int] = []
+    for parent in parents:
+        depths.append(0 if parent == NO_POST else depths[parent] + 1)
+    # A tag that only some posts leave open is never closed either.
+    if depths[-1] >= _LONGEST_TRUE_CHAIN - 1 and depths == sorted(depths) and not is_listed:
+        return True
     if len({parents[index] for index in replies}) > 1 or replies[-1] < len(parents) - 1:
         return False
     if regions.enclosing[-1] != NO_POST:

@@ -125,7 +125,11 @@ class Discovery:
         notes: dict[str, Any] = {}
         if page is not self._start and not any(self.patterns.has_threads(self._pattern(row)) for row in rows):
             via = [*lead.notes.get("via", ()), (self.patterns.pattern_of(lead.key), role_of(lead))]
-            notes = {"distance": distance + 1, "via": via[-MOST_HOPS:]}
+            # Articles that link only to their neighbours may go on for long before one has comments.
+            is_step = (
+                page.parsed.kind == "article" and page.may_get_comments and not self.patterns.any_threads()
+            )
+            notes = {"distance": distance + (not is_step), "via": via[-MOST_HOPS:]}
         for row in rows:
             self._offer_title(row, lead, listing, notes, found)
         pagers = other_pages(page.anchors, rows, page.key, listing)
@@ -247,7 +251,11 @@ class Discovery:
                 ):
                     self._offer_stray(anchor, notes | {"alias_of": title_pattern}, anywhere=True)
                 continue
-            if (row is None or anchor.key.partition("?")[0] == own_path) and anchor.turn in (1, "previous"):
+            # Where nothing is listed, a step back leads to the article before.
+            is_back = anchor.turn == 1 or (
+                anchor.turn == "previous" and (rows or page.parsed.kind != "article")
+            )
+            if is_back and (row is None or anchor.key.partition("?")[0] == own_path):
                 continue
             has_yielded = self.patterns.has_yielded(pattern)
             if is_remote and not has_yielded and not _DISCUSSION_WORDS.fullmatch(anchor.text):

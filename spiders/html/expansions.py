@@ -32,7 +32,9 @@ class Expansions:
         expected: int,
     ) -> None:
         self._links, self._fetch, self._expected = links, fetch, expected
-        self._posts = {post.post_id: post for post in posts}
+        self._posts = {post.post_id: post for post in posts if not post.deleted}
+        # A collapsed post has a byline but no text, like a deleted one.
+        self._stubs = {post.post_id: post for post in posts if post.deleted and post.created_at}
         self.problem: Problem | None = None
 
     def stats_to_try(self, anchor: Anchor) -> PatternStats | None:
@@ -43,7 +45,11 @@ class Expansions:
         names_post = links.names_post(f"{key} {anchor.fragment}")
         if not (names_post or links.name.is_in(key) or adds_page_mark(key, links.first.key)):
             return None
-        says_more = MORE_POSTS.search(anchor.text[:60]) is not None
+        stub = next((number for number in map(str, numbers_in(key)) if number in self._stubs), None)
+        if stub in self._posts:
+            links.own_keys.add(key)
+            return None
+        says_more = stub is not None or MORE_POSTS.search(anchor.text[:60]) is not None
         if anchor.is_view and not says_more:
             links.own_keys.add(key)
             return None
@@ -82,6 +88,8 @@ class Expansions:
             # The page of a branch shows its first posts at the top level.
             if post.parent_id == page.thread.root.post_id:
                 post.parent_id = post.parent_source = None
+            if (stub := self._stubs.get(post.post_id)) and stub.parent_id:
+                post.parent_id, post.parent_source = stub.parent_id, stub.parent_source
         self._posts |= {post.post_id: post for post in new}
         return page, replace(page.thread, posts=[page.thread.root, *new], comments_expected=None)
 
@@ -90,7 +98,8 @@ class Expansions:
         known = {fingerprint(post) for post in self._posts.values()} - {None}
         posts = [post for post in page.thread.comments if not post.deleted]
         unseen = [post for post in posts if fingerprint(post) not in known]
-        repeats, shares_ids = len(unseen) < len(posts), any(post.post_id in self._posts for post in posts)
+        repeats = len(unseen) < len(posts) or any(post.post_id in self._stubs for post in posts)
+        shares_ids = any(post.post_id in self._posts or post.post_id in self._stubs for post in posts)
         is_other = page.own_id is not None and page.thread.thread_id != first.thread_id
         # What a link to more gives may be bare posts, with no page around them.
         is_sure = bool(MORE_POSTS.search(anchor.text[:60])) and not page.thread.title

@@ -211,9 +211,7 @@ class ThreadReader:
             return None
 
     async def _expand(self, expected: int) -> None:
-        posts = [
-            post for part in self._parts for post in part[2].posts if not post.deleted or post.created_at
-        ]
+        posts = [post for part in self._parts for post in part[2].posts]
         expansions = Expansions(self._links, self._fetch, posts, expected)
         # Pages that are added on the way have such links too.
         pages = list(self.pages)
