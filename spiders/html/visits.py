@@ -263,13 +263,14 @@ class PageVisitor:
             discovery.queue.discard_stray(key)
         for part in reader.pages:
             discovery.mark_read(part.key)
-        if page.has_posts or discovery.stats_of(lead).threads >= 3 or page.own_id:
+        stats = discovery.stats_of(lead)
+        if page.has_posts or stats.threads + stats.stray_threads >= 3 or page.own_id:
             discovery.read_thread_links([] if item.is_update else reader.pages, links.own_keys)
         elif discovery.folder is not None:
             # What passes for an article may be an index, such as a blog's list of whole posts.
             discovery.read_index(lead, page, turns_pages=True)
             lead.notes.pop("lists", None)
-        if not page.has_posts and role_of(lead).is_listed and discovery.stats_of(lead).threads >= 3:
+        if not page.has_posts and role_of(lead).is_listed and stats.threads >= 3:
             self._pages.evidence.add_bare_article()
         self.threads_read += 1
         return item, Result.THREAD if page.has_posts or thread.comments else Result.ARTICLE

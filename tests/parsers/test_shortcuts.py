@@ -11,6 +11,7 @@ from replytree.errors import UsageError
 from replytree.parsers.posts.alignment import Slot
 from replytree.parsers.text import line_of
 from replytree.parsers.tree.document import Document
+from replytree.parsers.tree.markup import utf8_of, without_styling
 
 COMMENT = """<li class="comment" id="comment-{0}"><b class="author">Reader{0}</b>
 <time>{0} March 2021, 14:30</time><p>I take boat number {0} to the clinic every week.</p></li>"""
@@ -52,3 +53,22 @@ def test_a_paused_collector_stays_paused_and_is_left_no_tree_to_free():
         assert (gc.isenabled(), alive()) == (False, before)
     finally:
         gc.enable()
+
+
+def test_styles_and_drawings_are_emptied_unless_they_are_only_mentioned():
+    drawn = b'<style media="all">p{}</style><p>a<svg class="icon"><path d="M0"/></svg>b</p>'
+    assert without_styling(drawn) == b'<style media="all"></style><p>a<svg class="icon"></svg>b</p>'
+    for mentioned in (b"<!-- <style> --><b>a</b></style>", b"<script>'<svg>'</script>a</svg>", b"<svg>a"):
+        assert without_styling(mentioned) == mentioned
+
+
+def test_a_page_is_encoded_in_pieces_as_it_would_be_whole():
+    html = ("a" * 4095 + "é我\ud800😀") * 3
+    assert utf8_of(html) == html.encode("utf-8", "replace")
+
+
+def test_posts_below_the_deepest_nesting_are_read_with_a_warning(caplog):
+    posts = "".join(COMMENT.format(day).replace("</p>", "</p>" + "<div>" * 900) for day in range(1, 5))
+    thread = replytree.parse(f"<h1>The ferry</h1><div id='comments'>{posts}".replace("</li>", ""), None)
+    assert [post.author for post in thread.comments] == [f"Reader{day}" for day in range(1, 5)]
+    assert "have no parents" in caplog.text

@@ -223,3 +223,15 @@ def test_a_featured_copy_of_a_post_is_dropped():
     copy = re.search(r'<section class="bubble" id="m103">.*?</section>', html)[0].replace(' id="m103"', "")
     thread = crawled(html.replace("</section>", f"</section>{copy}", 1))
     assert [post.post_id for post in thread.posts] == ["101", "102", "103", "104"]
+
+
+def test_a_list_of_whole_articles_is_an_index():
+    articles = "".join(
+        f'<div class="entry"><h2><a href="/2021/05/ferry-diary-{day}">My day {day} on the ferry</a></h2>'
+        f'<div class="by">Posted by <a href="/about">Oona</a> on May {day}, 2021 10:15</div>'
+        f"<p>{f'On day {day} I took my bike on the boat, and I liked it very much. ' * 5}</p>"
+        f'<a href="/2021/05/ferry-diary-{day}#comments">{day} comments</a></div>'
+        for day in range(6, 1, -1)
+    )
+    page = read_page(f"<title>Ferry diary</title><h1>Ferry diary</h1>{articles}", "https://example.org/")
+    assert (page.kind, page.thread.comments) == ("index", [])

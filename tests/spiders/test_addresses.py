@@ -113,3 +113,23 @@ def test_any_text_is_an_option_or_a_usage_error(name, text):
         assert "\n" not in str(error)
     else:
         assert SiteOptions.checked(options.as_json()) == options
+
+
+@pytest.mark.parametrize(
+    ("later", "first", "is_paged"),
+    [
+        ("/kettles-t7-s15.html", "/kettles-t7.html", True),
+        ("/threads/kettles.7/page-2", "/threads/kettles.7", True),
+        ("/kettles-t8.html", "/kettles-t7.html", False),
+        ("/threads/kettles.7/latest", "/threads/kettles.7", False),
+    ],
+)
+def test_a_later_page_is_the_first_with_a_number_put_in(later, first, is_paged):
+    assert addresses.adds_page_mark(later, first) == is_paged
+
+
+def test_the_hash_in_a_copied_files_name_is_no_part_of_its_pattern():
+    patterns = AddressPatterns({})
+    keys = [f"/showthread{mark}.html?t=5" for mark in ("1a2b", "ffe0", "0412-2")]
+    assert len({patterns.pattern_of(key, is_new=True) for key in keys}) == 1
+    assert addresses.is_action("/newreply9c3d.html?p=5")

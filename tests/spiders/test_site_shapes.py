@@ -27,7 +27,7 @@ def links(addresses):
 def stored(dataset, site):
     """Return each thread's posts as their numbers, each with its parent's."""
     posts = pd.read_parquet(dataset / "posts").query("site == @site").sort_values("position")
-    posts["number"] = posts.text.str.extract(r"Post (\d+)", expand=False).fillna(0).astype(int)
+    posts["number"] = posts.text.str.extract(r"Post (\d+)", expand=False).fillna("0").astype(int)
     threads = (
         (rows, dict(zip(rows.post_id, rows.number, strict=True))) for _, rows in posts.groupby("thread_id")
     )
@@ -155,3 +155,63 @@ def test_each_section_of_a_talk_page_is_a_thread(tmp_path):
         (site,) = crawl([server], tmp_path)
     assert (site.outcome, stored(tmp_path, site.site)) == ("ok", [[(1, None), (2, 1)], [(3, None), (4, 3)]])
     assert sorted(pd.read_parquet(tmp_path / "posts").title.dropna()) == ["Bikes", "Fares"]
+
+
+def story(number):
+    return (
+        f"<p>Story {number}. {f'Kettle {number} came by post, and I have used it every day since. ' * 4}</p>"
+    )
+
+
+def comment(number):
+    byline = f"<b>{NAMES[number % 4]}</b> <time>May {number // 10}, 2021 10:{number % 10:02}</time>"
+    return f'<li class="comment" id="comment-{number}">{byline}<p>{remark(number)}</p></li>'
+
+
+def replies_to(number):
+    return range(10 * number, 10 * number + 3)
+
+
+def blog(below=lambda number: "".join(map(comment, replies_to(number))), listed=range(1, 9)):
+    """Return the pages of eight articles, each of which links to the one before."""
+    addresses = {number: f"/2021/05/0{number}/on-my-kettle-{'x' * number}/" for number in range(1, 9)}
+    titles = (f'<h2><a href="{addresses[number]}">On kettle {number}</a></h2>' for number in listed)
+    pages = {"/": page("Kettles", "".join(titles))}
+    for number, address in addresses.items():
+        body = f'<time>May {number}, 2021</time>{story(number)}<ol id="comments">{below(number)}</ol>'
+        pages[address] = page(f"On kettle {number}", links({addresses.get(number - 1, "/"): "←"}) + body)
+    return pages
+
+
+def test_blogs_of_many_forms_are_read_whole_or_said_to_be_incomplete(tmp_path):
+    def unmarked(number):
+        posts = (
+            f"<h4>{NAMES[each % 4]} wrote on May {number}, 2021 10:{each:02}</h4><p>{remark(each)}</p>"
+            for each in range(3)
+        )
+        return "".join(posts).replace("Post ", f"Post {number}")
+
+    def undated(number):
+        hidden = "".join(
+            f"<p>{f'Reader {each} has more to say of kettles. ' * 9}</p>" for each in replies_to(number)
+        )
+        return "".join(map(comment, replies_to(number))) + f"</ol><aside>{hidden}</aside><ol>"
+
+    refresh = '<meta http-equiv="Refresh" content="0; url={}">'
+    moved = {f"/copy{address}": html for address, html in blog().items()}
+    sites = {
+        "chain": blog(listed=[8]),
+        "unmarked": blog(unmarked),
+        "refresh": moved
+        | {address: refresh.format(f"/copy{address}") for address in blog()}
+        | {"/": blog()["/"]},
+        "undated": blog(undated),
+    }
+    with serve_all(
+        *(lambda call, pages=pages: pages.get(call.target) for pages in sites.values())
+    ) as servers:
+        reports = dict(zip(sites, crawl(servers, tmp_path), strict=True))
+    undated_site = reports.pop("undated")
+    assert (undated_site.outcome, "much text" in undated_site.detail) == ("incomplete", True)
+    found = {name: (site.outcome, numbers(tmp_path, site.site)) for name, site in reports.items()}
+    assert found == dict.fromkeys(reports, ("ok", [[0, *replies_to(number)] for number in range(1, 9)]))
