@@ -55,6 +55,7 @@ _SHARE_OF_LIST = 0.7
 _MOST_HEADLINES = 0.3
 # How many times a page's own opinion of its first post the site's counts for, at most.
 _WEIGHT_OF_SITE = 3
+_NAMED_COMMENTS = ("is_comment", "under_comments", "announced")
 _LONGEST_HEADER, _SHORTEST_ARTICLE = 400, 150
 
 
@@ -113,7 +114,11 @@ def read_structure(
         or fitted_models()["page"].probability(page.of_posts) >= LEAST_TO_SEARCH
     ):
         best = _search(document, kind, site, is_expected)
-    linked = linked_comments(linked_article(document))
+    article = linked_article(document)
+    # The updates of a live blog are signed and dated too.
+    if article.get("@type") == "LiveBlogPosting" and not any(map(best.features.get, _NAMED_COMMENTS)):
+        best = Guess()
+    linked = linked_comments(article)
     if len(linked.posts) > 2 * len(best.extraction.posts):
         return Guess(linked, 1, is_forum=kind == "forum")
     if (regions := best.extraction.regions) is not None:

@@ -153,7 +153,7 @@ class Alignment:
                 if label is None or ((label or tag == "a") and _is_filler(child, tag)):
                     continue
                 if tag in PARAGRAPH_TAGS and not label:
-                    key = (tag, label, 0)
+                    key = (tag, "", 0)
                 else:
                     number = counts[tag, label] = counts.get((tag, label), 0) + 1
                     key = (tag, label, number if number < _MOST_ALIKE else _MOST_ALIKE)

@@ -235,3 +235,9 @@ def test_a_list_of_whole_articles_is_an_index():
     )
     page = read_page(f"<title>Ferry diary</title><h1>Ferry diary</h1>{articles}", "https://example.org/")
     assert (page.kind, page.thread.comments) == ("index", [])
+
+
+def test_the_updates_of_a_live_blog_are_no_comments():
+    declared = '<script type="application/ld+json">{"@type": "LiveBlogPosting"}</script>'
+    assert parse(topic([1, 2, 3, 4], above=declared)).comments == []
+    assert len(parse(topic([1, 2, 3, 4], above=f"{declared}<h2>4 comments</h2>")).comments) >= 3
