@@ -50,6 +50,8 @@ LEAST_ALONE, LEAST_IF_EXPECTED = 0.33, 0.05
 _WEIGHT_OF_POSTS, _WEIGHT_OF_CANDIDATE = 0.75, 0.4
 _PAGES_OF_KNOWN_LAYOUT = 5
 _MOST_GUESSES = 3
+# A candidate goes before one of a better rank if its log-odds of being posts are so much higher.
+_ODDS_TO_OVERRULE = 3
 _SHARE_OF_LIST = 0.7
 # A larger share of posts that link to pages of their own makes them a list.
 _MOST_HEADLINES = 0.3
@@ -215,6 +217,8 @@ def _ranked(
     scored = ((found, models["candidate"].log_odds(row)) for found, row in ranked if not _is_ruled_out(row))
     likely = (pair for pair in scored if logistic(pair[1]) >= LEAST_TO_READ or _covers(pair[0], heads))
     best = list(islice(likely, _MOST_GUESSES))
+    surest = max((odds for _, odds in best), default=0)
+    best.sort(key=lambda pair: pair[1] < surest - _ODDS_TO_OVERRULE)
     # The comments on answers may outrank the answers, which hold them.
     return sorted(best, key=lambda pair: not (pair[1] > 0 and pair[0].are_parents_of(best[0][0].boxes)))
 

@@ -81,6 +81,9 @@ class Discovery:
         """Tell whether a link is known to lead to an index, or was the title of a row."""
         return key in self._listed
 
+    def is_thread(self, key: str) -> bool:
+        return self.patterns.stats(self.patterns.pattern_of(key)).is_thread
+
     def mark_listed(self, key: str) -> None:
         self._listed.add(key)
 

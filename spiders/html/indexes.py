@@ -104,9 +104,14 @@ class IndexLayout:
     def rows(self, anchors: list[Anchor], own_key: str) -> list[Row]:
         """Return the rows of the page's lists, those of the weightiest list first."""
         lists: defaultdict[object, dict[str, Anchor]] = defaultdict(dict)
+        # "More" under each of several teasers turns no page.
+        steps = Counter(
+            text for text, _ in {(each.text, each.key) for each in anchors if each.turn == "next"}
+        )
         for anchor in anchors:
             path, is_furniture = self._path(anchor.element)
-            if not is_furniture and anchor.key != own_key and anchor.text and not _is_pager(anchor):
+            is_listed = anchor.text and (steps[anchor.text] > 2 or not _is_pager(anchor))
+            if is_listed and not is_furniture and anchor.key != own_key:
                 lists[path, _place(anchor.element)].setdefault(anchor.key, anchor)
         rows: dict[Element, Row] = {}
         above_rows: set[Element] = set()

@@ -134,14 +134,19 @@ class FetchedPage:
     def is_in_post(self, anchor: Anchor) -> bool:
         return not set(self.parsed.post_elements).isdisjoint(anchor.element.iterancestors())
 
-    def posts_are_rows(self, is_listed: Callable[[str], bool] = lambda key: False) -> bool:
+    def posts_are_rows(
+        self,
+        is_listed: Callable[[str], bool] = lambda key: False,
+        is_thread: Callable[[str], bool] = lambda key: False,
+    ) -> bool:
         """Tell whether most posts link to a page by a title of their own, as the rows of an index do."""
         posts, authors = set(self.parsed.post_elements), {post.author for post in self.thread.posts}
         titles: dict[object, str] = {}
         for anchor in self.onward_anchors:
             text = "" if anchor.fragment else anchor.text
             is_wordy = text.count(" ") >= 2 and sum(map(str.isdigit, text)) < 3 and "://" not in text
-            if text and text not in authors and (is_wordy or is_listed(anchor.key)):
+            # A title may have been read as the author.
+            if text and (is_thread(anchor.key) if text in authors else is_wordy or is_listed(anchor.key)):
                 post = next((above for above in anchor.element.iterancestors() if above in posts), None)
                 titles.setdefault(post, text)
         titles.pop(None, None)

@@ -208,7 +208,7 @@ class PageVisitor:
         if (
             page.has_posts
             and stats.threads + stats.stray_threads < 3
-            and page.posts_are_rows(self._discovery.is_listed)
+            and page.posts_are_rows(self._discovery.is_listed, self._discovery.is_thread)
         ):
             return False
         if page.has_posts or page.thread.outcome is not Outcome.NO_COMMENTS:
