@@ -138,6 +138,7 @@ class FetchedPage:
         self,
         is_listed: Callable[[str], bool] = lambda key: False,
         is_thread: Callable[[str], bool] = lambda key: False,
+        fewest: int = 3,
     ) -> bool:
         """Tell whether most posts link to a page by a title of their own, as the rows of an index do."""
         posts, authors = set(self.parsed.post_elements), {post.author for post in self.thread.posts}
@@ -150,7 +151,7 @@ class FetchedPage:
                 post = next((above for above in anchor.element.iterancestors() if above in posts), None)
                 titles.setdefault(post, text)
         titles.pop(None, None)
-        return len(set(titles.values())) >= max(3, len(posts) / 2) or len(self._homes_of_posts()) >= 3
+        return len(set(titles.values())) >= max(fewest, len(posts) / 2) or len(self._homes_of_posts()) >= 3
 
     def _homes_of_posts(self) -> set[str]:
         """Return the other pages on which the posts' own links say that they are."""

@@ -205,10 +205,12 @@ class PageVisitor:
         is_doubtful = not page.has_posts or page.parsed.kind_scores["thread"] < _SURE
         if is_doubtful and (stats.is_index or (role is Role.PAGER and not stats.has_threads)):
             return False
+        threads, discovery = stats.threads + stats.stray_threads, self._discovery
+        fewest = 1 if stats.indexes and not threads else 3
         if (
             page.has_posts
-            and stats.threads + stats.stray_threads < 3
-            and page.posts_are_rows(self._discovery.is_listed, self._discovery.is_thread)
+            and threads < 3
+            and page.posts_are_rows(discovery.is_listed, discovery.is_thread, fewest)
         ):
             return False
         if page.has_posts or page.thread.outcome is not Outcome.NO_COMMENTS:
