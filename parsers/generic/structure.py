@@ -58,7 +58,7 @@ _MOST_HEADLINES = 0.3
 # How many times a page's own opinion of its first post the site's counts for, at most.
 _WEIGHT_OF_SITE = 3
 _NAMED_COMMENTS = ("is_comment", "under_comments", "announced")
-_LONGEST_HEADER, _SHORTEST_ARTICLE = 400, 150
+_LONGEST_HEADER, _SHORTEST_ARTICLE, _END_OF_NOTICE = 400, 150, 30
 
 
 @dataclass(slots=True)
@@ -324,7 +324,9 @@ def _learn(guess: Guess, regions: Regions, kind: str, site: SiteEvidence, is_lat
 def _has_own_text_above(article: Article, first: Post, site: SiteEvidence) -> bool:
     """Return whether prose above the first post is this page's alone, unlike a forum's rules or a summary."""
     text = article.densest_text
-    is_new = not site.titles_with(text, article.document.heading)
+    # A notice may have each page's own date or name in it.
+    ends = {text[:_END_OF_NOTICE], text[-_END_OF_NOTICE:]}
+    is_new = not sum(site.titles_with(end, article.document.heading) for end in ends)
     is_own = len(text) > _SHORTEST_ARTICLE and first.text[:30] not in text and text[:30] not in first.text
     return is_own and len(text) > 2 * len(article.title or "") and is_new
 

@@ -241,3 +241,13 @@ def test_the_updates_of_a_live_blog_are_no_comments():
     declared = '<script type="application/ld+json">{"@type": "LiveBlogPosting"}</script>'
     assert parse(topic([1, 2, 3, 4], above=declared)).comments == []
     assert len(parse(topic([1, 2, 3, 4], above=f"{declared}<h2>4 comments</h2>")).comments) >= 3
+
+
+def test_a_notice_with_each_pages_own_date_is_no_root():
+    site = SiteEvidence()
+    for day in range(1, 9):
+        notice = f"""<p>The posts of this topic were copied from the old board on {day} May 2022. Some of them
+        may be missing, and none can be changed or answered here, for the board is closed.</p>"""
+        html = topic([1, 2, 3, 4], title=f"Ferry {'x' * day}", above=notice)
+        page = read_page(html, f"https://example.org/topic/{day}", site=site)
+    assert page.thread.root.post_id == "101"
