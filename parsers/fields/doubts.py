@@ -13,7 +13,9 @@ from replytree.parsers.fields.names import parse_name
 from replytree.parsers.fields.threads import ThreadScorer
 from replytree.parsers.fields.values import TOP_MARKS, FieldSample, differ_in_text, read_votes, repeats_texts
 
-_FEWEST_SMALL_LINKS = 8
+# Fewer rows or links than this may fit a role by chance.
+_FEWEST_ROWS = 8
+_PLACE_IN_PAGE = re.compile(r"(?i)comment|[#?]")
 _RATING = re.compile(r"(?i)rating|stars?$|review")
 
 
@@ -54,6 +56,8 @@ class DoubtScorer(ThreadScorer):
             )
             if best and score(best):
                 self._add_doubt(role, Doubt(best.name, score(best) >= 1))
+        if (url := self._field("url")) and self._may_be_pages(url):
+            self._add_doubt("thread_id", Doubt(url.name, True, "each row has a page of its own"))
         for role, cause in self._contradictions():
             self._add_doubt(role, Doubt("", True, cause))
 
@@ -61,6 +65,14 @@ class DoubtScorer(ThreadScorer):
         """Say whether every post has a title of its own. So has a review, but that has a rating too."""
         title, is_rated = self._field("title"), any(map(_RATING.search, self._fields))
         return bool(title and title.fill == 1 and title.uniqueness > 0.9) and not is_rated
+
+    def _may_be_pages(self, url: FieldSample) -> bool:
+        """Say whether the rows have only what a page has: its address, its text and perhaps its title."""
+        text = self._field("text")
+        is_bare = self._columns.keys() <= {"url", "text", "title"} and text and "comment" not in text.concepts
+        return (
+            bool(is_bare) and len(url.distinct) == len(url.cells) > 2 and not url.share(_PLACE_IN_PAGE.search)
+        )
 
     def _add_doubt(self, role: str, doubt: Doubt) -> None:
         if role not in self._given and (doubt.is_serious or role not in self._doubts):
@@ -70,12 +82,14 @@ class DoubtScorer(ThreadScorer):
         """Yield each role whose field does not behave as it should, with the cause."""
         if self._has_our_names:
             return
-        ids, parent, time = map(self._field, ("post_id", "parent_id", "created_at"))
+        ids, parent, time, thread = map(self._field, ("post_id", "parent_id", "created_at", "thread_id"))
+        if thread and thread.is_prose and not thread.concepts and len(thread.present) < _FEWEST_ROWS:
+            yield "thread_id", "only a few rows show it"
         if self._drops_rows():
             yield "post_id", "different texts share one"
         if ids and parent:
             links = find_links(parent, ids)
-            is_short = ids.is_number and ids.length < 3 and len(links.parents) < _FEWEST_SMALL_LINKS
+            is_short = ids.is_number and ids.length < 3 and len(links.parents) < _FEWEST_ROWS
             if links.parents and is_short and not parent.concepts:
                 yield "parent_id", "only a few small numbers show it"
             elif (

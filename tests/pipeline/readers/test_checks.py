@@ -228,3 +228,15 @@ def test_row_numbers_with_gaps_are_no_votes():
 def test_a_printed_list_of_ancestors_gives_the_parent():
     lists = [str(["gone", IDS[TOPS[row]]]) if IS_REPLY[row] else None for row in ROWS]
     assert links(frame(id=IDS, references=lists)) == BRANCHES
+
+
+@pytest.mark.parametrize(
+    ("columns", "threads"),
+    [
+        ({"url": [f"https://example.org/notes/{row}" for row in range(6)]}, [1, 6]),
+        ({"hunk": sorted(["the first changed lines", "some other changed lines"] * 3)}, [2, 1]),
+    ],
+)
+def test_threads_that_little_shows_are_left_to_the_user(columns, threads):
+    table = pd.DataFrame({"content": TEXTS[:6]} | columns)
+    assert [posts["thread_id"].nunique() for posts in readings(table)] == threads
