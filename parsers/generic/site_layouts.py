@@ -90,7 +90,9 @@ def _has_date_at(place: int, head: Element) -> bool:
     line = next(islice(chain([head], head.itersiblings()), place, None), None)
     if line is None or len(text := line_of(line)) > _LONGEST_LINE:
         return False
-    return is_mostly_date(text) or any(map(is_mostly_date, line.itertext()))
+    # The row below a byline may give the day on which its author joined.
+    pieces = (piece for piece in chain([text], line.itertext()) if is_mostly_date(piece))
+    return any(not hints.NOT_DATE.search(piece.lower()) for piece in pieces)
 
 
 def selector_like(element: Element | None) -> Field:

@@ -135,7 +135,9 @@ def _search(document: Document, kind: str, site: SiteEvidence, is_expected: bool
     candidates = [
         pair for pair in find_candidates(document) if not _is_boilerplate(document, pair[0].spans, site)
     ]
-    usable = ((known, heads_in(document, known)) for known in site.layouts if known.is_trusted or is_expected)
+    usable = [(known, heads_in(document, known)) for known in site.layouts if known.is_trusted or is_expected]
+    if (mixed := _by_two_layouts(document, usable)).probability >= LEAST_ALONE:
+        return mixed
     # A blog's list of articles may have passed for posts, and then its layout fits each article.
     layout, heads = max(usable, key=lambda pair: min(len(pair[1]), 2), default=(None, []))
     if not (layout and heads and (layout.siblings or _has_fields(Regions(document, heads), layout))):
@@ -155,6 +157,18 @@ def _search(document: Document, kind: str, site: SiteEvidence, is_expected: bool
         best = guess
     best.bylines = [] if guess.are_teasers else bylines
     return best
+
+
+def _by_two_layouts(document: Document, usable: list[tuple[SiteLayout, list[Element]]]) -> Guess:
+    """Read a list of comments that has two of the site's layouts in it, as the owner's and the guests'."""
+    found = [pair for pair in usable if pair[1] and not pair[0].siblings and pair[0].opening_odds < 0]
+    if len(found) < 2:
+        return Guess()
+    (layout, heads), (_, others) = found[:2]
+    if not set(heads).isdisjoint(others) or len({box.getparent() for box in (*heads, *others)}) > 1:
+        return Guess()
+    regions = Regions(document, document.merged([heads, others]), set(others))
+    return replace(judge(read_posts(regions, PostRules(), is_forum=False)), layout=layout)
 
 
 def _by_candidates(

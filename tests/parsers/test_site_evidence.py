@@ -251,3 +251,22 @@ def test_a_notice_with_each_pages_own_date_is_no_root():
         html = topic([1, 2, 3, 4], title=f"Ferry {'x' * day}", above=notice)
         page = read_page(html, f"https://example.org/topic/{day}", site=site)
     assert page.thread.root.post_id == "101"
+
+
+def test_comments_in_two_of_a_sites_layouts_are_one_list():
+    def guest(number):
+        byline = f'<b class="author">{WRITERS[number % 4]}</b> <time>May {number}, 2021 10:15</time>'
+        return f'<div class="comment">{byline}<div class="said">{REMARKS[number % 4]} ({number})</div></div>'
+
+    def owner(number):
+        words = f"<p>Thanks! I took my bike on boat {number} too.</p>"
+        return (
+            f'<div class="note"><h5>{WRITERS[number % 4]}</h5>{words}<em>May {number}, 2021 11:15</em></div>'
+        )
+
+    site, lists = SiteEvidence(), ([guest] * 4, [owner] * 4, [guest] * 4, [owner] * 4, [owner, guest])
+    for index, forms in enumerate(lists):
+        posts = "".join(form(5 * index + place) for place, form in enumerate(forms, 1))
+        html = f"<h1>Ferry {'x' * index}</h1><p>{f'Boat {index} is late. ' * 20}</p><h3>Comments</h3>{posts}"
+        page = read_page(html, f"https://example.org/blog/{index}", site=site)
+    assert [post.author for post in page.thread.comments] == WRITERS[1:3]
