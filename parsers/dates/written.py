@@ -36,7 +36,7 @@ _ORDINAL = r"(?:st|nd|rd|th|er|º|°|\.)?"
 _DAY_MONTH = re.compile(
     rf"(?P<day>\d(?<![\d#]\d)(?:(?<=[0-3])\d)?){_ORDINAL}[ /-]*(?:de |of )?"
     rf"(?:tháng (?P<number>\d\d?)\b|(?P<month>{_WORD}+)(?![^\W\d]))\.?"
-    r"(?:[ ,/-]*(?:del? |năm )?['’]?(?P<year>[12]\d{3}|\d\d)(?![\d:]))?"
+    r"(?:[ ,/-]*(?:del? |năm )?['’]?(?P<year>[12]\d{3}|\d\d)(?!:?\d))?"
 )
 _MONTH_DAY = re.compile(
     rf"(?:(?P<early_year>[12]\d{{3}})[ .,-]+)?\b(?P<month>{_WORD}+)\.?[ /-]+(?P<day>[0-3]?\d)(?!\d){_ORDINAL}"

@@ -161,3 +161,7 @@ def test_a_whole_hour_is_part_of_the_date(clock, hour):
         utc(f"2021-03-05 {hour:02}:00"),
         "Ada",
     )
+
+
+def test_a_year_before_a_colon_is_kept():
+    assert parse_time("Ada wrote on Tue 16 Jan 2007:") == utc("2007-01-16")
