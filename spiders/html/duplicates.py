@@ -52,10 +52,13 @@ class Duplicates:
         self._frontier = frontier
         # The title of each thread that this run has read, by id.
         self._titles: dict[str, int] = {}
+        # The leads that have given a thread in this run, which a second look does not make repeats.
+        self.keys: set[str] = set()
         self._signatures: set[int | None] = set()
         self._fingerprints: set[int | None] = set()
 
     def add(self, lead: Lead, thread: Thread, parsed_id: str) -> None:
+        self.keys.add(lead.key)
         self._titles[thread.thread_id] = hash(thread.title)
         self._titles.setdefault(parsed_id, hash(thread.title))
         lead.notes["signature"] = signature = _signature(thread)

@@ -228,7 +228,7 @@ class PageVisitor:
         self._last_title = page.thread.title
         links = ThreadLinks(page, discovery.patterns, discovery.is_listed, has_own_title=has_own_title)
         reader = ThreadReader(lead, links, self._fetch)
-        is_new = not lead.thread_id and not lead.notes.get("is_reread")
+        is_new = not lead.thread_id and lead.key not in duplicates.keys
         if is_new and (
             self._is_duplicate(lead, page) or self._is_duplicate(lead, await reader.find_first_page())
         ):
