@@ -62,7 +62,7 @@ class Expansions:
         ):
             return None
         links.own_keys.add(key)
-        size = len(self._posts)
+        size = len(self._posts.keys() | self._stubs.keys())
         tries = 1 + 2 * (stats.continuations + says_more + (size <= self._expected))
         is_first_long = size >= _LONG_THREAD > stats.largest_thread_tried and not anchor.fragment
         return (
