@@ -1,5 +1,6 @@
 """Define the `show` command."""
 
+import math
 import shutil
 from enum import StrEnum
 from itertools import chain
@@ -56,13 +57,12 @@ def show_threads(
 def _draw(batch: "Batch", links: Links | None, full: bool) -> None:
     from replytree.outline import gist, walk
     from replytree.pipeline.jobs.show import predicted_thread, wants_predictions
+    from replytree.pipeline.labels.stored import stored_confidence
 
     is_predicted = wants_predictions(batch, links)
     thread = predicted_thread(batch) if is_predicted else next(batch.to_threads())
     _describe(thread, "predicted" if is_predicted else "as the site shows them")
-    confidences = [None] * len(thread.posts)
-    if is_predicted and "confidence" in batch.posts.column_names:
-        confidences = batch.posts["confidence"].cast("double").to_pylist()
+    confidences = stored_confidence(batch).tolist() if is_predicted else [math.nan] * len(thread.posts)
     width = shutil.get_terminal_size((120, 24)).columns
     for post, branch in walk(thread.posts):
         heading = f"{branch}[{_facts(post, confidences[post.position])}]"
@@ -95,12 +95,12 @@ def _describe(thread: "Thread", links: str) -> None:
     show()
 
 
-def _facts(post: "Post", confidence: float | None) -> str:
+def _facts(post: "Post", confidence: float) -> str:
     from replytree.outline import shown_time
 
     facts = [post.post_id, shown_time(post)]
     if post.position and post.parent_id is None:
         facts.append("parent unknown")
     elif post.parent_source not in ("stated", "nested"):
-        facts.append(post.parent_source if confidence is None else f"{confidence:.0%}")
+        facts.append(post.parent_source if math.isnan(confidence) else f"{confidence:.0%}")
     return ", ".join(filter(None, facts))

@@ -24,3 +24,12 @@ def test_a_reconstructed_thread_has_its_predicted_parents_unless_asked():
     trees = replytree.reconstruct(thread_frame([0, None]), method="last")
     assert [post.parent_id for post in replytree.thread(trees).posts] == [None, "p0", "p1"]
     assert [post.parent_id for post in replytree.thread(trees, "t", links="true").posts] == [None, "p0", None]
+
+
+def test_a_confidence_that_is_no_probability_is_named(tmp_path):
+    trees = replytree.reconstruct(thread_frame([0, None]), method="last")
+    trees.assign(confidence="high").to_parquet(tmp_path / "in.parquet")
+    assert (
+        "must hold probabilities from 0 to 1, not 'high'"
+        in run_command("show", tmp_path / "in.parquet").stderr
+    )
