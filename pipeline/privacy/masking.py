@@ -11,7 +11,7 @@ from replytree.pipeline.privacy.edits import Edit, Edits
 from replytree.pipeline.privacy.links import find_links, is_personal
 from replytree.pipeline.privacy.markup import find_headers
 from replytree.pipeline.privacy.normalize import UNSPACED, fold, words_of
-from replytree.pipeline.privacy.people import Mention, People
+from replytree.pipeline.privacy.people import Alias, Mention, People
 from replytree.pipeline.privacy.vocabulary import CommonWords, is_everyday, is_stop_word, is_well_known
 
 Renamer = Callable[[str, str], str]
@@ -105,7 +105,7 @@ class Masker:
     def is_named_in(self, address: str, *, in_full: bool = False) -> bool:
         address = unquote(address).replace(self._site, "")
         return any(
-            (alias.owners or not in_full) and not self._is_ordinary(alias.words)
+            (alias.owners or not in_full) and (not self._is_ordinary(alias.words) or self._is_handle(alias))
             for _, _, alias in self._people.mentions(address, fold(address))
         )
 
@@ -209,6 +209,12 @@ class Masker:
         """Return whether another's surname follows, as in Isaac Newton, where the first name must stay."""
         surname = _NEXT_NAME.match(after)
         return bool(surname and not self._is_ordinary(words_of(surname[1])))
+
+    def _is_handle(self, alias: Alias) -> bool:
+        """Return whether this is a whole name such as `zq_77`, whose parts are too short to tell alone."""
+        letters = [word for word in alias.words if not word.isdecimal()]
+        has_both = 0 < len(letters) < len(alias.words)
+        return bool(alias.owners) and has_both and not is_everyday("".join(letters), self._language)
 
     def _is_ordinary(self, words: tuple[str, ...]) -> bool:
         return self._vocabulary.are_ordinary(words, self._language)

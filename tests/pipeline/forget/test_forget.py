@@ -389,7 +389,9 @@ def test_a_dataset_that_is_imported_into_a_new_one_brings_its_tombstones(dataset
     assert_gone(store(tmp_path / "new", *threads()), "odile", "semitone")
 
 
-@pytest.mark.parametrize(("name", "slug"), [("Odile Varga", "odile-varga"), ("Brassica_77", "brassica-77")])
+@pytest.mark.parametrize(
+    ("name", "slug"), [("Odile Varga", "odile-varga"), ("Brassica_77", "brassica-77"), ("zq_77", "zq-77")]
+)
 def test_an_address_that_names_a_forgotten_author_stays_out_of_releases(tmp_path, name, slug):
     ids = [f"blog.example/meet-{slug}", "blog.example/tea"]
     frames = [
