@@ -10,15 +10,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from crowds import crowded
 from derived_threads import (
     branches,
-    crowded,
     joined_logs,
     loosely_threaded,
     quieter,
     rescaled,
     sampled,
+    seldom_quoting,
     thinned,
+    uncapped,
     with_latecomers,
 )
 
@@ -37,30 +39,34 @@ COLUMNS = ["thread_id", "post_id", "position", "parent_id", "author", "created_a
 MIN_COMMENTS = 4
 LONG_AND_CAPPED, CAP = "slatestarcodex", 5
 PRUNED, CUT = "hn_pruned", 3
-BUSY_CHAT = "ubuntu_irc"
+BUSY_CHAT, QUIET_CHAT = "ubuntu_irc", "telegram_qa_load"
+DEEP_FORUM = "vbulletin_4forums"
 # The most posts that are taken from each large corpus. The others are small blogs, and are taken whole.
 MOST_POSTS = {
     LONG_AND_CAPPED: 48_000,
     PRUNED: 40_000,
-    "vbulletin_4forums": 18_000,
+    DEEP_FORUM: 18_000,
     BUSY_CHAT: 70_000,
-    "telegram_qa_load": 30_000,
+    QUIET_CHAT: 30_000,
     "cypherpunks": 9_000,
     "decidim_barcelona": 5_000,
     "discourse_urho3d": 6_000,
     "discourse_delvingbitcoin": 3_000,
 }
 # A corpus weighs as the square root of its links, so that no site sets the model's habits.
-LINKS_OF_UNIT_WEIGHT, MOST_WEIGHT = 35_000, 3
+LINKS_OF_UNIT_WEIGHT, MOST_WEIGHT = 35_000, 2.3
+# No corpus shows a crowd that votes and is told of replies, so several are turned into one.
+CROWD_WEIGHT, CROWD_ROOT_WEIGHT = 1.1, 1.2
 # These long discussions have far fewer top-level comments than most.
-ROOT_WEIGHTS = {LONG_AND_CAPPED: 1.8, PRUNED: 1.9}
-CROWD_ROOT_WEIGHT = 1.3
+ROOT_WEIGHTS = {LONG_AND_CAPPED: 1.7, PRUNED: 1.7}
 # Their limits on depth also end dialogues early.
 REJOINDER_WEIGHT = 1.6
 # They are also shown in derived forms, whereas one corpus has to stand for all busy chats.
-SHARES = {LONG_AND_CAPPED: 0.6, PRUNED: 0.65, BUSY_CHAT: 1.6}
+SHARES = {LONG_AND_CAPPED: 0.6, PRUNED: 0.65, BUSY_CHAT: 1.6, QUIET_CHAT: 1.5}
 # Small blogs are the most like users' sites, so their threads are also shown in several augmented ways.
 AUGMENTED_POSTS, MOST_COPIES = 8_000, 3
+# A chat seldom lacks times or names, and one that does would pass for a blog.
+CHAT_AUGMENTATION_RATE = 0.05
 # On some blogs many readers never use the reply button, and the thread does not show which.
 LOOSE_SHARE = 0.15
 
@@ -106,21 +112,29 @@ def training_sets(name: str, corpus: TrainingSet, scale: float = 1) -> list[Trai
         return [replace(each, augmentation_rate=copies * scale) for each in (corpus, loose)]
     most_posts *= scale
     real = sampled(corpus, most_posts, random)
+
+    def crowd(source: TrainingSet, share: float, least_share: float) -> TrainingSet:
+        posts = sampled(crowded(source, random, least_share), most_posts * share, random)
+        weighted = replace(
+            posts, sample_weight=CROWD_WEIGHT, root_weight=CROWD_ROOT_WEIGHT, rejoinder_weight=1
+        )
+        return rescaled(weighted, random)
+
     if name == LONG_AND_CAPPED:
-        crowd = replace(with_latecomers(crowded(corpus, random), random), root_weight=CROWD_ROOT_WEIGHT)
-        derived = (thinned(corpus, random), replace(branches(corpus), depth_cap=CAP - 1), crowd, crowd)
-        return [real, *(rescaled(sampled(each, most_posts / 4, random), random) for each in derived)]
+        derived = (thinned(corpus, random), replace(branches(corpus), depth_cap=CAP - 1))
+        crowds = [crowd(uncapped(corpus, random), 0.3, least_share) for least_share in (0.02, 0.1, 0.3, 1)]
+        return [real, *(rescaled(sampled(each, most_posts / 4, random), random) for each in derived), *crowds]
     if name == PRUNED:
-        late = with_latecomers(sampled(corpus, most_posts, random), random)
-        crowd = replace(with_latecomers(crowded(corpus, random), random), root_weight=CROWD_ROOT_WEIGHT)
-        return [
-            sampled(corpus, most_posts / 4, random),
-            late,
-            rescaled(sampled(crowd, most_posts * 0.7, random), random),
-        ]
+        late = with_latecomers(sampled(corpus, most_posts * 0.7, random), random)
+        return [sampled(corpus, most_posts / 4, random), late, crowd(corpus, 0.7, 0.5)]
+    if name == DEEP_FORUM:
+        # Few of a forum's posts answer the root, so its crowd teaches only the choice among the others.
+        return [real, replace(crowd(seldom_quoting(corpus, random), 0.8, 1), omits_root_links=True)]
     if name == BUSY_CHAT:
         quiet = sampled(quieter(corpus, random), most_posts / 3, random)
-        return [replace(joined_logs(real, random), augmentation_rate=0.05), quiet]
+        return [replace(joined_logs(real, random), augmentation_rate=CHAT_AUGMENTATION_RATE), quiet]
+    if name == QUIET_CHAT:
+        return [replace(real, augmentation_rate=CHAT_AUGMENTATION_RATE)]
     return [real]
 
 

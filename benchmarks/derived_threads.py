@@ -1,6 +1,7 @@
 """Derive threads of other kinds from real ones, for the bundled model to train on."""
 
 from dataclasses import fields, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,17 @@ LEAST_BRANCH_POSTS = 5
 ADDRESS = r"^@?[^\s:,]+[:,] +"
 
 
+def uniform_by_thread(threads: Threads, random: np.random.Generator, low: float, high: float) -> np.ndarray:
+    """Draw a number for each thread, and return each row's."""
+    return random.uniform(low, high, len(threads))[threads.thread_of_row]
+
+
+def random_rows(threads: Threads, random: np.random.Generator, skew: float = 1) -> Rows:
+    """Draw for each row another of its thread. A `skew` under 1 favours later ones."""
+    shares = random.random(len(threads.time)) ** skew
+    return threads.root_of_row + (shares * threads.sizes[threads.thread_of_row]).astype(np.int64)
+
+
 def sampled(dataset: TrainingSet, most_posts: float, random: np.random.Generator) -> TrainingSet:
     """Take random threads until they hold `most_posts`."""
     order = random.permutation(len(dataset.threads))
@@ -28,37 +40,34 @@ def sampled(dataset: TrainingSet, most_posts: float, random: np.random.Generator
 def thinned(dataset: TrainingSet, random: np.random.Generator) -> TrainingSet:
     """Drop many replies, so that a long thread may also be a shallow one."""
     threads, depth = dataset.threads, depths(dataset.parents)
-    survival = random.uniform(0.15, 0.7, len(threads))[threads.thread_of_row]
+    survival = uniform_by_thread(threads, random, 0.15, 0.7)
     is_kept = (depth <= 1) | (random.random(len(depth)) < survival)
     for level in range(2, depth.max() + 1):
         is_kept[depth == level] &= is_kept[dataset.parents[depth == level]]
     return regrouped(dataset, np.where(is_kept, threads.root_of_row, -1))
 
 
-def crowded(dataset: TrainingSet, random: np.random.Generator) -> TrainingSet:
-    """Turn regulars into a crowd, whose members stay in one branch and return only when they are answered."""
-    threads, parents, depth = dataset.threads, dataset.parents, depths(dataset.parents)
+def uncapped(dataset: TrainingSet, random: np.random.Generator) -> TrainingSet:
+    """Chain the siblings at a depth cap, many of which answer the one before."""
+    parents, author = dataset.parents, dataset.threads.author
+    previous, is_capped = Groups(parents).previous, depths(parents) >= dataset.depth_cap
+    is_back = (Groups(parents, author).turn > 0) | (author == author[parents])
+    is_chained = is_capped & (author != author[previous]) & (is_back | (random.random(len(parents)) < 0.3))
+    return replace(dataset, parents=np.where(is_chained, previous, parents), depth_cap=None)
 
-    def by_thread(low: float, high: float) -> np.ndarray:
-        return random.uniform(low, high, len(threads))[threads.thread_of_row]
 
-    author, speaker = threads.author, Speakers(threads).of_row
-    is_rejoinder = (depth > 2) & (author >= 0) & (author == author[parents[parents]])
-    is_kept = (depth <= 1) | is_rejoinder | (random.random(len(depth)) < by_thread(0.3, 0.7))
-    for level in range(2, depth.max() + 1):
-        is_kept[depth == level] &= is_kept[parents[depth == level]]
-    is_split = (random.random(len(depth))[speaker] < by_thread(0.5, 1)) & (speaker != threads.root_of_row)
-    visitor = Groups(speaker, ancestors_at(parents, depth, 1) * is_split).of_row
-    changed = replace(
-        threads, author=np.where(author < 0, -1, visitor), author_name=pa.nulls(len(depth), pa.string())
-    )
-    return regrouped(replace(dataset, threads=changed), np.where(is_kept, threads.root_of_row, -1))
+def seldom_quoting(dataset: TrainingSet, random: np.random.Generator) -> TrainingSet:
+    """Take the quotes out of most posts, as where nesting shows what a post answers."""
+    text = dataset.threads.text
+    bare = pc.utf8_ltrim_whitespace(pc.replace_substring_regex(text, r"(?m)^>.*\n?", ""))
+    is_bare = random.random(len(text)) < uniform_by_thread(dataset.threads, random, 0.7, 1)
+    return replace(dataset, threads=replace(dataset.threads, text=pc.if_else(is_bare, bare, text)))
 
 
 def loosely_threaded(dataset: TrainingSet, random: np.random.Generator) -> TrainingSet:
     """Move replies to the top level, as where some readers never use the reply button."""
     threads, parents = dataset.threads, dataset.parents
-    rate = random.uniform(0.1, 0.9, len(threads))[threads.thread_of_row]
+    rate = uniform_by_thread(threads, random, 0.1, 0.9)
     is_loose = random.random(len(parents))[Speakers(threads).of_row] < rate
     is_moved = is_loose & (parents >= 0) & (random.random(len(parents)) < 0.8)
     return replace(dataset, parents=np.where(is_moved, threads.root_of_row, parents))
@@ -74,7 +83,7 @@ def rescaled(dataset: TrainingSet, random: np.random.Generator) -> TrainingSet:
     """Change the pace and shorten the comments."""
     threads = dataset.threads
     pace = np.exp(random.normal(0, 1, len(threads)))[threads.thread_of_row]
-    length = random.choice([150, 400, 10_000], len(threads))[threads.thread_of_row]
+    length = random.choice([70, 150, 400, 10_000], len(threads))[threads.thread_of_row]
     texts = [
         text[: int(most * random.uniform(0.3, 2))]
         for text, most in zip(threads.text.to_pylist(), length, strict=True)
@@ -90,9 +99,9 @@ def with_latecomers(dataset: TrainingSet, random: np.random.Generator) -> Traini
     A corpus of each thread's best branches lacks the late top-level comments that nobody answers.
     """
     threads, depth = dataset.threads, depths(dataset.parents)
-    top, thread = ancestors_at(dataset.parents, depth, 1), threads.thread_of_row
-    is_late = (random.random(len(top)) < random.uniform(0.1, 0.7, len(threads))[thread])[top] & (depth > 0)
-    other = threads.root_of_row + (random.random(len(top)) ** 0.7 * threads.sizes[thread]).astype(np.int64)
+    top = ancestors_at(dataset.parents, depth, 1)
+    is_late = (random.random(len(top)) < uniform_by_thread(threads, random, 0.1, 0.7))[top] & (depth > 0)
+    other = random_rows(threads, random, 0.7)
     time = threads.time + is_late * np.fmax(threads.time[other] - threads.time, 0)[top]
     is_dropped = is_late & (depth > 1) & (random.random(len(top)) < 0.6)[top]
     changed = replace(dataset, threads=replace(threads, time=time))
@@ -103,10 +112,7 @@ def with_latecomers(dataset: TrainingSet, random: np.random.Generator) -> Traini
 def quieter(dataset: TrainingSet, random: np.random.Generator) -> TrainingSet:
     """Keep a few of a chat's conversations, and drop some of the names that people type in a busy channel."""
     threads, parents = dataset.threads, dataset.parents
-
-    def by_thread(low: float, high: float) -> np.ndarray:
-        return random.uniform(low, high, len(threads))[threads.thread_of_row]
-
+    by_thread = partial(uniform_by_thread, threads, random)
     links = np.where(parents == threads.root_of_row, -1, parents)
     first = ancestors_at(links, depths(links), 0)
     is_kept = (random.random(len(first))[first] < by_thread(0.08, 0.5)) & (parents >= 0)

@@ -22,7 +22,7 @@ from replytree.model.default.retrieval import retrieve
 from replytree.model.threads import Threads
 
 # How many candidates each stage of a new model ranks: usually, and on a site whose parents are hard to find.
-TOP_K, HARD_TOP_K = (20, 10, 6), (28, 16, 12, 10)
+TOP_K, HARD_TOP_K = (18, 10, 6), (24, 14, 10)
 _FORMAT_2_TOP_K = (24, 16, 10)
 # Each stage has a ranker for each fold, which was trained without it.
 N_FOLDS = 3
@@ -102,7 +102,9 @@ class Cascade:
         pairs: PairFeatures | None = None
         for ensemble, width in zip(self._predictors, self.top_k, strict=True):
             is_reusing = len(rankings) == len(self.top_k) - 1 and not self.is_format_2
-            ranking, pairs = stage_candidates(context, ranking, width, pairs if is_reusing else None)
+            ranking, pairs = stage_candidates(
+                context, ranking, width, not rankings, pairs if is_reusing else None
+            )
             batches = StageFeatures.of(context, ranking, pairs).batches(ensemble[0])
             log_probs = np.concatenate([ensemble_log_proba(ensemble, batch) for batch in batches])
             rankings.append(ranking := ranking.reranked(log_probs))

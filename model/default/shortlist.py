@@ -1,4 +1,4 @@
-"""Add the candidates that only the tree suggests: likely parents' ancestors, and replies to the writer."""
+"""Add the candidates that only the tree suggests: likely parents' ancestors, and the writer's dialogues."""
 
 import numpy as np
 
@@ -19,6 +19,8 @@ _SUGGESTION_WEIGHT = 0.05
 def shortlist(context: FeatureContext, picked: Candidates, count: int) -> Candidates:
     threads, size = context.threads, len(picked.parents)
     suggestions = [*_ancestors(picked), _replies_to_writer(context, picked)]
+    if not context.is_format_2:
+        suggestions.append(_posts_of_repliers(context, picked))
     suggested, strength = map(np.hstack, zip(*suggestions, strict=True))
     rows = np.broadcast_to(np.arange(size)[:, None], suggested.shape)
     is_allowed = (strength > 1e-5) & (threads.position[suggested] > 0) & (threads.known[rows] < 0)
@@ -63,6 +65,20 @@ def _replies_to_writer(context: FeatureContext, picked: Candidates) -> tuple[Row
     latest, probs = np.pad(answered.indices, (0, 1))[entries], np.pad(answered.data, (0, 1))[entries]
     recency = 2 / (rows[:, None] - latest + 20)
     return latest.astype(np.int64), (probs * recency).astype(np.float32)
+
+
+def _posts_of_repliers(context: FeatureContext, picked: Candidates) -> tuple[Rows, Values]:
+    """Suggest the last two earlier posts by the writer of each row's likeliest reply."""
+    speakers, size = context.speakers, len(picked.parents)
+    replies, ranks = np.nonzero(picked.probs > _LIKELY_REPLY / 2)
+    rows, probs = picked.parents[replies, ranks], picked.probs[replies, ranks]
+    replier = speakers.of_row[replies]
+    kept = np.flatnonzero((replier < rows) & (replier != speakers.of_row[rows]))
+    kept = kept[np.argsort(probs[kept], kind="stable")]
+    latest, strength = np.zeros(size, np.int64), np.zeros(size, np.float32)
+    latest[rows[kept]] = speakers.latest_before(replier[kept], rows[kept])
+    strength[rows[kept]] = probs[kept]
+    return np.column_stack([latest, speakers.previous[latest]]), strength[:, None] * np.float32([0.3, 0.08])
 
 
 def _merged(candidates: Rows, *weights: Values) -> tuple[Rows, list[Values]]:

@@ -18,6 +18,8 @@ _FEWEST_POSTS = 4
 _RAREST_SHARE = 1e-4
 # A dictionary word that is this common says nothing of an author whose name has it.
 _PUBLIC_SHARE = 0.002
+# Nor does any word that is used so much more often than its namesakes write, such as "llm" for llm_fan.
+_USES_PER_OWN_POST, _FEWEST_PUBLIC_USES = 10, 20
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ class DocumentFrequencies:
     def updated(self, texts: Iterable[Tokens], names: Keys) -> Self:
         """Return a copy with these texts counted in, less the stems that give away one of these `names`.
 
-        The frequent tokens are chosen once, since networks know them by their place.
+        `names` has a stem once for each post by its bearer. The frequent tokens are chosen once,
+        since networks know them by their place.
         """
         used, post_count = [], 0
         for tokens in texts:
@@ -41,11 +44,12 @@ class DocumentFrequencies:
             post_count += tokens.text_count
         new_keys, counts = np.unique(np.concatenate(used), return_counts=True)
         keys = np.union1d(self.keys, new_keys[counts >= _FEWEST_POSTS])
-        posts_using = np.pad(counts, (0, 1))[look_up(new_keys, keys)] + _PRIOR_POSTS * self._shares_of(keys)
-        shares = posts_using / (post_count + _PRIOR_POSTS)
-        is_kept = ~np.isin(keys, names) | is_dictionary_word(keys) & (
-            (shares > _PUBLIC_SHARE) | np.isin(keys, self.keys)
-        )
+        posts_using = _counts_of(keys, new_keys, counts)
+        own_posts = _counts_of(keys, *np.unique(names, return_counts=True))
+        shares = (posts_using + _PRIOR_POSTS * self._shares_of(keys)) / (post_count + _PRIOR_POSTS)
+        is_public = is_dictionary_word(keys) & ((shares > _PUBLIC_SHARE) | np.isin(keys, self.keys))
+        is_public |= posts_using >= np.maximum(_USES_PER_OWN_POST * own_posts, _FEWEST_PUBLIC_USES)
+        is_kept = (own_posts == 0) | is_public
         keys, shares = keys[is_kept], shares[is_kept]
         frequent = self.frequent if len(self.frequent) else _most_frequent(glossed(keys), shares)
         return type(self)(keys, shares.astype(np.float16), frequent)
@@ -57,6 +61,10 @@ class DocumentFrequencies:
 
     def _shares_of(self, keys: Keys) -> Values:
         return np.pad(self.shares, (0, 1)).astype(np.float32)[look_up(self.keys, keys)]
+
+
+def _counts_of(wanted: Keys, keys: Keys, counts: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.pad(counts, (0, 1))[look_up(keys, wanted)]
 
 
 def _most_frequent(stems: Keys, shares: Values) -> Keys:

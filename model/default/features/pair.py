@@ -20,8 +20,10 @@ _SOURCES = ("quote", "phrases it brought in")
 _RECENT_POSTS = 8
 
 
-def pair_features(context: FeatureContext, candidates: Rows) -> Features:
-    features = _lexical(context, candidates) | _turns(context, candidates) | _semantic(context, candidates)
+def pair_features(context: FeatureContext, candidates: Rows, is_brief: bool) -> Features:
+    features = (
+        _lexical(context, candidates, is_brief) | _turns(context, candidates) | _semantic(context, candidates)
+    )
     features |= _later_sources(features, candidates) | context.addressing.pair_features(candidates)
     for name in _CONTESTED:
         features[f"{name} behind the best"] = np.tanh(
@@ -50,10 +52,11 @@ def reply_features(context: FeatureContext) -> Features:
     )
 
 
-def _lexical(context: FeatureContext, candidates: Rows) -> Features:
+def _lexical(context: FeatureContext, candidates: Rows, is_brief: bool) -> Features:
     speakers, overlaps, mentions = context.speakers, context.overlaps, context.mentions
     child = np.arange(len(candidates))[:, None]
-    features = {name: np.sqrt(amount).clip(max=4) for name, amount in overlaps.at(candidates).items()}
+    amounts = gather_candidates(overlaps.matrices, candidates) if is_brief else overlaps.at(candidates)
+    features = {name: np.sqrt(amount).clip(max=4) for name, amount in amounts.items()}
     features |= gather_candidates(mentions, speakers.of_row[candidates])
     naming = mentions["name"] + mentions["first quoted name"]
     return features | {

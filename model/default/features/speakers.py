@@ -101,15 +101,17 @@ def _is_before_quote(lexical: LexicalIndex, used: Rows) -> Mask:
 
 
 def name_stems(threads: Threads) -> Keys:
-    """Return the stems of the words in authors' names, whole and split."""
-    names = threads.author_name.cast(pa.string()).drop_null().unique()
+    """Return the stems of the words in authors' names, whole and split, once for each post of the author."""
+    counted = pc.value_counts(threads.author_name.cast(pa.string()).drop_null())
+    names, posts = counted.field("values"), counted.field("counts").to_numpy()
     spellings = (
         names,
         pc.replace_substring_regex(names, _NAME_JOINT, r"\1 \2"),
         pc.replace_substring_regex(names, r"[^\pL\pN]", ""),
     )
-    vocabulary = tokenize(pa.concat_arrays(spellings)).vocabulary
-    return vocabulary.stem_keys[vocabulary.is_word]
+    words = tokenize(pa.concat_arrays(spellings)).words()
+    stems = np.unique(words.row % max(len(names), 1) << 32 | words.stem_keys)
+    return np.repeat(stems.astype(np.uint32), posts[stems >> 32])
 
 
 def _name_keys(threads: Threads, rows: Rows) -> tuple[Rows, Keys, Values]:

@@ -36,14 +36,16 @@ class PairFeatures(NamedTuple):
     values: Features
 
     @classmethod
-    def of(cls, context: FeatureContext, parents: Rows) -> Self:
+    def of(cls, context: FeatureContext, parents: Rows, is_first: bool = False) -> Self:
         of_posts = _in_fixed(context.post_features | context.site_priors)
         gathered = {
             f"its {name}": values.take(parents)
             for name, values in of_posts.items()
             if context.is_format_2 or f"its {name}" not in RETIRED
         }
-        return cls(parents, _in_fixed(pair_features(context, parents)) | gathered)
+        # The finer overlaps of words are slow, and tell the first stage little.
+        is_brief = is_first and not context.is_format_2
+        return cls(parents, _in_fixed(pair_features(context, parents, is_brief)) | gathered)
 
     def narrowed(self, parents: Rows) -> Self:
         """Return the features of some of each row's candidates."""
@@ -53,14 +55,14 @@ class PairFeatures(NamedTuple):
 
 
 def stage_candidates(
-    context: FeatureContext, ranking: Candidates, width: int, earlier: PairFeatures | None
+    context: FeatureContext, ranking: Candidates, width: int, is_first: bool, earlier: PairFeatures | None
 ) -> tuple[Candidates, PairFeatures]:
     """Choose a stage's candidates. Given the `earlier` stage's features, reuse its best ones."""
     if earlier:
         ranking = ranking.best(width)
         return ranking, earlier.narrowed(ranking.parents)
     ranking = shortlist(context, ranking, width)
-    return ranking, PairFeatures.of(context, ranking.parents)
+    return ranking, PairFeatures.of(context, ranking.parents, is_first)
 
 
 @dataclass(frozen=True)

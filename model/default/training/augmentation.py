@@ -38,13 +38,15 @@ def augment(threads: Threads, parents: Rows, random: np.random.Generator) -> Thr
     # The first comments stay, since their lengths decide a thread's fold.
     is_deleted = has["deletions"] & (threads.position > 3) & (random.random(len(is_root)) < _DELETED_SHARE)
     is_anonymous = has["anonymous"] | is_deleted | lacks_article | has["unsigned article"] & is_root
-    # A host may sign the article with one account, and comment with another.
+    # A host may sign the article with one account, and comment with another, one of them by first name only.
     author = threads.author + (has["pen name"] & is_root & (threads.author >= 0)) * 2**31
+    is_shortened = has["pen name"] & (is_root == (random.random(len(threads)) < 0.5)[threads.thread_of_row])
+    first_name = pc.replace_substring_regex(threads.author_name, " .*", "")
     return replace(
         threads,
         time=np.where(has["untimed"] | lacks_article, np.nan, threads.time),
         author=np.where(is_anonymous, -1, author),
-        author_name=pc.if_else(is_anonymous, None, threads.author_name),
+        author_name=pc.if_else(is_anonymous, None, pc.if_else(is_shortened, first_name, threads.author_name)),
         text=pc.if_else(lacks_article, "", pc.if_else(is_deleted, "[deleted]", threads.text)),
     )
 

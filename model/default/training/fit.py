@@ -34,7 +34,7 @@ from replytree.progress import progress
 # Where no model can be asked, the share of comments that is taken to answer the root.
 _USUAL_ROOT_SHARE = 1 / 3
 # A site is hard if more of its true parents than this are not among the ten best that are retrieved.
-_HARD_SHARE_MISSED = 0.15
+_HARD_SHARE_MISSED = 0.1
 
 logger = logging.getLogger("replytree")
 
@@ -146,7 +146,7 @@ def _learn_words(
     parts: list[TrainingSet], frequencies: DocumentFrequencies, options: TrainingOptions
 ) -> tuple[DocumentFrequencies, SitePriors, list[Features]]:
     tokens = in_parallel(lambda part: read_posts(with_standard_quotes(part.threads)), parts)
-    names = np.unique(np.concatenate([name_stems(part.threads) for part in parts]))
+    names = np.concatenate([name_stems(part.threads) for part in parts])
     frequencies = frequencies.updated(tokens, names)
     if not options.learns_site:
         return frequencies, SitePriors(), [{} for _ in parts]

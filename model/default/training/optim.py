@@ -17,7 +17,9 @@ _SPREAD_SAMPLE = 4000
 _WARM_UP = 0.05
 # A comment on which the last stage had this loss is drawn in every epoch, and an easier one less often.
 _HARD_LOSS, _LEAST_RATE = 0.4, 0.2
-# There are enough token counts to memorise comments, so half are hidden and their weights decay faster.
+# Without dropout, a ranker learns to recognise its few training sites, and misjudges others.
+_DROPOUT = {"pair": 0.05, "reply": 0.3, "cue": 0.5}
+# There are enough token counts to memorise comments, so their weights decay faster.
 _TOKEN_DECAY = 6
 _HEAD, _TAIL_SAMPLE = 7, 6
 
@@ -66,12 +68,25 @@ def fit_network(
     batches = np.array_split(order, -(-len(order) // config.batch_size)) if len(order) else []
     for step, batch in enumerate(batches):
         inputs, answers = minibatch(examples, batch, isinstance(network, Ranker) and network.residual, random)
-        inputs.token_counts[...] *= random.integers(0, 2, inputs.token_counts.shape[1]).astype(np.float32) * 2
         targets = Targets(answers, weights[batch] / len(batch))
-        network.weights = scales.raw(adam.weights)
+        masks = _dropout_masks(adam.weights, random) if isinstance(network, Ranker) else {}
+        network.weights = scales.raw(_masked(adam.weights, masks))
         rising, falling = (step + 1) / len(batches) / _WARM_UP, 1 - step / len(batches)
-        adam.step(scales.gradients(network.gradients(inputs, targets)), config.rate * min(rising, falling))
+        gradients = _masked(scales.gradients(network.gradients(inputs, targets)), masks)
+        adam.step(gradients, config.rate * min(rising, falling))
     network.weights = scales.raw(adam.weights)
+
+
+def _dropout_masks(weights: Layers, random: np.random.Generator) -> Layers:
+    """Choose the inputs that a whole minibatch does without, which costs less than a choice for each row."""
+    return {
+        layer: (random.random((len(weights[layer]), 1)) >= rate) / np.float32(1 - rate)
+        for layer, rate in _DROPOUT.items()
+    }
+
+
+def _masked(layers: Layers, masks: Layers) -> Layers:
+    return layers | {layer: layers[layer] * mask for layer, mask in masks.items()}
 
 
 def minibatch(

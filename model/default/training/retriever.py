@@ -14,7 +14,7 @@ from replytree.model.default.training.optim import OptimizerConfig, RankingExamp
 
 _WIDTH = 16
 # So small a network learns nothing from more.
-_MOST_CHUNKS, _MOST_WARM_CHUNKS = 48, 8
+_MOST_CHUNKS, _MOST_WARM_CHUNKS = 48, 24
 _SAMPLED = 32
 _EPOCHS = 4
 

@@ -28,7 +28,7 @@ _SHARED_EPOCHS, _RESUMED_RATE = 3, 0.6
 _RATE, _WARM_RATE = 0.005, 0.004
 # With this many comments a warm start learns at that rate, and weights decay by 1.
 _FULL_RATE_COMMENTS = 20_000
-_MOST_WARM_FACTOR, _LEAST_DECAY = 1.5, 0.2
+_LEAST_DECAY = 0.3
 
 
 @dataclass
@@ -44,7 +44,9 @@ class ChunkState:
     def advance(self, stage: "Stage") -> StageFeatures:
         """Choose the stage's candidates, and return their features."""
         earlier = self.pairs if stage.is_last else None
-        self.ranking, pairs = stage_candidates(self.context, self.ranking, stage.width, earlier)
+        self.ranking, pairs = stage_candidates(
+            self.context, self.ranking, stage.width, stage.is_first, earlier
+        )
         # Only the last stage reuses these, and the first stage's are the largest.
         self.pairs = None if stage.is_first else pairs
         return StageFeatures.of(self.context, self.ranking, pairs)
@@ -146,7 +148,7 @@ def _optimizer_config(comments: int, stage: Stage) -> OptimizerConfig:
     """Choose the settings so that the fewer the comments, the less the weights may move."""
     is_warm = stage.start is not None
     relative_size = max(comments, 1) / _FULL_RATE_COMMENTS
-    rate = _WARM_RATE * min(relative_size**0.5, _MOST_WARM_FACTOR) if is_warm else _RATE
+    rate = _WARM_RATE * min(relative_size**0.5, 1) if is_warm else _RATE
     batch_size = min(max(comments // 40, 16), 256)
     decay = min(max(relative_size**-0.7, _LEAST_DECAY), 3)
     epochs = _EPOCHS if not is_warm else _WARM_EPOCHS if relative_size > 0.5 else _SMALL_WARM_EPOCHS
