@@ -10,14 +10,14 @@ SHOWN = ["thread_id", "post_id", "position", "author", "created_at", "title", "t
 MOST_POSTS = 1500
 # The accuracy on the first threads of each test split, less .005.
 LEAST_ACCURACY = {
-    "corpora/small_blogs": 0.855,
-    "corpora/lemire": 0.786,
-    "corpora/decidim_barcelona": 0.835,
-    "corpora/reddit_redditcensors": 0.559,
-    "corpora/vbulletin_4forums": 0.887,
-    "corpora/cypherpunks": 0.958,
-    "corpora/telegram_qa_load": 0.654,
-    "chat/ubuntu_irc": 0.803,
+    "corpora/small_blogs": 0.854,
+    "corpora/lemire": 0.795,
+    "corpora/decidim_barcelona": 0.837,
+    "corpora/reddit_redditcensors": 0.591,
+    "corpora/vbulletin_4forums": 0.877,
+    "corpora/cypherpunks": 0.951,
+    "corpora/telegram_qa_load": 0.652,
+    "chat/ubuntu_irc": 0.795,
 }
 MOST_OVERCONFIDENCE = 0.05
 

@@ -12,8 +12,10 @@ import pytest
 from replytree.model.default import CascadeRanker
 from replytree.model.default.features.author_key import keyed_hashes
 from replytree.model.default.features.author_stats import AuthorStats
+from replytree.model.default.features.frequencies import DocumentFrequencies
 from replytree.model.default.features.lexical import read_posts
 from replytree.model.default.features.ngram_prior import ngram_terms
+from replytree.model.default.features.speakers import name_stems
 from replytree.model.default.training.data import TrainingSet
 from replytree.model.default.training.site_priors import fit_site_priors
 from replytree.model.persistence import Model
@@ -62,6 +64,14 @@ def test_a_model_file_holds_no_trace_of_a_name_that_others_could_test():
     assert not any(np.isin(hash_words(names), array).any() for array in arrays.values())
     assert np.array_equal(arrays["lexicon.keys"], with_other_names["lexicon.keys"])
     assert np.array_equal(arrays["phrasing"] != 0, with_other_names["phrasing"] != 0)
+
+
+@pytest.mark.parametrize(("own_posts", "is_known"), [(2, True), (10, False)])
+def test_a_common_word_stays_known_unless_its_namesake_writes_often(own_posts, is_known):
+    authors = ["zqvx_fan"] * own_posts + ["Ines"] * (41 - own_posts)
+    threads, _ = flat_with_truth(thread_frame([0] * 40, texts=["about zqvx"] * 41, authors=authors))
+    frequencies = DocumentFrequencies().updated([read_posts(threads)], name_stems(threads))
+    assert np.isin(hash_words(["zqvx"]), frequencies.keys).all() == is_known
 
 
 def test_any_name_reads_as_the_names_did_in_training():
