@@ -1,18 +1,13 @@
 """Start the `replytree` program, importing nothing slow until Ctrl-C can end it quietly."""
 
-import ctypes
 import gc
 import signal
 import sys
-
-# The GNU C library's numbers for two settings of `mallopt`.
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
 def main() -> None:
     # Jobs make millions of small objects and few cycles; by default, seeking those takes a tenth of the time.
     gc.set_threshold(50_000)
-    _reuse_freed_memory()
     signals: list[int] = []
 
     def stop(number: int, _frame: object) -> None:
@@ -33,10 +28,3 @@ def main() -> None:
         # A library that is interrupted while it loads may raise something else.
         if signals:
             sys.exit(128 + signals[0])
-
-
-def _reuse_freed_memory() -> None:
-    """Keep some freed arrays for the next ones, since asking the kernel for each is slow."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_TRIM_THRESHOLD, 128 << 20)
