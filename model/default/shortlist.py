@@ -12,6 +12,7 @@ _PARENTS_FOLLOWED, _GRANDPARENTS_FOLLOWED = 6, 3
 _HIGHER_LEVELS = 3
 _REPLIES_TO_WRITER = 6
 _LIKELY_REPLY = 0.1
+_REPLIER_SHARES = np.array([0.3, 0.08], np.float32)
 # A suggestion counts in full for a place on the list, but only this much as a probability.
 _SUGGESTION_WEIGHT = 0.05
 
@@ -78,7 +79,7 @@ def _posts_of_repliers(context: FeatureContext, picked: Candidates) -> tuple[Row
     latest, strength = np.zeros(size, np.int64), np.zeros(size, np.float32)
     latest[rows[kept]] = speakers.latest_before(replier[kept], rows[kept])
     strength[rows[kept]] = probs[kept]
-    return np.column_stack([latest, speakers.previous[latest]]), strength[:, None] * np.float32([0.3, 0.08])
+    return np.column_stack([latest, speakers.previous[latest]]), np.outer(strength, _REPLIER_SHARES)
 
 
 def _merged(candidates: Rows, *weights: Values) -> tuple[Rows, list[Values]]:

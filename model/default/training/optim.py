@@ -80,7 +80,7 @@ def fit_network(
 def _dropout_masks(weights: Layers, random: np.random.Generator) -> Layers:
     """Choose the inputs that a whole minibatch does without, which costs less than a choice for each row."""
     return {
-        layer: (random.random((len(weights[layer]), 1)) >= rate) / np.float32(1 - rate)
+        layer: np.divide(random.random((len(weights[layer]), 1)) >= rate, 1 - rate, dtype=np.float32)
         for layer, rate in _DROPOUT.items()
     }
 
