@@ -19,7 +19,8 @@ FORUM = invented_forum(8)
 TWO_BACK = thread_frame([0, 0, 1, 2, 3, 4])
 
 
-class UsualDistance(Method):
+# Methods are registered by name, so this must differ from the example that the docs run in this process.
+class CommonDistance(Method):
     def __init__(self, longest=5):
         self.longest = longest
 
@@ -33,26 +34,26 @@ class UsualDistance(Method):
         return Prediction(np.where(threads.position == 0, -1, parents), np.full(len(parents), 0.5))
 
 
-class WithEstimator(UsualDistance):
+class WithEstimator(CommonDistance):
     def fit(self, threads, parents):
         self.classifier_ = DummyClassifier().fit([[0]], [1])
         return super().fit(threads, parents)
 
 
 def test_it_is_trained_saved_and_loaded_without_storage_methods(tmp_path):
-    method = UsualDistance(longest=3)
+    method = CommonDistance(longest=3)
     trained = replytree.train(TWO_BACK, tmp_path / "own.model", method=method)
     assert not hasattr(method, "distance_")
     loaded = Model.load(tmp_path / "own.model")
-    assert (repr(loaded.method), loaded.method.distance_) == ("UsualDistance(longest=3)", 2)
-    assert loaded.identity == trained.identity and loaded.identity.startswith("usual-distance-")
+    assert (repr(loaded.method), loaded.method.distance_) == ("CommonDistance(longest=3)", 2)
+    assert loaded.identity == trained.identity and loaded.identity.startswith("common-distance-")
     result = replytree.reconstruct(TWO_BACK.drop(columns="parent_id"), tmp_path / "own.model")
     assert result["predicted_parent_id"][1:].tolist() == TWO_BACK["parent_id"][1:].tolist()
-    assert replytree.evaluate(FORUM, tmp_path / "own.model").summary.index[0] == "usual-distance"
+    assert replytree.evaluate(FORUM, tmp_path / "own.model").summary.index[0] == "common-distance"
 
 
 def test_its_file_imports_nothing_where_its_class_is_unknown(tmp_path):
-    class Planted(UsualDistance):
+    class Planted(CommonDistance):
         name = "planted"
 
     (tmp_path / "planted.py").write_text("open('imported', 'w')")
