@@ -36,7 +36,7 @@ class PairFeatures(NamedTuple):
     values: Features
 
     @classmethod
-    def of(cls, context: FeatureContext, parents: Rows, is_first: bool = False) -> Self:
+    def of(cls, context: FeatureContext, parents: Rows, is_first: bool) -> Self:
         of_posts = _in_fixed(context.post_features | context.site_priors)
         gathered = {
             f"its {name}": values.take(parents)

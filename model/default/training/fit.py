@@ -78,17 +78,17 @@ def fit_cascade(
         rows = starmap(slice, pairwise(accumulate((len(part.parents) for part in parts), initial=0)))
         states, ensembles = list(map(ChunkState, parts, contexts, retrieved, rows)), []
         for number, width in enumerate(top_k):
-            advance(len(TOP_K) / len(top_k))
+            advance(1)
             is_last = number == len(top_k) - 1
-            rankers = _starting_rankers(start, number, is_last) if start else None
+            rankers = _starting_rankers(start, number) if start else None
             stage = Stage(width, number == 0, is_last, rankers, options.learns_site, is_hard)
             ensembles.append(train_stage(states, stage, random))
     version = options.encoder.version if options.encoder else None
     return Cascade(frequencies, site_priors, scorer, ensembles, top_k, bool(options.encoder), version)
 
 
-def _starting_rankers(start: Cascade, number: int, is_last: bool) -> list[Ranker]:
-    ensemble = start.ensembles[-1 if is_last else min(number, len(start.ensembles) - 2)]
+def _starting_rankers(start: Cascade, number: int) -> list[Ranker]:
+    ensemble = start.ensembles[number]
     # Rankers of format 2 were trained apart, so their weights could not be averaged.
     return ensemble[:1] * N_FOLDS if start.is_format_2 else ensemble
 
