@@ -26,7 +26,7 @@ def flatten_batch(batch: Batch, depth: int = 0) -> Batch:
         return batch.with_columns(parent_id=nothing, parent_source=nothing)
 
     parents = np.where(batch.has_source((*TRUE_SOURCES, "capped")), batch.rows_of("parent_id"), -1)
-    roots = batch.starts[batch.thread_of_row]
+    roots = batch.root_of_row
     # An unlabelled comment is shown at the top level.
     level = depths(np.where((parents < 0) & (roots != np.arange(len(roots))), roots, parents))
     is_hidden = level > depth

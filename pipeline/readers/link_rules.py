@@ -47,7 +47,7 @@ def with_inferred_rules(batches: Iterable[Batch], spool: Spool, options: ReadOpt
 
 def comment_depths(batch: Batch) -> Rows:
     """Return each post's depth, with unlabelled comments at top level."""
-    parents, roots = batch.rows_of("parent_id"), batch.starts[batch.thread_of_row]
+    parents, roots = batch.rows_of("parent_id"), batch.root_of_row
     return depths(np.where((parents < 0) & (roots != np.arange(len(roots))), roots, parents))
 
 
@@ -56,7 +56,7 @@ def with_two_level_caps(batch: Batch, evidence: dict[str, LinkEvidence], *, is_k
 
     This works on columns, since a large table may be capped throughout.
     """
-    parents, roots = batch.rows_of("parent_id"), batch.starts[batch.thread_of_row]
+    parents, roots = batch.rows_of("parent_id"), batch.root_of_row
     depth = comment_depths(batch)
     is_true = batch.has_source(TRUE_SOURCES)
     replies = np.flatnonzero(depth == 2)
