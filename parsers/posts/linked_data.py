@@ -54,7 +54,7 @@ def string_in(value: Any) -> str | None:
 def linked_article(document: Document) -> Json:
     """Return the first article, posting or question, with its author looked up; empty if there is none."""
     nodes = []
-    for script in document.with_tag("script") if document.mentions("ld+json") else ():
+    for script in document.with_tag("script"):
         if script.get(b"type") == "application/ld+json":
             for top in objects_in(load_json(script.text)):
                 inner = [] if "FAQPage" in str(top.get("@type")) else objects_in(top.get("mainEntity"))
